@@ -1,0 +1,1 @@
+# Each folder is a layer. Visibility keeps their dependencies pointing one way.

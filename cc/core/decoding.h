@@ -1,0 +1,40 @@
+// The options and results of the decoders.
+#ifndef CC_CORE_DECODING_H_
+#define CC_CORE_DECODING_H_
+
+#include <cstdint>
+#include <limits>
+#include <string_view>
+#include <vector>
+
+#include "cc/core/status.h"
+
+namespace tf_ctc {
+
+inline constexpr int64_t kMaxBeamWidth = 65536;
+inline constexpr int64_t kMaxTopPaths = 4096;
+
+// What is subtracted from each frame to make its scores.
+enum class Normalize { kSoftmax, kMax, kNone };
+
+struct BeamOptions {
+  int64_t beam_width = 100;
+  int64_t top_paths = 1;
+  Normalize normalize = Normalize::kSoftmax;
+  // In nats below the frame's best class, and below the best prefix.
+  double token_threshold = std::numeric_limits<double>::infinity();
+  double beam_threshold = std::numeric_limits<double>::infinity();
+  bool merge_repeated = false;  // Collapses repeats in the finished output.
+};
+
+Status ParseNormalize(std::string_view name, Normalize* normalize);
+Status CheckBeamOptions(const BeamOptions& options);
+
+struct Hypothesis {
+  std::vector<int32_t> labels;
+  double score = -std::numeric_limits<double>::infinity();
+};
+
+}  // namespace tf_ctc
+
+#endif  // CC_CORE_DECODING_H_

@@ -1,0 +1,31 @@
+// The four floating-point types, and scalar conversions between them.
+#ifndef CC_CORE_DTYPE_H_
+#define CC_CORE_DTYPE_H_
+
+#include <cstdint>
+
+namespace tf_ctc {
+
+enum class DType { kFloat16, kBFloat16, kFloat32, kFloat64 };
+
+constexpr int64_t SizeOf(DType dtype) {
+  return dtype == DType::kFloat64 ? 8 : dtype == DType::kFloat32 ? 4 : 2;
+}
+
+// The type that arithmetic on `dtype` values is done in.
+constexpr DType AccumulatorOf(DType dtype) {
+  return dtype == DType::kFloat64 ? DType::kFloat64 : DType::kFloat32;
+}
+
+template <class Real>
+inline constexpr DType kDTypeOf =
+    sizeof(Real) == 8 ? DType::kFloat64 : DType::kFloat32;
+
+double LoadScalar(const void* array, DType dtype, int64_t index);
+
+// Rounds to the nearest value of `dtype`; overflow gives an infinity.
+void StoreScalar(void* array, DType dtype, int64_t index, double value);
+
+}  // namespace tf_ctc
+
+#endif  // CC_CORE_DTYPE_H_

@@ -1,0 +1,59 @@
+#include "cc/core/emissions.h"
+
+#include <algorithm>
+
+namespace tf_ctc {
+
+Status CheckAxis(const char* name, int64_t size) {
+  if (size <= kMaxAxis) return {};
+  return InvalidArgument(name, " has an axis of size ", size, "; the limit is ",
+                         kMaxAxis);
+}
+
+Status CheckBatchSize(const char* name, int64_t rows, int64_t batch) {
+  if (rows == batch) return {};
+  return InvalidArgument(name, " has batch size ", rows,
+                         ", but the logits have batch size ", batch);
+}
+
+Status CheckLengths(const IndexView& lengths, const char* name, int64_t batch,
+                    int64_t limit, const char* unit) {
+  CTC_RETURN_IF_ERROR(CheckBatchSize(name, lengths.size(), batch));
+  for (int64_t row = 0; row < batch; ++row) {
+    if (lengths[row] < 0 || lengths[row] > limit) {
+      return InvalidArgument(name, " of row ", row, " is ", lengths[row],
+                             ", but must be between 0 and ", limit,
+                             ", the number of ", unit);
+    }
+  }
+  return {};
+}
+
+Status CheckEmissions(const FramesView& values,
+                      const std::optional<IndexView>& lengths,
+                      const char* lengths_name, int64_t blank_index,
+                      Emissions* emissions) {
+  const int64_t classes = values.classes;
+  if (classes < 1) {
+    return InvalidArgument("the logits have 0 classes; the blank needs one");
+  }
+  CTC_RETURN_IF_ERROR(
+      CheckAxis("logits", std::max({values.batch, values.frames, classes})));
+  if (blank_index < -classes || blank_index >= classes) {
+    return InvalidArgument("blank_index ", blank_index, " is out of range for ",
+                           classes, " classes");
+  }
+  if (lengths) {
+    CTC_RETURN_IF_ERROR(CheckLengths(*lengths, lengths_name, values.batch,
+                                     values.frames, "frames"));
+  }
+  emissions->values = values;
+  emissions->blank = blank_index < 0 ? blank_index + classes : blank_index;
+  emissions->lengths.resize(values.batch);
+  for (int64_t row = 0; row < values.batch; ++row) {
+    emissions->lengths[row] = lengths ? (*lengths)[row] : values.frames;
+  }
+  return {};
+}
+
+}  // namespace tf_ctc

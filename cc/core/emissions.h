@@ -1,0 +1,41 @@
+// A model's output with checked lengths: the input of the loss and decoders.
+#ifndef CC_CORE_EMISSIONS_H_
+#define CC_CORE_EMISSIONS_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "cc/core/status.h"
+#include "cc/core/views.h"
+
+namespace tf_ctc {
+
+// The longest axis. It leaves room to round 32-bit counts up to whole vectors.
+inline constexpr int64_t kMaxAxis = (int64_t{1} << 31) - 1024;
+
+// A logit this far below its frame's best is a mask, and counts as -inf.
+inline constexpr double kMaskedBelow = -1e10;
+
+struct Emissions {
+  FramesView values;
+  std::vector<int32_t> lengths;  // Real frames in each row.
+  int32_t blank = 0;
+};
+
+// `lengths_name` is the caller's name for `lengths`, for error messages.
+Status CheckEmissions(const FramesView& values,
+                      const std::optional<IndexView>& lengths,
+                      const char* lengths_name, int64_t blank_index,
+                      Emissions* emissions);
+
+Status CheckAxis(const char* name, int64_t size);
+Status CheckBatchSize(const char* name, int64_t rows, int64_t batch);
+
+// Checks for one length in [0, limit] per row. `unit` says what they count.
+Status CheckLengths(const IndexView& lengths, const char* name, int64_t batch,
+                    int64_t limit, const char* unit);
+
+}  // namespace tf_ctc
+
+#endif  // CC_CORE_EMISSIONS_H_

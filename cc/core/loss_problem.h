@@ -1,0 +1,83 @@
+// The checked arguments of the loss, and what it hands to its gradient.
+#ifndef CC_CORE_LOSS_PROBLEM_H_
+#define CC_CORE_LOSS_PROBLEM_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "cc/core/emissions.h"
+#include "cc/core/labels.h"
+#include "cc/core/status.h"
+
+namespace tf_ctc {
+
+enum class InputKind { kLogits, kLogProbs, kProbs };
+
+// What a row without an alignment does.
+enum class OnInfeasible {
+  kInf,
+  kZero,
+  kError,
+  kErrorIfLonger,  // An error for more labels than frames, otherwise inf.
+};
+
+struct LossOptions : LabelOptions {
+  int64_t blank_index = 0;
+  InputKind input_kind = InputKind::kLogits;
+  OnInfeasible on_infeasible = OnInfeasible::kInf;
+  bool merge_repeated = true;  // If false, a label lasts exactly one frame.
+  bool norm_by_times = false;
+};
+
+Status ParseInputKind(std::string_view name, InputKind* kind);
+Status ParseOnInfeasible(std::string_view name, OnInfeasible* policy);
+
+// Posteriors are kept in slots. A batch has a slot per class or, if that is
+// fewer, one for the blank and one per label position. In the second form a
+// class that recurs is summed into its first position, and the others hold 0.
+constexpr int64_t SlotCount(int64_t classes, int64_t label_width) {
+  return std::min(classes - 1, label_width) + 1;
+}
+
+struct LossProblem : Emissions {
+  bool slots_are_classes() const { return slots == values.classes; }
+
+  // The fewest frames that can hold the row's labels.
+  int64_t FramesNeeded(int64_t row) const;
+
+  PackedLabels labels;
+  LossOptions options;
+  int64_t slots = 0;
+};
+
+Status CheckLoss(const FramesView& logits, const DenseLabels& labels,
+                 const std::optional<IndexView>& logit_length,
+                 const LossOptions& options, LossProblem* problem);
+
+// Converts `losses` to the logits' dtype. Where one is +inf, it does as
+// `on_infeasible` says.
+Status StoreLosses(const LossProblem& problem, const double* losses,
+                   void* output);
+
+// What the lattice is asked to leave in its SavedState.
+enum class Saving { kNothing, kForGradient, kPosteriors };
+
+// What the lattice leaves for the gradient, in the logits' accumulator type.
+template <class Void>
+struct BasicSavedState {
+  // [B, T, slots]. For the gradient of probabilities, each is divided by its
+  // probability.
+  Void* posteriors = nullptr;
+  // [B, 2, T]: each frame's maximum, and its sum of exp(logit - maximum), which
+  // is 1 for other kinds of input. A sum of 0 marks a frame without a gradient,
+  // and NaN a row with bad values.
+  Void* normalizers = nullptr;
+};
+using SavedState = BasicSavedState<void>;
+using ConstSavedState = BasicSavedState<const void>;
+
+}  // namespace tf_ctc
+
+#endif  // CC_CORE_LOSS_PROBLEM_H_

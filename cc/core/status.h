@@ -1,0 +1,38 @@
+// The outcome of a call that can refuse its arguments or run out of memory.
+#ifndef CC_CORE_STATUS_H_
+#define CC_CORE_STATUS_H_
+
+#include <sstream>
+#include <string>
+
+namespace tf_ctc {
+
+struct [[nodiscard]] Status {
+  enum class Code { kOk, kInvalidArgument, kResourceExhausted };
+
+  bool ok() const { return code == Code::kOk; }
+
+  Code code = Code::kOk;
+  std::string message;
+};
+
+template <class... Parts>
+Status InvalidArgument(const Parts&... parts) {
+  std::ostringstream message;
+  (message << ... << parts);
+  return {Status::Code::kInvalidArgument, message.str()};
+}
+
+inline Status OutOfMemory() {
+  return {Status::Code::kResourceExhausted, "out of memory in a CTC kernel"};
+}
+
+}  // namespace tf_ctc
+
+#define CTC_RETURN_IF_ERROR(...)                 \
+  do {                                           \
+    ::tf_ctc::Status ctc_status = (__VA_ARGS__); \
+    if (!ctc_status.ok()) return ctc_status;     \
+  } while (false)
+
+#endif  // CC_CORE_STATUS_H_

@@ -1,0 +1,69 @@
+// Views of the caller's arrays. They own nothing.
+#ifndef CC_CORE_VIEWS_H_
+#define CC_CORE_VIEWS_H_
+
+#include <cstdint>
+
+#include "cc/core/dtype.h"
+
+namespace tf_ctc {
+
+constexpr int64_t DivideUp(int64_t count, int64_t size) {
+  return (count + size - 1) / size;
+}
+
+// The layout of logits, and of their gradient. Classes are contiguous.
+struct FrameLayout {
+  // The array is [first, second, classes].
+  static FrameLayout Of(DType dtype, int64_t first, int64_t second,
+                        int64_t classes, bool time_major) {
+    return {dtype, time_major ? second : first, time_major ? first : second,
+            classes, time_major};
+  }
+
+  int64_t frame_bytes() const { return classes * SizeOf(dtype); }
+  int64_t bytes() const { return batch * frames * frame_bytes(); }
+
+  // Bytes from one frame of a row to its next.
+  int64_t frame_stride() const {
+    return (time_major ? batch : 1) * frame_bytes();
+  }
+  int64_t offset(int64_t row, int64_t frame) const {
+    return (time_major ? frame * batch + row : row * frames + frame) *
+           frame_bytes();
+  }
+
+  DType dtype = DType::kFloat32;
+  int64_t batch = 0;
+  int64_t frames = 0;
+  int64_t classes = 0;
+  bool time_major = true;
+};
+
+struct FramesView : FrameLayout {
+  const char* at(int64_t row, int64_t frame) const {
+    return static_cast<const char*>(data) + offset(row, frame);
+  }
+
+  const void* data = nullptr;
+};
+
+// A flat array of int32 or int64.
+class IndexView {
+ public:
+  IndexView() = default;
+  IndexView(const int32_t* data, int64_t size) : narrow_(data), size_(size) {}
+  IndexView(const int64_t* data, int64_t size) : wide_(data), size_(size) {}
+
+  int64_t size() const { return size_; }
+  int64_t operator[](int64_t i) const { return wide_ ? wide_[i] : narrow_[i]; }
+
+ private:
+  const int32_t* narrow_ = nullptr;
+  const int64_t* wide_ = nullptr;
+  int64_t size_ = 0;
+};
+
+}  // namespace tf_ctc
+
+#endif  // CC_CORE_VIEWS_H_

@@ -1,0 +1,91 @@
+#include "cc/cpu/beam_search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <memory>
+#include <numeric>
+#include <utility>
+
+#include "cc/cpu/beam.h"
+#include "cc/cpu/frame_reader.h"
+
+namespace tf_ctc::cpu {
+namespace {
+
+template <class Real>
+void SearchRow(const Emissions& emissions, const BeamOptions& options,
+               int64_t row, Beam<Real>* beam, Hypothesis* results) {
+  FrameReader<Real> reader(emissions, row,
+                           options.normalize == Normalize::kSoftmax);
+  // The beam's scores are too large by log(sums) - peaks.
+  double peaks = 0;
+  double log_sums = 0;
+  double sums = 1;
+  beam->Begin();
+  for (int32_t t = 0; t < emissions.lengths[row]; ++t) {
+    const FrameSummary<Real>& frame = reader.Next();
+    if (options.normalize == Normalize::kNone) peaks += frame.peak.value;
+    if (std::isfinite(frame.peak.value)) {
+      beam->Step(frame);
+    } else if (options.normalize != Normalize::kNone ||
+               !(frame.peak.value < 0)) {
+      std::fill_n(results, options.top_paths,
+                  Hypothesis{{}, std::numeric_limits<double>::quiet_NaN()});
+      return;
+    }
+    sums *= frame.sum;
+    if (sums > 1e250) log_sums += std::log(std::exchange(sums, 1));
+  }
+  const double offset = peaks - log_sums - std::log(sums);
+  if (offset == -std::numeric_limits<double>::infinity()) return;
+  for (int32_t i = 0; i < std::min<int64_t>(beam->size(), options.top_paths);
+       ++i) {
+    results[i] = beam->Result(i);
+    results[i].score += offset;
+    if (!options.merge_repeated) continue;
+    std::vector<int32_t>& labels = results[i].labels;
+    labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
+  }
+}
+
+template <class Real>
+std::vector<Hypothesis> SearchRows(const Emissions& emissions,
+                                   const BeamOptions& options,
+                                   const ThreadPool& pool) {
+  const int64_t classes = emissions.values.classes;
+  const std::vector<double> frames(emissions.lengths.begin(),
+                                   emissions.lengths.end());
+  const std::vector<int32_t> order = CostliestFirst(frames);
+  const int workers =
+      WorkersFor(pool, std::accumulate(frames.begin(), frames.end(), 0.0) *
+                           (100 + classes + 50 * options.beam_width));
+  std::vector<Hypothesis> results(order.size() * options.top_paths);
+  std::vector<std::unique_ptr<Beam<Real>>> beams(workers);
+  ParallelFor(pool, workers, order.size(), [&](int64_t turn, int worker) {
+    const int64_t row = order[turn];
+    Hypothesis* row_results = &results[row * options.top_paths];
+    if (emissions.lengths[row] == 0) {
+      row_results->score = 0;
+      return;
+    }
+    if (!beams[worker]) {
+      beams[worker] =
+          std::make_unique<Beam<Real>>(options, classes, emissions.blank);
+    }
+    SearchRow(emissions, options, row, beams[worker].get(), row_results);
+  });
+  return results;
+}
+
+}  // namespace
+
+std::vector<Hypothesis> DecodeBeam(const Emissions& emissions,
+                                   const BeamOptions& options,
+                                   const ThreadPool& pool) {
+  return emissions.values.dtype == DType::kFloat64
+             ? SearchRows<double>(emissions, options, pool)
+             : SearchRows<float>(emissions, options, pool);
+}
+
+}  // namespace tf_ctc::cpu

@@ -1,0 +1,21 @@
+// Beam search over a batch on the CPU.
+#ifndef CC_CPU_BEAM_SEARCH_H_
+#define CC_CPU_BEAM_SEARCH_H_
+
+#include <vector>
+
+#include "cc/core/decoding.h"
+#include "cc/core/emissions.h"
+#include "cc/cpu/parallel.h"
+
+namespace tf_ctc::cpu {
+
+// Returns [B, top_paths] hypotheses, best first. Missing ones score -inf, and
+// those of a row with bad values NaN.
+std::vector<Hypothesis> DecodeBeam(const Emissions& emissions,
+                                   const BeamOptions& options,
+                                   const ThreadPool& pool);
+
+}  // namespace tf_ctc::cpu
+
+#endif  // CC_CPU_BEAM_SEARCH_H_

@@ -1,0 +1,126 @@
+#include "cc/cpu/loss.h"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include "cc/cpu/memory.h"
+
+namespace tf_ctc::cpu {
+namespace {
+
+// Rough, and only for balancing.
+double RowCycles(const RowShape& shape) {
+  return shape.frames * (60 + 0.7 * shape.classes + 4.0 * shape.labels);
+}
+
+template <class Real>
+void WriteFramesIn(const GradientTask& task, const ThreadPool& pool) {
+  const FrameLayout& layout = task.problem->values;
+  const auto write = ActiveKernels().in<Real>().write_gradient;
+  Spans(layout).Share(pool, [&](int64_t first, int64_t last) {
+    write(task, first, last, FrameScratch<Real>(layout).data());
+  });
+}
+
+void WriteFrames(const GradientTask& task, const ThreadPool& pool) {
+  PreferHugePages(task.output, task.problem->values.bytes());
+  if (task.problem->values.dtype == DType::kFloat64) {
+    WriteFramesIn<double>(task, pool);
+  } else {
+    WriteFramesIn<float>(task, pool);
+  }
+}
+
+}  // namespace
+
+LossPlan::LossPlan(const LossProblem& problem, const ThreadPool& pool)
+    : problem_(problem),
+      pool_(pool),
+      kernels_(ActiveKernels()),
+      rows_(problem.values.batch) {
+  std::vector<double> costs(rows_.size());
+  for (size_t i = 0; i < rows_.size(); ++i) {
+    rows_[i].shape = {problem.lengths[i], problem.labels.length(i),
+                      problem.values.classes, problem.slots_are_classes(), 1};
+    costs[i] = RowCycles(rows_[i].shape);
+  }
+  const double total = std::accumulate(costs.begin(), costs.end(), 0.0);
+  const int threads = WorkersFor(pool, total);
+  workers_ = std::min<int64_t>(threads, rows_.size());
+  order_ = CostliestFirst(costs);
+
+  for (size_t i = 0; i < rows_.size(); ++i) {
+    RowShape& shape = rows_[i].shape;
+    // A team does a quarter more work, so a row needs well over its share.
+    if (threads > 1) {
+      shape.team = std::max<int>(1, threads * costs[i] / total + 0.4);
+    }
+    if (shape.team > 1) {
+      rows_[i].own_offset = team_bytes_;
+      team_bytes_ += RowBytes(shape);
+    } else {
+      worker_bytes_ = std::max(worker_bytes_, RowBytes(shape));
+    }
+  }
+}
+
+// With room to repeat the row in float64. Pages that stay untouched are free.
+int64_t LossPlan::RowBytes(const RowShape& shape) const {
+  if (shape.frames == 0) return 0;
+  return std::max(kernels_.float32.row_workspace_bytes(shape),
+                  kernels_.float64.row_workspace_bytes(shape));
+}
+
+int64_t LossPlan::workspace_bytes() const {
+  return kCacheLine + team_bytes_ + workers_ * worker_bytes_;
+}
+
+void LossPlan::Run(Saving saving, SavedState saved, void* workspace,
+                   double* losses) const {
+  const FrameLayout& layout = problem_.values;
+  if (saving != Saving::kNothing) {
+    PreferHugePages(saved.posteriors, layout.batch * layout.frames *
+                                          problem_.slots *
+                                          SizeOf(AccumulatorOf(layout.dtype)));
+  }
+  char* base = AlignToCacheLine(workspace);
+  ParallelFor(pool_, workers_, order_.size(), [&](int64_t turn, int worker) {
+    const int64_t row = order_[turn];
+    const RowShape& shape = rows_[row].shape;
+    char* own = base + (shape.team > 1 ? rows_[row].own_offset
+                                       : team_bytes_ + worker * worker_bytes_);
+    const RowTask task = {&problem_, row, shape, saving, saved, own, &pool_};
+    std::optional<double> loss;
+    if (layout.dtype != DType::kFloat64)
+      loss = kernels_.float32.solve_row(task);
+    losses[row] = loss ? *loss : *kernels_.float64.solve_row(task);
+  });
+}
+
+void LossGradient(const LossProblem& problem, ConstSavedState saved,
+                  const void* upstream, const ThreadPool& pool,
+                  void* gradient) {
+  std::vector<double> weights(problem.values.batch, 1);
+  for (size_t row = 0; row < weights.size(); ++row) {
+    if (upstream)
+      weights[row] = LoadScalar(upstream, problem.values.dtype, row);
+    if (problem.options.norm_by_times) {
+      weights[row] /= std::max(1, problem.lengths[row]);
+    }
+  }
+  WriteFrames({&problem, saved, weights.data(),
+               problem.options.input_kind == InputKind::kLogits,
+               static_cast<char*>(gradient)},
+              pool);
+}
+
+void ExpandPosteriors(const LossProblem& problem, ConstSavedState saved,
+                      const ThreadPool& pool, void* posteriors) {
+  const std::vector<double> weights(problem.values.batch, -1);
+  WriteFrames({&problem, saved, weights.data(), /*with_softmax=*/false,
+               static_cast<char*>(posteriors)},
+              pool);
+}
+
+}  // namespace tf_ctc::cpu

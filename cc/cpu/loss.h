@@ -1,0 +1,56 @@
+// The CTC loss, its gradient and its posteriors on the CPU.
+#ifndef CC_CPU_LOSS_H_
+#define CC_CPU_LOSS_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "cc/core/loss_problem.h"
+#include "cc/cpu/parallel.h"
+#include "cc/cpu/simd/kernels.h"
+
+namespace tf_ctc::cpu {
+
+// Shares a batch's rows out among threads. It reads only the problem's sizes,
+// so it can give the workspace's size before the values exist.
+class LossPlan {
+ public:
+  // Both arguments must outlive the plan.
+  LossPlan(const LossProblem& problem, const ThreadPool& pool);
+
+  int64_t workspace_bytes() const;
+
+  // Writes one loss a row, +inf if it is infeasible.
+  void Run(Saving saving, SavedState saved, void* workspace,
+           double* losses) const;
+
+ private:
+  struct PlannedRow {
+    RowShape shape;
+    int64_t own_offset;  // Of a team's workspace; others use their worker's.
+  };
+
+  int64_t RowBytes(const RowShape& shape) const;
+
+  const LossProblem& problem_;
+  const ThreadPool& pool_;
+  const Kernels& kernels_;
+  std::vector<PlannedRow> rows_;
+  std::vector<int32_t> order_;
+  int workers_ = 1;
+  int64_t team_bytes_ = 0;
+  int64_t worker_bytes_ = 0;
+};
+
+// Writes every element of `gradient`, which has the logits' layout and dtype.
+// `upstream` is [B] in that dtype, or null for ones.
+void LossGradient(const LossProblem& problem, ConstSavedState saved,
+                  const void* upstream, const ThreadPool& pool, void* gradient);
+
+// Spreads state saved with Saving::kPosteriors out to the logits' layout.
+void ExpandPosteriors(const LossProblem& problem, ConstSavedState saved,
+                      const ThreadPool& pool, void* posteriors);
+
+}  // namespace tf_ctc::cpu
+
+#endif  // CC_CPU_LOSS_H_

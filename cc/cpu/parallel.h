@@ -1,0 +1,67 @@
+// Runs tasks on the caller's thread pool.
+#ifndef CC_CPU_PARALLEL_H_
+#define CC_CPU_PARALLEL_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "cc/core/views.h"
+
+namespace tf_ctc::cpu {
+
+struct ThreadPool {
+  int size = 1;  // Threads to use, the calling one included.
+  std::function<void(std::function<void()>)> schedule;
+};
+
+// How many threads repay waking them, for about `cycles` of work.
+int WorkersFor(const ThreadPool& pool, double cycles);
+
+// Calls `run(task, worker)` for each task, starting them in order. Calls that
+// overlap have different workers, all below `workers`. The caller works too and
+// never waits for a helper to start, so calls can nest and a busy pool cannot
+// stall them. An exception from `run` is thrown again in the caller.
+//
+// Subnormal numbers are flushed to zero meanwhile, on every thread alike: they
+// are slow, and the result must not depend on which thread took a task.
+void ParallelFor(const ThreadPool& pool, int workers, int64_t tasks,
+                 const std::function<void(int64_t, int)>& run);
+
+// Row numbers, costliest first, which balances a ragged batch.
+std::vector<int32_t> CostliestFirst(const std::vector<double>& costs);
+
+// Covers an array of frames with spans: a few consecutive frames of one row.
+// Spans are numbered close to memory order.
+class Spans {
+ public:
+  struct Span {
+    int64_t row, begin, end;
+  };
+
+  explicit Spans(const FrameLayout& layout)
+      : layout_(layout), per_row_(DivideUp(layout.frames, kFrames)) {}
+
+  Span operator[](int64_t i) const {
+    const int64_t row = layout_.time_major ? i % layout_.batch : i / per_row_;
+    const int64_t step = layout_.time_major ? i / layout_.batch : i % per_row_;
+    return {row, step * kFrames,
+            std::min(layout_.frames, (step + 1) * kFrames)};
+  }
+
+  // Calls `run(first, last)` on ranges of spans. They are few and long, so that
+  // threads stay off each other's pages.
+  void Share(const ThreadPool& pool,
+             const std::function<void(int64_t, int64_t)>& run) const;
+
+ private:
+  static constexpr int64_t kFrames = 8;
+
+  FrameLayout layout_;
+  int64_t per_row_;
+};
+
+}  // namespace tf_ctc::cpu
+
+#endif  // CC_CPU_PARALLEL_H_

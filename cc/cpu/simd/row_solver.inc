@@ -1,0 +1,190 @@
+// Orders the steps for one row, on one thread or a team of them. A state goes
+// through the same operations either way, so the results have the same bits.
+
+template <class Real>
+class RowSolver {
+ public:
+  RowSolver(const RowTask& task, Arena arena)
+      : task_(task), problem_(*task.problem), row_(task.shape, &arena) {}
+
+  std::optional<double> Solve() {
+    const int64_t frames = row_.shape.frames;
+    if (kSingle && frames > kExactExponent) return std::nullopt;
+    if (frames == 0) {
+      return WithoutGradient(row_.shape.labels == 0 ? 0 : kInfinity<double>);
+    }
+    row_.MapLabels(problem_.labels.row(task_.row), problem_.blank,
+                   problem_.options.merge_repeated);
+    ReadEmissions();
+    const double normalizer = LogNormalizer();
+    if (std::isnan(normalizer)) return WithoutGradient(normalizer);
+    if (problem_.FramesNeeded(task_.row) > frames) {
+      return WithoutGradient(kInfinity<double>);
+    }
+
+    SweepToCheckpoints();
+    const double exponent = likelihood_.exponent[0];
+    if (IsZeroExponent(exponent)) return WithoutGradient(kInfinity<double>);
+    if (kSingle && std::abs(exponent) > kExactExponent) return std::nullopt;
+    if (saving()) {
+      SavePosteriors();
+      Finish(frames, 0);
+    }
+    const double loss = normalizer - exponent * kLn2 -
+                        std::log(double{likelihood_.mantissa[0]});
+    return problem_.options.input_kind == InputKind::kLogits
+               ? std::max(0.0, loss)
+               : loss;
+  }
+
+ private:
+  using V = Vec<Real>;
+  static constexpr int kWidth = kLanes<Real>;
+  static constexpr bool kSingle = sizeof(Real) == 4;
+
+  // No state that matters has an exponent much beyond the likelihood's and the
+  // frame count. While both are below this, float holds all of them exactly.
+  static constexpr int64_t kExactExponent = 1 << 20;
+
+  bool saving() const { return task_.saving != Saving::kNothing; }
+  bool in_team() const { return row_.shape.team > 1; }
+
+  void ReadEmissions() {
+    if (!in_team()) return ReadTiles(0, row_.tiles, 0);
+    ParallelFor(*task_.pool, row_.shape.team, row_.blocks,
+                [this](int64_t block, int worker) {
+                  ReadTiles(row_.FirstTile(block), row_.FirstTile(block + 1),
+                            worker);
+                });
+  }
+
+  void ReadTiles(int64_t first, int64_t last, int worker) {
+    RowEmissions<Real>(task_, row_, row_.ScratchOf(worker).frames)
+        .Fill(first, last);
+  }
+
+  // The log of what the table's emissions are too large by, over all frames.
+  double LogNormalizer() const {
+    const auto* sums = reinterpret_cast<const Real*>(row_.sums);
+    const auto* peaks = reinterpret_cast<const Real*>(row_.peaks);
+    double logarithm = 0;
+    double product = 1;
+    for (int64_t frame = 0; frame < row_.shape.frames; ++frame) {
+      product *= sums[frame];
+      if (product > 1e250) logarithm += std::log(std::exchange(product, 1));
+    }
+    if (problem_.options.input_kind == InputKind::kLogProbs) {
+      for (int64_t frame = 0; frame < row_.shape.frames; ++frame) {
+        logarithm -= peaks[frame];
+      }
+    }
+    return logarithm + std::log(product);
+  }
+
+  void CopyStates(const States<V>* source, States<V>* target) const {
+    std::memcpy(target, source, row_.vectors * sizeof(States<V>));
+  }
+
+  void SweepToCheckpoints() {
+    if (!in_team() || !saving()) return SweepAlpha(0);
+    ParallelFor(*task_.pool, 2, 2, [this](int64_t sweep, int worker) {
+      sweep == 0 ? SweepAlpha(worker) : SweepBeta(worker);
+    });
+  }
+
+  void SweepAlpha(int worker) {
+    const RowSweeps<Real> sweeps(task_, row_, worker);
+    sweeps.StartAlpha();
+    for (int64_t block = 0; block < row_.blocks; ++block) {
+      if (saving() && !in_team() && block == row_.blocks - 1) {
+        sweeps.template Forward<true>(block);
+        break;
+      }
+      if (saving()) {
+        CopyStates(sweeps.alpha(),
+                   row_.alpha_checkpoints + block * row_.vectors);
+      }
+      sweeps.template Forward<false>(block);
+    }
+    likelihood_ = sweeps.Likelihood();
+  }
+
+  void SweepBeta(int worker) {
+    const RowSweeps<Real> sweeps(task_, row_, worker);
+    sweeps.StartBeta();
+    for (int64_t block = row_.blocks; block-- > 0;) {
+      CopyStates(sweeps.beta(), row_.beta_checkpoints + block * row_.vectors);
+      if (block > 0) sweeps.Backward(block);
+    }
+  }
+
+  void SavePosteriors() {
+    if (in_team()) {
+      ParallelFor(
+          *task_.pool, row_.shape.team, row_.blocks,
+          [this](int64_t block, int worker) { SaveAny(block, worker); });
+      return;
+    }
+    const RowSweeps<Real> sweeps(task_, row_, 0);
+    sweeps.StartBeta();
+    sweeps.Posteriors(row_.blocks - 1, likelihood_);
+    for (int64_t block = row_.blocks - 1; block-- > 0;) SaveNext(sweeps, block);
+  }
+
+  void SaveAny(int64_t block, int worker) const {
+    const RowSweeps<Real> sweeps(task_, row_, worker);
+    CopyStates(row_.beta_checkpoints + block * row_.vectors, sweeps.beta());
+    SaveNext(sweeps, block);
+  }
+
+  // Needs beta at the block's end.
+  void SaveNext(const RowSweeps<Real>& sweeps, int64_t block) const {
+    CopyStates(row_.alpha_checkpoints + block * row_.vectors, sweeps.alpha());
+    sweeps.template Forward<true>(block);
+    sweeps.Posteriors(block, likelihood_);
+  }
+
+  double WithoutGradient(double loss) const {
+    if (saving()) Finish(0, std::isnan(loss) ? row_.shape.frames : 0);
+    return loss;
+  }
+
+  // Saves the normalizers of the first `solved` frames, or marks the first
+  // `bad` ones, and clears the rest of the row's saved state.
+  void Finish(int64_t solved, int64_t bad) const {
+    if (AccumulatorOf(problem_.values.dtype) == kDTypeOf<Real>) {
+      FinishAs<Real>(solved, bad);
+    } else {
+      FinishAs<float>(solved, bad);
+    }
+  }
+
+  template <class Saved>
+  void FinishAs(int64_t solved, int64_t bad) const {
+    const int64_t frames = problem_.values.frames;
+    const int64_t slots = problem_.slots;
+    Saved* peaks =
+        static_cast<Saved*>(task_.saved.normalizers) + task_.row * 2 * frames;
+    Saved* sums = peaks + frames;
+    Saved* posteriors = static_cast<Saved*>(task_.saved.posteriors) +
+                        task_.row * frames * slots;
+    std::copy_n(reinterpret_cast<const Real*>(row_.peaks), solved, peaks);
+    std::copy_n(reinterpret_cast<const Real*>(row_.sums), solved, sums);
+    std::fill(peaks + solved, peaks + frames, 0);
+    std::fill(sums + solved, sums + frames, 0);
+    std::fill_n(sums, bad, kNaN<Saved>);
+    std::fill(posteriors + solved * slots, posteriors + frames * slots, 0);
+  }
+
+  const RowTask& task_;
+  const LossProblem& problem_;
+  Row<Real> row_;
+  Scaled<V> likelihood_;
+};
+
+template <class Real>
+std::optional<double> SolveRow(const RowTask& task) {
+  // A row without frames is given no workspace.
+  char* workspace = task.shape.frames > 0 ? task.workspace : nullptr;
+  return RowSolver<Real>(task, Arena(workspace)).Solve();
+}

@@ -1,0 +1,311 @@
+// The forward and backward recurrences of Graves et al. (2006), a tile at a
+// time, and the posteriors that they give.
+//
+// A frame multiplies a mantissa by less than 6, so normalising once a tile
+// keeps even the product of alpha and beta in range.
+
+template <class Real>
+class RowSweeps {
+ public:
+  using V = Vec<Real>;
+
+  RowSweeps(const RowTask& task, const Row<Real>& row, int worker)
+      : task_(task),
+        row_(row),
+        scratch_(row.ScratchOf(worker)),
+        merge_repeated_(task.problem->options.merge_repeated) {}
+
+  States<V>* alpha() const { return scratch_.alpha; }
+  States<V>* beta() const { return scratch_.beta; }
+
+  // Before the first frame all paths are at the first blank, and after the last
+  // frame at the closing one.
+  void StartAlpha() const { StartAt(0, alpha()); }
+  void StartBeta() const { StartAt(row_.shape.labels, beta()); }
+
+  // Takes alpha across a block. With kKeep, Posteriors can follow.
+  template <bool kKeep>
+  void Forward(int64_t block) const {
+    const int64_t first = row_.FirstTile(block);
+    for (int64_t tile = first; tile < row_.FirstTile(block + 1); ++tile) {
+      const int64_t cell = kKeep ? CellOf(tile - first) : 0;
+      SpreadEmissions(tile, scratch_.emissions + cell);
+      ForwardTile<kKeep>(tile, cell);
+    }
+  }
+
+  // Takes beta across a block.
+  void Backward(int64_t block) const {
+    for (int64_t tile = row_.FirstTile(block + 1);
+         tile-- > row_.FirstTile(block);) {
+      SpreadEmissions(tile, scratch_.emissions);
+      BackwardTile<Product::kNone>(tile, 0, V{}, nullptr);
+    }
+  }
+
+  // Takes beta across a block that Forward kept, and saves its posteriors.
+  void Posteriors(int64_t block, const Scaled<V>& likelihood) const {
+    const bool derivative =
+        task_.saving == Saving::kForGradient &&
+        task_.problem->options.input_kind == InputKind::kProbs;
+    const int64_t first = row_.FirstTile(block);
+    for (int64_t tile = row_.FirstTile(block + 1); tile-- > first;) {
+      const int64_t cell = CellOf(tile - first);
+      V blanks[kWidth] = {};
+      if (derivative) {
+        BackwardTile<Product::kDerivative>(tile, cell, likelihood.exponent,
+                                           blanks);
+        SumBySlot(tile, cell, blanks);
+        FinishDerivatives(tile, likelihood.mantissa);
+        Save(tile, Splat<V>(1));
+      } else {
+        BackwardTile<Product::kPosterior>(tile, cell, likelihood.exponent,
+                                          blanks);
+        // Dividing by the frame's own total cancels the drift of both sweeps.
+        Save(tile, 1 / SumBySlot(tile, cell, blanks));
+      }
+    }
+  }
+
+  // Equation 8, in every lane, once alpha has crossed the last block.
+  Scaled<V> Likelihood() const {
+    const int64_t end = row_.shape.labels;
+    Scaled<V> sum = SplatLane(alpha()[end / kWidth].blank, end % kWidth);
+    if (end > 0) {
+      const int64_t last = end - 1;
+      sum = Plus(sum, SplatLane(alpha()[last / kWidth].label, last % kWidth));
+    }
+    return Normalized(sum);
+  }
+
+ private:
+  static constexpr int kWidth = kLanes<Real>;
+
+  // Alpha times beta has the frame's emission once in a posterior. Without it,
+  // it is the derivative by that emission, even where the emission is 0.
+  enum class Product { kNone, kPosterior, kDerivative };
+
+  int64_t CellOf(int64_t tile_in_block) const {
+    return tile_in_block * kWidth * row_.vectors;
+  }
+
+  void StartAt(int64_t position, States<V>* states) const {
+    for (int64_t v = 0; v < row_.vectors; ++v) {
+      states[v] = {Zero<V>(), Zero<V>()};
+    }
+    states[position / kWidth].blank.exponent[position % kWidth] = 0;
+  }
+
+  void NormalizeBand(int64_t tile, States<V>* states) const {
+    for (int64_t v = row_.BandBegin(tile); v < row_.BandEnd(tile); ++v) {
+      states[v] = {Normalized(states[v].blank), Normalized(states[v].label)};
+    }
+  }
+
+  // From [slot][frame] to [frame][position].
+  void SpreadEmissions(int64_t tile, Scaled<V>* emissions) const {
+    SpreadPart<&Scaled<V>::mantissa>(tile, emissions);
+    SpreadPart<&Scaled<V>::exponent>(tile, emissions);
+  }
+
+  template <V Scaled<V>::* kPart>
+  void SpreadPart(int64_t tile, Scaled<V>* emissions) const {
+    const Scaled<V>* table = row_.TableOf(tile);
+    const int64_t vectors = row_.vectors, end = row_.BandEnd(tile);
+    for (int64_t v = row_.BandBegin(tile); v < end; ++v) {
+      const int32_t* slots = row_.position_slots + v * kWidth;
+      V square[kWidth];
+      CTC_UNROLL
+      for (int i = 0; i < kWidth; ++i) square[i] = table[slots[i]].*kPart;
+      Transpose(square);
+      CTC_UNROLL
+      for (int i = 0; i < kWidth; ++i) {
+        emissions[i * vectors + v].*kPart = square[i];
+      }
+    }
+  }
+
+  // Equations 6 and 7.
+  template <bool kKeep>
+  void ForwardTile(int64_t tile, int64_t cell) const {
+    const int64_t begin = row_.BandBegin(tile), end = row_.BandEnd(tile);
+    const int64_t vectors = row_.vectors;
+    const int frames = row_.FramesIn(tile);
+    const bool merge_repeated = merge_repeated_;
+    const Scaled<V>& blank_emissions = row_.TableOf(tile)[row_.blank_slot];
+    const Signed<V>* can_skip = row_.can_skip;
+    const Scaled<V>* emissions = scratch_.emissions + cell;
+    States<V>* arrivals = scratch_.arrivals + cell;
+    States<V>* states = alpha();
+    for (int i = 0; i < frames;
+         ++i, emissions += vectors, arrivals += vectors) {
+      const Scaled<V> blank_emission = SplatLane(blank_emissions, i);
+      Scaled<V> below = Zero<V>();
+      for (int64_t v = begin; v < end; ++v) {
+        const Scaled<V> blank = Copy(states[v].blank);
+        const Scaled<V> label = Copy(states[v].label);
+        const Scaled<V> to_blank = Plus(blank, Slide<kWidth - 1>(below, label));
+        Scaled<V> to_label = Select(can_skip[v], to_blank, blank);
+        if (merge_repeated) to_label = Plus(label, to_label);
+        if constexpr (kKeep) Assign(&arrivals[v], to_blank, to_label);
+        Assign(&states[v], Times(to_blank, blank_emission),
+               Times(to_label, emissions[v]));
+        below = Copy(label);
+      }
+    }
+    NormalizeBand(tile, states);
+  }
+
+  // Equations 10 and 11. The products of equation 14 replace the mantissas of
+  // the label emissions, and those of the blanks add up in `blanks`.
+  template <Product kProduct>
+  void BackwardTile(int64_t tile, int64_t cell, V likelihood_exponent,
+                    V* blanks) const {
+    const int64_t begin = row_.BandBegin(tile), end = row_.BandEnd(tile);
+    const int64_t vectors = row_.vectors;
+    const bool merge_repeated = merge_repeated_;
+    const Scaled<V>& blank_emissions = row_.TableOf(tile)[row_.blank_slot];
+    const Signed<V>* can_skip = row_.can_skip;
+    States<V>* states = beta();
+    for (int i = row_.FramesIn(tile); i-- > 0;) {
+      Scaled<V>* emissions = scratch_.emissions + cell + i * vectors;
+      const States<V>* arrivals = scratch_.arrivals + cell + i * vectors;
+      const Scaled<V> blank_emission = SplatLane(blank_emissions, i);
+      Scaled<V> above = Zero<V>();
+      V blank_sum = {};
+      for (int64_t v = end; v-- > begin;) {
+        const Scaled<V> blank = Copy(states[v].blank);
+        const Scaled<V> label = Copy(states[v].label);
+        const Scaled<V> from_blank = Plus(blank, label);
+        const Scaled<V> onward = Select(can_skip[v], from_blank, blank);
+        Scaled<V> from_label = Slide<1>(onward, above);
+        if (merge_repeated) from_label = Plus(label, from_label);
+        const Scaled<V> new_blank = Times(from_blank, blank_emission);
+        const Scaled<V> new_label = Times(from_label, emissions[v]);
+        Assign(&states[v], new_blank, new_label);
+        above = Copy(onward);
+        if constexpr (kProduct != Product::kNone) {
+          blank_sum += Share<kProduct>(arrivals[v].blank, from_blank, new_blank,
+                                       likelihood_exponent);
+          emissions[v].mantissa = Share<kProduct>(
+              arrivals[v].label, from_label, new_label, likelihood_exponent);
+        }
+      }
+      if constexpr (kProduct != Product::kNone) blanks[i] = blank_sum;
+    }
+    NormalizeBand(tile, states);
+  }
+
+  template <Product kProduct>
+  static CTC_INLINE V Share(Scaled<V> arrival, Scaled<V> without_emission,
+                            Scaled<V> with_emission, V likelihood_exponent) {
+    if constexpr (kProduct == Product::kPosterior) {
+      const Scaled<V> share = Times(arrival, with_emission);
+      return Scale(share.mantissa, share.exponent - likelihood_exponent);
+    } else {
+      const Scaled<V> share = Normalized(Times(arrival, without_emission));
+      return Scale(share.mantissa, Min(share.exponent - likelihood_exponent,
+                                       Splat<V>(Format<Real>::kBias)));
+    }
+  }
+
+  // GCC moves whole structs through the stack, in pieces of 16 bytes.
+  static CTC_INLINE Scaled<V> Copy(const Scaled<V>& x) {
+    return {x.mantissa, x.exponent};
+  }
+  static CTC_INLINE void Assign(States<V>* states, Scaled<V> blank,
+                                Scaled<V> label) {
+    states->blank.mantissa = blank.mantissa;
+    states->blank.exponent = blank.exponent;
+    states->label.mantissa = label.mantissa;
+    states->label.exponent = label.exponent;
+  }
+
+  // Adds up the products by slot, and returns each frame's total.
+  V SumBySlot(int64_t tile, int64_t cell, V* blanks) const {
+    V* sums = scratch_.slot_sums;
+    std::memset(sums, 0, (row_.slots + kWidth) * sizeof(V));
+    Transpose(blanks);
+    V total = {};
+    CTC_UNROLL
+    for (int i = 0; i < kWidth; ++i) total += blanks[i];
+    sums[row_.blank_slot] = total;
+    const int64_t vectors = row_.vectors, end = row_.BandEnd(tile);
+    const Scaled<V>* products = scratch_.emissions + cell;
+    for (int64_t v = row_.BandBegin(tile); v < end; ++v) {
+      const int32_t* slots = row_.position_slots + v * kWidth;
+      V square[kWidth];
+      CTC_UNROLL
+      for (int i = 0; i < kWidth; ++i) {
+        square[i] = products[i * vectors + v].mantissa;
+      }
+      Transpose(square);
+      V partial = {};
+      CTC_UNROLL
+      for (int i = 0; i < kWidth; ++i) {
+        sums[slots[i]] += square[i];
+        partial += square[i];
+      }
+      total += partial;
+    }
+    return total;
+  }
+
+  // At a probability of 0 the derivative has no bound, and is cut off early
+  // enough that the layers below still get finite numbers.
+  void FinishDerivatives(int64_t tile, V likelihood_mantissa) const {
+    const bool half = task_.problem->values.dtype == DType::kFloat16;
+    const V cap = Splat<V>(half ? 65504 : 0x1p60);
+    const Scaled<V>* table = row_.TableOf(tile);
+    for (int64_t slot = 0; slot < row_.slots; ++slot) {
+      const V derivative = scratch_.slot_sums[slot] / likelihood_mantissa;
+      scratch_.slot_sums[slot] = table[slot].exponent > Real(kZeroExponent)
+                                     ? derivative
+                                     : Min(derivative, cap);
+    }
+  }
+
+  void Save(int64_t tile, V factor) const {
+    if (AccumulatorOf(task_.problem->values.dtype) == kDTypeOf<Real>) {
+      SaveAs<Real>(tile, factor);
+    } else {
+      SaveAs<float>(tile, factor);
+    }
+  }
+
+  // From [slot][frame] to the saved [frame][slot].
+  template <class Saved>
+  void SaveAs(int64_t tile, V factor) const {
+    const int64_t stride = task_.problem->slots;
+    const int frames = row_.FramesIn(tile);
+    Saved* saved =
+        static_cast<Saved*>(task_.saved.posteriors) +
+        (task_.row * task_.problem->values.frames + tile * kWidth) * stride;
+    for (int64_t slot = 0; slot < stride; slot += kWidth) {
+      V square[kWidth] = {};
+      if (slot < row_.slots) {
+        CTC_UNROLL
+        for (int i = 0; i < kWidth; ++i) {
+          square[i] = scratch_.slot_sums[slot + i] * factor;
+        }
+        Transpose(square);
+      }
+      const int count = std::min<int64_t>(kWidth, stride - slot);
+      CTC_UNROLL
+      for (int i = 0; i < kWidth; ++i) {
+        if (i >= frames) break;
+        Saved* target = saved + i * stride + slot;
+        if constexpr (std::is_same_v<Saved, Real>) {
+          StoreFirst(square[i], count, target);
+        } else {
+          for (int j = 0; j < count; ++j) target[j] = square[i][j];
+        }
+      }
+    }
+  }
+
+  const RowTask& task_;
+  const Row<Real>& row_;
+  const Scratch<Real> scratch_;
+  const bool merge_repeated_;
+};

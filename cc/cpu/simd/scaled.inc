@@ -1,0 +1,186 @@
+// Probabilities as mantissa * 2^exponent, with an exponent of their own in each
+// lane. They add and multiply without exp or log, and never underflow.
+//
+// The exponent is a whole number held in floating point, so a huge one loses
+// digits rather than wrapping around. Mantissas are positive, and may drift
+// from 1 between calls to Normalized.
+
+template <class V>
+struct Scaled {
+  V mantissa;
+  V exponent;
+};
+
+// The exponent that stands for 0. It is far below the product of any 2^31
+// unmasked emissions, and 2^31 of it still add up to a finite float.
+inline constexpr double kZeroExponent = -1e24;
+
+constexpr bool IsZeroExponent(double exponent) {
+  return exponent < kZeroExponent / 2;
+}
+
+inline constexpr double kLn2 = 0.6931471805599453094;
+
+template <class Real>
+struct Format {
+  static constexpr int kFractionBits = std::numeric_limits<Real>::digits - 1;
+  static constexpr int kBias = std::numeric_limits<Real>::max_exponent - 1;
+  // Adding this leaves a small whole number in the low bits.
+  static constexpr Real kWhole = uint64_t{1} << kFractionBits;
+};
+
+template <class V>
+CTC_INLINE Scaled<V> Zero() {
+  return {Splat<V>(1), Splat<V>(kZeroExponent)};
+}
+
+// 2^exponent, or 0 below the normal range. The exponent must not be above it.
+template <class V>
+CTC_INLINE V PowerOfTwo(V exponent) {
+  using F = Format<Lane<V>>;
+  const V biased = Max(exponent + (F::kWhole + F::kBias), Splat<V>(F::kWhole));
+  return (V)((Unsigned<V>)biased << F::kFractionBits);
+}
+
+// x * 2^exponent, with PowerOfTwo's limits.
+#if CTC_SIMD_BYTES == 64
+CTC_INLINE Floats Scale(Floats x, Floats exponent) {
+  return _mm512_scalef_ps(x, exponent);
+}
+CTC_INLINE Doubles Scale(Doubles x, Doubles exponent) {
+  return _mm512_scalef_pd(x, exponent);
+}
+#else
+template <class V>
+CTC_INLINE V Scale(V x, V exponent) {
+  return x * PowerOfTwo(exponent);
+}
+#endif
+
+template <class V>
+CTC_INLINE Scaled<V> Times(Scaled<V> a, Scaled<V> b) {
+  return {a.mantissa * b.mantissa, a.exponent + b.exponent};
+}
+
+template <class V>
+CTC_INLINE Scaled<V> Plus(Scaled<V> a, Scaled<V> b) {
+  const V top = Max(a.exponent, b.exponent);
+#if CTC_SIMD_BYTES == 64
+  return {
+      Scale(a.mantissa, a.exponent - top) + Scale(b.mantissa, b.exponent - top),
+      top};
+#else
+  const auto gap = (Signed<V>)(a.exponent - b.exponent);
+  const V larger = gap < 0 ? b.mantissa : a.mantissa;
+  const V smaller = gap < 0 ? a.mantissa : b.mantissa;
+  const auto minus_distance = (V)(gap | (Signed<V>)Splat<V>(-0.0));
+  return {MulAdd(smaller, PowerOfTwo(minus_distance), larger), top};
+#endif
+}
+
+// `a` where `choice` is negative, and otherwise `b`.
+template <class V>
+CTC_INLINE Scaled<V> Select(Signed<V> choice, Scaled<V> a, Scaled<V> b) {
+  return {choice < 0 ? a.mantissa : b.mantissa,
+          choice < 0 ? a.exponent : b.exponent};
+}
+
+template <int kFirst, class V>
+CTC_INLINE Scaled<V> Slide(Scaled<V> a, Scaled<V> b) {
+  return {Slide<kFirst>(a.mantissa, b.mantissa),
+          Slide<kFirst>(a.exponent, b.exponent)};
+}
+
+template <class V>
+CTC_INLINE Scaled<V> SplatLane(const Scaled<V>& x, int lane) {
+  return {Splat<V>(x.mantissa[lane]), Splat<V>(x.exponent[lane])};
+}
+
+// The same value with its mantissa in [1, 2).
+template <class V>
+CTC_INLINE Scaled<V> Normalized(Scaled<V> x) {
+  using F = Format<Lane<V>>;
+  const auto bits = (Unsigned<V>)x.mantissa;
+  const auto whole = (Unsigned<V>)Splat<V>(F::kWhole);
+  const V biased = (V)((bits >> F::kFractionBits) | whole);
+  const auto fraction = bits & ~(Unsigned<V>)Splat<V>(-kInfinity<Lane<V>>);
+  return {(V)(fraction | (Unsigned<V>)Splat<V>(1)),
+          x.exponent + (biased - (F::kWhole + F::kBias))};
+}
+
+// exp(r) to the last place, for |r| up to about ln(2) / 2.
+CTC_INLINE Floats ExpNearZero(Floats r) {
+  // A minimax fit, with a relative error of 6e-9.
+  constexpr float kTerms[] = {0.00837013481f, 0.0416685283f, 0.166665087f,
+                              0.499999926f,   1.0f,          1.0f};
+  Floats sum = Splat<Floats>(0.00138116623f);
+  CTC_UNROLL
+  for (const float term : kTerms) sum = MulAdd(sum, r, Splat<Floats>(term));
+  return sum;
+}
+
+CTC_INLINE Doubles ExpNearZero(Doubles r) {
+  double factorial = 6227020800;  // 13!
+  Doubles sum = Splat<Doubles>(1 / factorial);
+  CTC_UNROLL
+  for (int power = 13; power > 0; --power) {
+    factorial /= power;
+    sum = MulAdd(sum, r, Splat<Doubles>(1 / factorial));
+  }
+  return sum;
+}
+
+// The whole number nearest to x / ln(2).
+template <class V>
+CTC_INLINE V NearestExponent(V x) {
+  const V rounder = Splat<V>(1.5 * Format<Lane<V>>::kWhole);
+  return MulAdd(x, Splat<V>(1 / kLn2), rounder) - rounder;
+}
+
+// x - n ln(2). The constant comes in parts whose products with n lose nothing:
+// two with FMA, and otherwise several short ones.
+template <class V>
+CTC_INLINE V MinusLn2Times(V x, V n) {
+  constexpr bool kSingle = sizeof(Lane<V>) == 4;
+  if constexpr (kHasFma) {
+    x = MulAdd(n, Splat<V>(-kLn2), x);
+    return MulAdd(n, Splat<V>(kSingle ? 1.9046543e-9 : -2.3190468138463e-17),
+                  x);
+  } else if constexpr (kSingle) {
+    return x - n * (11.0f / 16) - n * (3.0f / 512) + n * (7.0f / 32768) -
+           n * 1.42860682e-6f;
+  } else {
+    return x - n * 0x1.62e4p-1 - n * 0x1.7f7dp-20 - n * 1.6465949582897081e-12;
+  }
+}
+
+// exp(x) for x <= 0. NaN stays NaN.
+template <class V>
+CTC_INLINE V Exp(V x) {
+  x = Max(Splat<V>(-kLn2 * Format<Lane<V>>::kBias), x);
+  const V n = NearestExponent(x);
+  return Scale(ExpNearZero(MinusLn2Times(x, n)), n);
+}
+
+// exp(x - peak) for x <= peak, to the last place however small it is.
+template <class V>
+CTC_INLINE Scaled<V> ScaledExp(V x, V peak) {
+  const V difference = x - peak;
+  // What that subtraction rounded off (Knuth's two-sum). A difference of -100
+  // loses 4e-6, which over a long path would be most of the gradient's error.
+  const V x_part = difference + peak;
+  const V lost = (x - x_part) + ((x_part - difference) - peak);
+  const V n = NearestExponent(difference);
+  // The bounds only act where n is too large to be exact.
+  const V r = Min(Max(MinusLn2Times(difference, n) + lost, Splat<V>(-0.5)),
+                  Splat<V>(0.5));
+  const auto unmasked = difference >= Splat<V>(kMaskedBelow);
+  return {ExpNearZero(r), unmasked ? n : Splat<V>(kZeroExponent)};
+}
+
+template <class V>
+CTC_INLINE Scaled<V> ScaledProbability(V probability) {
+  const Scaled<V> split = Normalized<V>({probability, V{}});
+  return {split.mantissa,
+          probability > 0 ? split.exponent : Splat<V>(kZeroExponent)};
+}

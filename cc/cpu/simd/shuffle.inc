@@ -1,0 +1,93 @@
+// Moves between lanes. A pattern's `Source(i)` is the lane of `a`, or past the
+// end of `a` the lane of `b`, that goes to lane i.
+
+template <class Pattern, class V, size_t... kIndex>
+CTC_INLINE V Shuffle(V a, V b, std::index_sequence<kIndex...>) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, Pattern::Source(kIndex)...);
+#else
+  return __builtin_shuffle(a, b, Signed<V>{Pattern::Source(kIndex)...});
+#endif
+}
+
+template <class Pattern, class V>
+CTC_INLINE V Shuffle(V a, V b) {
+  return Shuffle<Pattern>(a, b, std::make_index_sequence<kLanes<Lane<V>>>());
+}
+
+template <int kFirst>
+struct Window {
+  static constexpr int Source(int i) { return kFirst + i; }
+};
+
+// The lanes of `a` then `b`, from `kFirst` on.
+template <int kFirst, class V>
+CTC_INLINE V Slide(V a, V b) {
+  // Compilers find the two-instruction AVX2 form only for integers.
+  return (V)Shuffle<Window<kFirst>>((Signed<V>)a, (Signed<V>)b);
+}
+
+template <int kDistance>
+struct Exchange {
+  static constexpr int Source(int i) { return i ^ kDistance; }
+};
+
+// MaxOfLanes and SumOfLanes leave their result in every lane.
+template <class V, int kDistance = kLanes<Lane<V>> / 2>
+CTC_INLINE V MaxOfLanes(V x) {
+  x = Max(x, Shuffle<Exchange<kDistance>>(x, x));
+  if constexpr (kDistance > 1) x = MaxOfLanes<V, kDistance / 2>(x);
+  return x;
+}
+
+template <class V, int kDistance = kLanes<Lane<V>> / 2>
+CTC_INLINE V SumOfLanes(V x) {
+  x += Shuffle<Exchange<kDistance>>(x, x);
+  if constexpr (kDistance > 1) x = SumOfLanes<V, kDistance / 2>(x);
+  return x;
+}
+
+// Within each run of `kRun` lanes, alternates units from one half of `a` and
+// the same half of `b`.
+template <int kWidth, int kRun, int kUnit, int kHalf>
+struct Zip {
+  static constexpr int Source(int i) {
+    const int unit = i % kRun / kUnit;
+    return i / kRun * kRun + kHalf * kRun / 2 + unit / 2 * kUnit + i % kUnit +
+           unit % 2 * kWidth;
+  }
+};
+
+// Transposes the units in each run, among rows that are `kUnit` apart.
+template <int kRun, int kUnit, class V>
+CTC_INLINE void TransposeUnits(V* rows) {
+  constexpr int kWidth = kLanes<Lane<V>>;
+  constexpr int kCount = kRun / kUnit;
+  CTC_UNROLL
+  for (int round = 1; round < kCount; round *= 2) {
+    V zipped[kCount];
+    CTC_UNROLL
+    for (int i = 0; i < kCount / 2; ++i) {
+      const V a = rows[i * kUnit];
+      const V b = rows[(i + kCount / 2) * kUnit];
+      zipped[2 * i] = Shuffle<Zip<kWidth, kRun, kUnit, 0>>(a, b);
+      zipped[2 * i + 1] = Shuffle<Zip<kWidth, kRun, kUnit, 1>>(a, b);
+    }
+    CTC_UNROLL
+    for (int i = 0; i < kCount; ++i) rows[i * kUnit] = zipped[i];
+  }
+}
+
+// Transposes a square of vectors: first within 128-bit blocks, where shuffles
+// are cheap, and then the blocks.
+template <class V>
+CTC_INLINE void Transpose(V* rows) {
+  constexpr int kWidth = kLanes<Lane<V>>;
+  constexpr int kBlock = 16 / sizeof(Lane<V>);
+  CTC_UNROLL
+  for (int i = 0; i < kWidth; i += kBlock) TransposeUnits<kBlock, 1>(rows + i);
+  if constexpr (kWidth > kBlock) {
+    CTC_UNROLL
+    for (int i = 0; i < kBlock; ++i) TransposeUnits<kWidth, kBlock>(rows + i);
+  }
+}

@@ -1,0 +1,84 @@
+// Builds the kernels for the instruction set that the including file names.
+//
+// The instruction set is switched on by a pragma, after every shared header.
+// With a compiler flag instead, shared inline functions would be built with it
+// too, and the linker could hand an AVX copy to a CPU without AVX. So the files
+// included below the pragma include nothing themselves.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#if defined(__x86_64__)
+#ifndef __clang__
+// GCC 12 warns about the deliberately undefined values in its own intrinsics.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+#else
+#include <immintrin.h>
+#endif
+#else
+#include <arm_neon.h>
+#endif
+
+#include "cc/cpu/memory.h"
+#include "cc/cpu/parallel.h"
+#include "cc/cpu/simd/kernels.h"
+
+#define CTC_PRAGMA_TEXT(...) _Pragma(#__VA_ARGS__)
+#define CTC_PRAGMA(...) CTC_PRAGMA_TEXT(__VA_ARGS__)
+#define CTC_INLINE inline __attribute__((always_inline))
+#define CTC_UNROLL CTC_PRAGMA(GCC unroll 16)
+
+#if defined(CTC_SIMD_FEATURES) && defined(__clang__)
+CTC_PRAGMA(clang attribute push(__attribute__((target(CTC_SIMD_FEATURES))),
+                                apply_to = function))
+#elif defined(CTC_SIMD_FEATURES)
+CTC_PRAGMA(GCC push_options)
+CTC_PRAGMA(GCC target(CTC_SIMD_FEATURES))
+#endif
+
+namespace tf_ctc::cpu::CTC_SIMD_NAMESPACE {
+namespace {
+
+// Each file builds on the ones before it.
+// clang-format off
+#include "cc/cpu/simd/vector.inc"
+#include "cc/cpu/simd/shuffle.inc"
+#include "cc/core/half.inc"
+#include "cc/cpu/simd/convert.inc"
+#include "cc/cpu/simd/scaled.inc"
+#include "cc/cpu/simd/frame.inc"
+#include "cc/cpu/simd/row.inc"
+#include "cc/cpu/simd/row_emissions.inc"
+#include "cc/cpu/simd/row_sweeps.inc"
+#include "cc/cpu/simd/row_solver.inc"
+#include "cc/cpu/simd/gradient.inc"
+#include "cc/cpu/simd/decode.inc"
+// clang-format on
+
+template <class Real>
+constexpr TypedKernels<Real> kTypedKernels = {
+    RowWorkspaceBytes<Real>, SolveRow<Real>,        WriteGradient<Real>,
+    FindPeaks<Real>,         SummarizeFrames<Real>, SelectClasses<Real>,
+};
+
+}  // namespace
+
+const Kernels kKernels = {CTC_SIMD_NAME, kTypedKernels<float>,
+                          kTypedKernels<double>};
+
+}  // namespace tf_ctc::cpu::CTC_SIMD_NAMESPACE
+
+#if defined(CTC_SIMD_FEATURES) && defined(__clang__)
+CTC_PRAGMA(clang attribute pop)
+#elif defined(CTC_SIMD_FEATURES)
+CTC_PRAGMA(GCC pop_options)
+#endif

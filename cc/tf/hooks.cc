@@ -1,0 +1,17 @@
+// Private entry points, which the Python package calls through ctypes.
+
+#include <cstddef>
+
+#include "cc/cpu/simd/kernels.h"
+
+#define CTC_HOOK extern "C" __attribute__((visibility("default")))
+
+// The SIMD targets that this CPU runs, fastest first, and then null.
+CTC_HOOK const char* TfCtcPrivateSimdTarget(size_t index) {
+  const auto& supported = tf_ctc::cpu::SupportedKernels();
+  return index < supported.size() ? supported[index]->name : nullptr;
+}
+
+CTC_HOOK bool TfCtcPrivateUseSimdTarget(const char* name) {
+  return tf_ctc::cpu::UseKernels(name);
+}

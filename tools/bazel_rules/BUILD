@@ -1,0 +1,1 @@
+# Starlark for the build; no targets.

@@ -1,0 +1,14 @@
+"""Builds a layer of cc/ from the lists that the pip build reads too."""
+
+load("//cc:sources.bzl", "COMPILE_FLAGS", "SOURCES", "WARNING_FLAGS")
+
+def cc_layer(name, **kwargs):
+    native.cc_library(
+        name = name,
+        srcs = SOURCES[name],
+        hdrs = native.glob(["**/*.h"]),
+        textual_hdrs = native.glob(["**/*.inc"], allow_empty = True),
+        copts = COMPILE_FLAGS + WARNING_FLAGS,
+        linkstatic = True,
+        **kwargs
+    )

@@ -1,0 +1,7 @@
+"""Does nothing: the project has no Java."""
+
+def rules_java_dependencies():
+    pass
+
+def rules_java_toolchains():
+    pass

@@ -1,0 +1,1 @@
+# A stand-in for the Java rules that Bazel 7 loads; see ../offline.bzl.

@@ -1,0 +1,3 @@
+"""Does nothing: the project has no Java."""
+
+JDK_BUILD_TEMPLATE = ""

@@ -1,0 +1,36 @@
+"""Exposes the TensorFlow that $PYTHON, or else python3, has installed."""
+
+load("//cc:sources.bzl", "TENSORFLOW_DEFINES", "TENSORFLOW_INCLUDES")
+
+_BUILD = """
+package(default_visibility = ["@//cc/tf:__pkg__"])
+
+exports_files(["build_info.json"], visibility = ["//visibility:public"])
+
+cc_library(
+    name = "framework",
+    srcs = ["libtensorflow_framework.so.2"],
+    hdrs = glob(["include/**"], exclude = ["include/external/**", "include/third_party/gpus/**"]) +
+           glob([folder + "/**" for folder in {includes}[1:]], allow_empty = True),
+    includes = {includes},
+    defines = {defines},
+)
+"""
+
+def _installed_tensorflow(repository):
+    python = repository.getenv("PYTHON") or repository.which("python3")
+    finder = repository.path(Label("//:tools/packaging/find_tensorflow.py"))
+    repository.watch(finder)
+    result = repository.execute([python, finder])
+    if result.return_code:
+        fail("{}: {}".format(python, result.stderr))
+    found = json.decode(result.stdout)
+
+    # Another release has another record of files, or none at this path.
+    repository.watch(found["record"])
+    for name in ["include", "libtensorflow_framework.so.2"]:
+        repository.symlink(found["root"] + "/" + name, name)
+    repository.file("build_info.json", json.encode({"tensorflow_version": found["version"]}))
+    repository.file("BUILD", _BUILD.format(includes = TENSORFLOW_INCLUDES, defines = TENSORFLOW_DEFINES))
+
+installed_tensorflow = repository_rule(_installed_tensorflow)
