@@ -1,0 +1,22 @@
+"""Fast, exact CTC loss and decoders for TensorFlow."""
+
+import tensorflow as _tf
+
+from tf_ctc_ops import compat
+from tf_ctc_ops._decoders import ctc_beam_search_decoder, ctc_greedy_decoder
+from tf_ctc_ops._loss import ctc_loss, ctc_posteriors
+
+__version__ = "0.1.0"
+
+collapse_repeated = _tf.nn.collapse_repeated
+ctc_unique_labels = _tf.nn.ctc_unique_labels
+
+__all__ = [
+    "collapse_repeated",
+    "compat",
+    "ctc_beam_search_decoder",
+    "ctc_greedy_decoder",
+    "ctc_loss",
+    "ctc_posteriors",
+    "ctc_unique_labels",
+]

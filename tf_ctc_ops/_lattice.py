@@ -1,0 +1,80 @@
+"""The arguments that the ops on the CTC lattice share."""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from tf_ctc_ops import _arguments
+from tf_ctc_ops._arguments import TensorLike
+from tf_ctc_ops._library import ops
+
+SPARSE_TYPES = (tf.SparseTensor, tf.compat.v1.SparseTensorValue)
+
+
+class Lattice(NamedTuple):
+    """Checked arguments, under the ops' own names. Lengths are lists of none or one."""
+
+    logits: tf.Tensor
+    labels: tf.Tensor
+    label_length: list[tf.Tensor]
+    logit_length: list[tf.Tensor]
+    time_major: bool
+    blank_index: int
+    input_kind: str
+
+
+def _dense_labels(
+    labels: Any, label_length: TensorLike | None, logits: tf.Tensor, time_major: bool
+) -> tuple[tf.Tensor, TensorLike | None]:
+    if isinstance(labels, SPARSE_TYPES):
+        labels = tf.SparseTensor.from_value(labels)
+        _arguments.check_dtype("labels", labels, _arguments.INDEX_TYPES)
+        _arguments.check_rank("labels", labels, 2)
+        return ops.tf_ctc_dense_labels(
+            labels.indices,
+            labels.values,
+            labels.dense_shape,
+            tf.shape(logits, tf.int64),
+            time_major=time_major,
+        )
+    if isinstance(labels, tf.RaggedTensor):
+        _arguments.check_rank("labels", labels, 2)
+        values = _arguments.as_indices("labels", _as_int_if_empty(labels.values), 1)
+        dense = labels.with_values(values).to_tensor(-1)
+        return dense, labels.row_lengths() if label_length is None else label_length
+    return _arguments.as_indices("labels", labels, 2), label_length
+
+
+def _as_int_if_empty(values: tf.Tensor) -> tf.Tensor:
+    """`tf.ragged.constant([[], []])` is float32."""
+    return tf.zeros([0], tf.int32) if values.shape == [0] else values
+
+
+def make_lattice(
+    labels: Any,
+    logits: TensorLike,
+    label_length: TensorLike | None,
+    logit_length: TensorLike | None,
+    time_major: bool,
+    blank_index: int | None,
+    input_kind: str,
+) -> Lattice:
+    _arguments.check_choice("input_kind", input_kind, _arguments.INPUT_KINDS)
+    logits = _arguments.as_frames("logits", logits)
+    if blank_index is None:
+        if isinstance(labels, SPARSE_TYPES):
+            raise ValueError(
+                "Argument `blank_index` must be provided when labels is a SparseTensor"
+            )
+        blank_index = 0
+    blank_index = _arguments.as_blank_index(blank_index, _arguments.class_count(logits))
+    labels, label_length = _dense_labels(labels, label_length, logits, bool(time_major))
+    return Lattice(
+        logits,
+        labels,
+        _arguments.optional_lengths("label_length", label_length),
+        _arguments.optional_lengths("logit_length", logit_length),
+        bool(time_major),
+        blank_index,
+        input_kind,
+    )

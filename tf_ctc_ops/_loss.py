@@ -1,0 +1,97 @@
+"""The CTC loss and its posteriors."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tf_ctc_ops import _arguments, _loss_op
+from tf_ctc_ops._arguments import TensorLike
+from tf_ctc_ops._lattice import make_lattice
+from tf_ctc_ops._library import ops
+
+ON_INFEASIBLE = ("inf", "zero", "error")
+
+
+def ctc_loss(
+    labels: Any,
+    logits: TensorLike,
+    label_length: TensorLike | None = None,
+    logit_length: TensorLike | None = None,
+    logits_time_major: bool = True,
+    unique: Any = None,
+    blank_index: int | None = None,
+    name: str | None = None,
+    *,
+    input_kind: str = "logits",
+    on_infeasible: str = "inf",
+    norm_by_times: bool = False,
+) -> tf.Tensor:
+    """Computes the CTC loss (Graves et al., 2006), in place of `tf.nn.ctc_loss`.
+
+    A row's loss is `-log sum_path prod_t p[t, path[t]]`, over the paths that give its labels
+    once repeats are merged and blanks removed. Padding is never read.
+
+    >>> logits = tf.zeros([2, 1, 3])  # 3 of the 9 paths give the label.
+    >>> round(float(ctc_loss([[1]], logits)[0]), 4)
+    1.0986
+
+    Args:
+        labels: `[B, L]`, int32 or int64; dense, a `SparseTensor` or a `RaggedTensor`.
+        logits: `[T, B, C]`; float16, bfloat16, float32 or float64.
+        label_length: `[B]`; ignored for sparse labels. Without it, trailing dense labels that
+            are negative or the blank are padding.
+        logit_length: `[B]`; T if left out.
+        logits_time_major: if false, `logits` is `[B, T, C]`. Neither layout is copied.
+        unique: ignored.
+        blank_index: 0 by default, and required for sparse labels. Negative values count from
+            the end.
+        name: a name scope.
+        input_kind: `"logits"` applies the softmax. `"log_probs"` and `"probs"` are taken as
+            given, and the gradient is the true derivative by them.
+        on_infeasible: the loss of a row without an alignment, `"inf"` or `"zero"`, with a zero
+            gradient either way; or `"error"`.
+        norm_by_times: divides each row's gradient, and not its loss, by its frame count.
+
+    Returns:
+        `[B]` losses in the dtype of `logits`; NaN for a row with NaN or +inf in a real frame.
+
+    Raises:
+        tf.errors.InvalidArgumentError: for bad labels, lengths or batch sizes.
+        ValueError, TypeError: for a wrong rank, dtype or option.
+    """
+    _arguments.check_choice("on_infeasible", on_infeasible, ON_INFEASIBLE)
+    with tf.name_scope(name or "ctc_loss"):
+        lattice = make_lattice(
+            labels, logits, label_length, logit_length, logits_time_major, blank_index, input_kind
+        )
+        return _loss_op.loss(
+            lattice, on_infeasible=on_infeasible, norm_by_times=bool(norm_by_times)
+        )
+
+
+def ctc_posteriors(
+    labels: Any,
+    logits: TensorLike,
+    label_length: TensorLike | None = None,
+    logit_length: TensorLike | None = None,
+    logits_time_major: bool = True,
+    blank_index: int | None = None,
+    *,
+    input_kind: str = "logits",
+) -> tf.Tensor:
+    """Computes the probability that each frame emits each class, given the labels.
+
+    The arguments are those of `ctc_loss`. The result has no derivative: to train on it as a
+    target, wrap it in `tf.stop_gradient`.
+
+    >>> ctc_posteriors([[1]], tf.zeros([1, 1, 3])).numpy().tolist()
+    [[[0.0, 1.0, 0.0]]]
+
+    Returns:
+        A tensor like `logits`, with zeros on padding and on infeasible rows.
+    """
+    with tf.name_scope("ctc_posteriors"):
+        lattice = make_lattice(
+            labels, logits, label_length, logit_length, logits_time_major, blank_index, input_kind
+        )
+        return ops.tf_ctc_posteriors(**lattice._asdict())
