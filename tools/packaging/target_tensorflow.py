@@ -1,0 +1,46 @@
+"""The TensorFlow that a pip build compiles against."""
+
+import dataclasses
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+SUPPORTED = ("2.20", "2.21", "2.22")
+ANY_SUPPORTED = "tensorflow>=2.20,<2.23"
+
+
+@dataclasses.dataclass(frozen=True)
+class TensorFlow:
+    distribution: str
+    version: str
+    root: Path
+
+    @property
+    def minor_version(self) -> str:
+        return ".".join(self.version.split(".")[:2])
+
+    @property
+    def requirement(self) -> str:
+        """Minor versions differ in their C++ ABI, so a wheel pins its own."""
+        return f"{self.distribution}=={self.minor_version}.*"
+
+
+def find() -> TensorFlow | None:
+    """Prefers the environment being installed into to pip's build environment."""
+    finder = Path(__file__).with_name("find_tensorflow.py")
+    # pip isolates a build through PYTHONPATH, which -E ignores.
+    for flags in (["-E"], []):
+        result = subprocess.run(
+            [sys.executable, *flags, finder], capture_output=True, text=True, check=False
+        )
+        if result.returncode == 0:
+            found = json.loads(result.stdout)
+            tensorflow = TensorFlow(found["distribution"], found["version"], Path(found["root"]))
+            if tensorflow.minor_version not in SUPPORTED:
+                raise SystemExit(
+                    f"tf_ctc_ops builds against TensorFlow {', '.join(SUPPORTED)}, but this "
+                    f"environment has {tensorflow.version}. Run: pip install '{ANY_SUPPORTED}'"
+                )
+            return tensorflow
+    return None
