@@ -22,3 +22,11 @@ filegroup(
         ":libtf_ctc_ops.so",
     ],
 )
+
+# For binaries that link the ops in, such as TensorFlow Serving; see docs/serving.md.
+cc_library(
+    name = "serving_ops",
+    visibility = ["//visibility:public"],
+    deps = ["//cc/tf"],
+    alwayslink = True,
+)

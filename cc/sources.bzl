@@ -12,6 +12,7 @@ SOURCES = {
         "emissions.cc",
         "labels.cc",
         "loss_problem.cc",
+        "segmenter.cc",
     ],
     "cpu": [
         "beam.cc",
@@ -26,11 +27,17 @@ SOURCES = {
         "simd/baseline.cc",
         "simd/kernels.cc",
     ],
+    "xla": [
+        "arguments.cc",
+        "cpu_handlers.cc",
+    ],
     "tf": [
         "decoder_kernels.cc",
         "hooks.cc",
         "loss_kernels.cc",
         "op_definitions.cc",
+        "text_kernels.cc",
+        "xla_kernels.cc",
     ],
 }
 
@@ -64,4 +71,9 @@ TENSORFLOW_INCLUDES = [
 TENSORFLOW_DEFINES = [
     "_GLIBCXX_USE_CXX11_ABI=1",
     "EIGEN_MAX_ALIGN_BYTES=64",
+]
+
+TENSORFLOW_LIBRARIES = [
+    "libtensorflow_cc.so.2",
+    "libtensorflow_framework.so.2",
 ]

@@ -9,21 +9,12 @@ import keras
 import recogniser
 import tensorflow as tf
 import text_lines
+from recogniser import VOCABULARY
 from tqdm import trange
 
 import tf_ctc_ops as ctc
 
 BATCH_SIZE = 32
-
-
-def encode(texts: list[str]) -> tf.RaggedTensor:
-    rows = [[recogniser.TOKENS.index(character) for character in text] for text in texts]
-    return tf.ragged.constant(rows, tf.int32)
-
-
-def decode(labels: tf.SparseTensor) -> list[str]:
-    rows = tf.RaggedTensor.from_sparse(labels).to_list()
-    return ["".join(recogniser.TOKENS[label] for label in row) for row in rows]
 
 
 def train(model: keras.Model, steps: int) -> None:
@@ -40,7 +31,7 @@ def train(model: keras.Model, steps: int) -> None:
 
     print("Rendering training lines")
     batches = [
-        (lines.images, lines.widths // recogniser.COLUMNS_PER_FRAME, encode(lines.texts))
+        (lines.images, lines.widths // recogniser.COLUMNS_PER_FRAME, VOCABULARY.encode(lines.texts))
         for lines in text_lines.make_batches(min(steps, 300), BATCH_SIZE, seed=0)
     ]
     progress = trange(steps, desc="Training", unit="step")
@@ -60,8 +51,11 @@ def main() -> None:
     (lines,) = text_lines.make_batches(1, 200, seed=1)
     logits = tf.transpose(model(lines.images), [1, 0, 2])
     frames = lines.widths // recogniser.COLUMNS_PER_FRAME
-    greedy = decode(ctc.ctc_greedy_decoder(logits, frames, blank_index=0)[0][0])
-    beam = decode(ctc.ctc_beam_search_decoder(logits, frames, 16, blank_index=0)[0][0])
+    (best_path,), _ = ctc.ctc_greedy_decoder(logits, frames, blank_index=0)
+    (best_beam,), _ = ctc.ctc_beam_search_decoder(logits, frames, 16, blank_index=0)
+    greedy, beam = (
+        [text.decode() for text in VOCABULARY.decode(x).numpy()] for x in (best_path, best_beam)
+    )
     rows = [("truth", "greedy", "beam"), *zip(lines.texts, greedy, beam, strict=True)]
     for row in rows[::20]:
         print("".join(f"{text:28}" for text in row).rstrip())

@@ -3,10 +3,13 @@
 from typing import Any
 
 import keras
-from text_lines import CHARACTERS, HEIGHT
+import tensorflow as tf
+from text_lines import CHARACTERS, HEIGHT, Lines
+
+import tf_ctc_ops as ctc
 
 COLUMNS_PER_FRAME = 2
-TOKENS = ["<blank>", *CHARACTERS]
+VOCABULARY = ctc.Vocabulary(CHARACTERS, add_blank=True)
 
 
 def logits_of(images: Any) -> Any:
@@ -18,8 +21,23 @@ def logits_of(images: Any) -> Any:
     for dilation in (1, 2):
         x = keras.layers.Conv1D(96, 3, dilation_rate=dilation, padding="same")(x)
         x = keras.layers.ReLU()(keras.layers.BatchNormalization(momentum=0.9)(x))
-    return keras.layers.Dense(len(TOKENS))(x)
+    return keras.layers.Dense(len(VOCABULARY))(x)
 
 
 def make_optimizer(steps: int) -> keras.optimizers.Optimizer:
     return keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(5e-3, steps))
+
+
+def make_model() -> keras.Model:
+    """From images and their widths before padding to logits whose padding costs nothing."""
+    images = keras.Input((HEIGHT, None, 1), name="images")
+    widths = keras.Input((), dtype="int32", name="widths")
+    logits = ctc.keras.MaskFrames()(logits_of(images), widths // COLUMNS_PER_FRAME)
+    return keras.Model({"images": images, "widths": widths}, logits)
+
+
+def as_example(lines: Lines) -> tuple[dict[str, Any], tf.Tensor]:
+    """A batch for `make_model`. The labels' width follows the images', so XLA compiles seldom."""
+    labels = VOCABULARY.encode(lines.texts)
+    width = max(lines.images.shape[2] // 6, int(labels.bounding_shape()[1]))
+    return {"images": lines.images, "widths": lines.widths}, labels.to_tensor(shape=[None, width])

@@ -1,8 +1,12 @@
 import re
+import runpy
 import subprocess
 import sys
 
+import pytest
 from helpers import ROOT
+
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 
 
 def run_example(name, *arguments):
@@ -17,3 +21,23 @@ def test_custom_loop_learns_to_read():
     right = re.findall(r"(\d+) of 200 unseen lines", output)
     assert len(right) == 2
     assert all(int(count) > 100 for count in right)
+
+
+def test_keras_recogniser_learns_exports_and_draws(tmp_path):
+    output = run_example("ocr_keras.py", "--epochs", 1, "--output", tmp_path)
+    (rate,) = re.findall(r"exported model: ([\d.]+)% CER", output)
+    assert float(rate) < 5
+    assert (tmp_path / "samples.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "page", sorted(path.name for path in PAGES if "```python" in path.read_text())
+)
+def test_documentation_examples(page, tmp_path, monkeypatch):
+    """A page's Python blocks run in order, and their asserts are the checks."""
+    monkeypatch.chdir(tmp_path)
+    (path,) = (path for path in PAGES if path.name == page)
+    source = tmp_path / "page.py"
+    source.write_text("\n".join(re.findall(r"```python\n(.*?)```", path.read_text(), re.DOTALL)))
+    assert "assert" in source.read_text()
+    runpy.run_path(source)

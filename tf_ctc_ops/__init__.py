@@ -2,9 +2,10 @@
 
 import tensorflow as _tf
 
-from tf_ctc_ops import compat
+from tf_ctc_ops import compat, keras, sysconfig
 from tf_ctc_ops._decoders import ctc_beam_search_decoder, ctc_greedy_decoder
 from tf_ctc_ops._loss import ctc_loss, ctc_posteriors
+from tf_ctc_ops._vocabulary import Vocabulary
 
 __version__ = "0.1.0"
 
@@ -12,6 +13,7 @@ collapse_repeated = _tf.nn.collapse_repeated
 ctc_unique_labels = _tf.nn.ctc_unique_labels
 
 __all__ = [
+    "Vocabulary",
     "collapse_repeated",
     "compat",
     "ctc_beam_search_decoder",
@@ -19,4 +21,6 @@ __all__ = [
     "ctc_loss",
     "ctc_posteriors",
     "ctc_unique_labels",
+    "keras",
+    "sysconfig",
 ]

@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments
+from tf_ctc_ops import _arguments, _backend, _greedy
 from tf_ctc_ops._arguments import TensorLike
 from tf_ctc_ops._library import ops
 
@@ -19,6 +19,12 @@ tf.no_gradient("TfCtcBeamSearchDecoder")
 def _decoder_inputs(
     inputs: TensorLike, sequence_length: TensorLike, blank_index: int | None
 ) -> dict[str, Any]:
+    if _backend.compiling():
+        # XLA can express the data-dependent sizes, but returning them has corrupted the heap.
+        raise ValueError(
+            "the decoders return SparseTensors, which jit_compile=True cannot do. Decode outside "
+            "the compiled function, or use tf_ctc_ops.keras.CTCDecoder() for padded greedy tokens."
+        )
     inputs = _arguments.as_frames("inputs", inputs)
     return {
         "inputs": inputs,
@@ -78,6 +84,8 @@ def ctc_greedy_decoder(
     sequence_length: TensorLike,
     merge_repeated: bool = True,
     blank_index: int | None = None,
+    *,
+    backend: str = "auto",
 ) -> tuple[list[tf.SparseTensor], tf.Tensor]:
     """Takes each frame's best class, in place of `tf.nn.ctc_greedy_decoder`.
 
@@ -90,15 +98,24 @@ def ctc_greedy_decoder(
         sequence_length: `[B]`, int32 or int64.
         merge_repeated: whether a run of one class gives one label.
         blank_index: the last class by default. Negative values count from the end.
+        backend: `"portable"` uses only stock ops, and the others this package's kernel.
 
     Returns:
         A list of one int64 `SparseTensor` of shape `[B, longest]`, and `[B, 1]` scores: minus
         the sum of each frame's largest input. A row with a NaN is empty and scores NaN.
     """
-    *parts, scores = ops.tf_ctc_greedy_decoder(
-        **_decoder_inputs(inputs, sequence_length, blank_index), merge_repeated=bool(merge_repeated)
+    checked = _decoder_inputs(inputs, sequence_length, blank_index)
+    if not _backend.is_portable(backend):
+        *parts, scores = ops.tf_ctc_greedy_decoder(**checked, merge_repeated=bool(merge_repeated))
+        return [tf.SparseTensor(*parts)], scores
+    batch_major = tf.transpose(tf.stop_gradient(checked["inputs"]), [1, 0, 2])
+    tokens, length, score = _greedy.portable(
+        batch_major, checked["sequence_length"], checked["blank_index"], False, merge_repeated
     )
-    return [tf.SparseTensor(*parts)], scores
+    indices = tf.where(tokens >= 0)
+    shape = tf.stack([tf.size(length), tf.maximum(tf.reduce_max(length), 0)])
+    values = tf.cast(tf.gather_nd(tokens, indices), tf.int64)
+    return [tf.SparseTensor(indices, values, tf.cast(shape, tf.int64))], -score[:, None]
 
 
 def ctc_beam_search_decoder(

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments
+from tf_ctc_ops import _arguments, _backend, _rows
 from tf_ctc_ops._arguments import TensorLike
 from tf_ctc_ops._library import ops
 
@@ -24,25 +24,40 @@ class Lattice(NamedTuple):
 
 
 def _dense_labels(
-    labels: Any, label_length: TensorLike | None, logits: tf.Tensor, time_major: bool
+    labels: Any,
+    label_length: TensorLike | None,
+    logits: tf.Tensor,
+    time_major: bool,
+    portable: bool,
+    whole: bool,
 ) -> tuple[tf.Tensor, TensorLike | None]:
     if isinstance(labels, SPARSE_TYPES):
-        labels = tf.SparseTensor.from_value(labels)
-        _arguments.check_dtype("labels", labels, _arguments.INDEX_TYPES)
+        labels, label_length = tf.SparseTensor.from_value(labels), None
+    elif isinstance(labels, tf.RaggedTensor):
         _arguments.check_rank("labels", labels, 2)
-        return ops.tf_ctc_dense_labels(
+        labels = labels.with_values(_as_int_if_empty(labels.values))
+    else:
+        return _arguments.as_indices("labels", labels, 2), label_length
+    _arguments.check_dtype("labels", labels, _arguments.INDEX_TYPES)
+    _arguments.check_rank("labels", labels, 2)
+
+    if portable or _backend.compiling():
+        batch, frames = (tf.shape(logits)[axis] for axis in ((1, 0) if time_major else (0, 1)))
+        # A row that is cut at T + 1 labels is as infeasible as it was.
+        dense, lengths = _rows.densify(
+            labels, batch, None if whole or label_length is not None else frames + 1
+        )
+    elif isinstance(labels, tf.RaggedTensor):
+        dense, lengths = labels.to_tensor(-1), labels.row_lengths()
+    else:
+        dense, lengths = ops.tf_ctc_dense_labels(
             labels.indices,
             labels.values,
             labels.dense_shape,
             tf.shape(logits, tf.int64),
             time_major=time_major,
         )
-    if isinstance(labels, tf.RaggedTensor):
-        _arguments.check_rank("labels", labels, 2)
-        values = _arguments.as_indices("labels", _as_int_if_empty(labels.values), 1)
-        dense = labels.with_values(values).to_tensor(-1)
-        return dense, labels.row_lengths() if label_length is None else label_length
-    return _arguments.as_indices("labels", labels, 2), label_length
+    return dense, lengths if label_length is None else label_length
 
 
 def _as_int_if_empty(values: tf.Tensor) -> tf.Tensor:
@@ -58,7 +73,10 @@ def make_lattice(
     time_major: bool,
     blank_index: int | None,
     input_kind: str,
+    portable: bool = False,
+    whole_labels: bool = False,
 ) -> Lattice:
+    """`whole_labels` is for options that shorten a row of labels before it is counted."""
     _arguments.check_choice("input_kind", input_kind, _arguments.INPUT_KINDS)
     logits = _arguments.as_frames("logits", logits)
     if blank_index is None:
@@ -68,7 +86,9 @@ def make_lattice(
             )
         blank_index = 0
     blank_index = _arguments.as_blank_index(blank_index, _arguments.class_count(logits))
-    labels, label_length = _dense_labels(labels, label_length, logits, bool(time_major))
+    labels, label_length = _dense_labels(
+        labels, label_length, logits, bool(time_major), portable, whole_labels
+    )
     return Lattice(
         logits,
         labels,

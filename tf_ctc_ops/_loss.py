@@ -4,12 +4,39 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _loss_op
+from tf_ctc_ops import _arguments, _backend, _loss_op, _portable_loss
 from tf_ctc_ops._arguments import TensorLike
-from tf_ctc_ops._lattice import make_lattice
+from tf_ctc_ops._lattice import Lattice, make_lattice
 from tf_ctc_ops._library import ops
 
 ON_INFEASIBLE = ("inf", "zero", "error")
+
+
+def loss_and_lattice(
+    labels: Any,
+    logits: TensorLike,
+    label_length: TensorLike | None,
+    logit_length: TensorLike | None,
+    time_major: bool,
+    blank_index: int | None,
+    input_kind: str,
+    backend: str,
+    **options: Any,
+) -> tuple[tf.Tensor, Lattice]:
+    """What every public form of the loss comes down to. `options` are the op's attributes."""
+    portable = _backend.is_portable(backend)
+    lattice = make_lattice(
+        labels,
+        logits,
+        label_length,
+        logit_length,
+        time_major,
+        blank_index,
+        input_kind,
+        portable,
+        "drop_trailing_blanks" in options,
+    )
+    return (_portable_loss.loss if portable else _loss_op.loss)(lattice, **options), lattice
 
 
 def ctc_loss(
@@ -25,6 +52,7 @@ def ctc_loss(
     input_kind: str = "logits",
     on_infeasible: str = "inf",
     norm_by_times: bool = False,
+    backend: str = "auto",
 ) -> tf.Tensor:
     """Computes the CTC loss (Graves et al., 2006), in place of `tf.nn.ctc_loss`.
 
@@ -51,6 +79,8 @@ def ctc_loss(
         on_infeasible: the loss of a row without an alignment, `"inf"` or `"zero"`, with a zero
             gradient either way; or `"error"`.
         norm_by_times: divides each row's gradient, and not its loss, by its frame count.
+        backend: `"native"` uses this package's kernels, and `"portable"` only stock ops, which is
+            slower but runs anywhere. `"auto"` is native unless XLA would find no kernel.
 
     Returns:
         `[B]` losses in the dtype of `logits`; NaN for a row with NaN or +inf in a real frame.
@@ -61,12 +91,18 @@ def ctc_loss(
     """
     _arguments.check_choice("on_infeasible", on_infeasible, ON_INFEASIBLE)
     with tf.name_scope(name or "ctc_loss"):
-        lattice = make_lattice(
-            labels, logits, label_length, logit_length, logits_time_major, blank_index, input_kind
-        )
-        return _loss_op.loss(
-            lattice, on_infeasible=on_infeasible, norm_by_times=bool(norm_by_times)
-        )
+        return loss_and_lattice(
+            labels,
+            logits,
+            label_length,
+            logit_length,
+            logits_time_major,
+            blank_index,
+            input_kind,
+            backend,
+            on_infeasible=on_infeasible,
+            norm_by_times=bool(norm_by_times),
+        )[0]
 
 
 def ctc_posteriors(

@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.eager import record
 
-from tf_ctc_ops import _arguments
+from tf_ctc_ops import _arguments, _backend
 from tf_ctc_ops._lattice import Lattice
 from tf_ctc_ops._library import ops
 
@@ -22,8 +22,9 @@ _OPTIONS = (
 
 
 def loss(lattice: Lattice, **options: Any) -> tf.Tensor:
-    # In a graph, the kernel sees for itself whether a gradient reads its state.
-    for_gradient = not tf.executing_eagerly() or record.should_record_backprop([lattice.logits])
+    # In a plain graph, the kernel sees for itself whether a gradient reads its state.
+    plain_graph = not tf.executing_eagerly() and not _backend.compiling()
+    for_gradient = plain_graph or record.should_record_backprop([lattice.logits])
     return ops.tf_ctc_loss(
         **lattice._asdict(),
         **options,

@@ -4,4 +4,4 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 tools/setup.sh test
 PYTHON=$PWD/.venv/bin/python tools/bazel.sh test //tests/cc/...
-exec .venv/bin/pytest "$@"
+exec .venv/bin/pytest --numprocesses 2 --dist loadfile "$@"

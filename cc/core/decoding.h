@@ -17,6 +17,11 @@ inline constexpr int64_t kMaxTopPaths = 4096;
 // What is subtracted from each frame to make its scores.
 enum class Normalize { kSoftmax, kMax, kNone };
 
+struct GreedyOptions {
+  Normalize normalize = Normalize::kNone;
+  bool merge_repeated = true;
+};
+
 struct BeamOptions {
   int64_t beam_width = 100;
   int64_t top_paths = 1;

@@ -29,10 +29,7 @@ Status CheckLengths(const IndexView& lengths, const char* name, int64_t batch,
   return {};
 }
 
-Status CheckEmissions(const FramesView& values,
-                      const std::optional<IndexView>& lengths,
-                      const char* lengths_name, int64_t blank_index,
-                      Emissions* emissions) {
+Status CheckLayout(const FrameLayout& values, int64_t blank_index) {
   const int64_t classes = values.classes;
   if (classes < 1) {
     return InvalidArgument("the logits have 0 classes; the blank needs one");
@@ -43,12 +40,20 @@ Status CheckEmissions(const FramesView& values,
     return InvalidArgument("blank_index ", blank_index, " is out of range for ",
                            classes, " classes");
   }
+  return {};
+}
+
+Status CheckEmissions(const FramesView& values,
+                      const std::optional<IndexView>& lengths,
+                      const char* lengths_name, int64_t blank_index,
+                      Emissions* emissions) {
+  CTC_RETURN_IF_ERROR(CheckLayout(values, blank_index));
   if (lengths) {
     CTC_RETURN_IF_ERROR(CheckLengths(*lengths, lengths_name, values.batch,
                                      values.frames, "frames"));
   }
   emissions->values = values;
-  emissions->blank = blank_index < 0 ? blank_index + classes : blank_index;
+  emissions->blank = values.ClassAt(blank_index);
   emissions->lengths.resize(values.batch);
   for (int64_t row = 0; row < values.batch; ++row) {
     emissions->lengths[row] = lengths ? (*lengths)[row] : values.frames;

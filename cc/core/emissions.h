@@ -29,6 +29,9 @@ Status CheckEmissions(const FramesView& values,
                       const char* lengths_name, int64_t blank_index,
                       Emissions* emissions);
 
+// Checks all that does not depend on the values in an array.
+Status CheckLayout(const FrameLayout& layout, int64_t blank_index);
+
 Status CheckAxis(const char* name, int64_t size);
 Status CheckBatchSize(const char* name, int64_t rows, int64_t batch);
 

@@ -1,5 +1,7 @@
 #include "cc/core/loss_problem.h"
 
+#include <atomic>
+#include <cstdio>
 #include <limits>
 
 #include "cc/core/choice.h"
@@ -24,6 +26,19 @@ Status NoAlignment(const LossProblem& problem, int64_t row) {
       " skips such rows.");
 }
 
+void WarnOnce(const LossProblem& problem, int64_t row) {
+  static std::atomic_flag warned = ATOMIC_FLAG_INIT;
+  if (warned.test_and_set()) return;
+  std::fprintf(stderr,
+               "WARNING: tf_ctc_ops: row %lld has no alignment for its %d "
+               "labels, so it costs 0 and "
+               "teaches nothing. The usual cause is too few frames: these "
+               "labels need %lld. This is "
+               "logged once.\n",
+               static_cast<long long>(row), problem.labels.length(row),
+               static_cast<long long>(problem.FramesNeeded(row)));
+}
+
 }  // namespace
 
 Status ParseInputKind(std::string_view name, InputKind* kind) {
@@ -33,7 +48,8 @@ Status ParseInputKind(std::string_view name, InputKind* kind) {
 
 Status ParseOnInfeasible(std::string_view name, OnInfeasible* policy) {
   return ParseChoice("on_infeasible", name,
-                     {"inf", "zero", "error", "error_if_longer"}, policy);
+                     {"inf", "zero", "error", "error_if_longer", "warn"},
+                     policy);
 }
 
 int64_t LossProblem::FramesNeeded(int64_t row) const {
@@ -63,7 +79,9 @@ Status StoreLosses(const LossProblem& problem, const double* losses,
   for (int64_t row = 0; row < problem.values.batch; ++row) {
     double loss = losses[row];
     if (loss == std::numeric_limits<double>::infinity()) {
-      if (policy == OnInfeasible::kZero) loss = 0;
+      if (policy == OnInfeasible::kWarn) WarnOnce(problem, row);
+      if (policy == OnInfeasible::kZero || policy == OnInfeasible::kWarn)
+        loss = 0;
       if (policy == OnInfeasible::kError ||
           (policy == OnInfeasible::kErrorIfLonger &&
            problem.labels.length(row) > problem.lengths[row])) {

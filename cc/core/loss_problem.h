@@ -21,6 +21,7 @@ enum class OnInfeasible {
   kZero,
   kError,
   kErrorIfLonger,  // An error for more labels than frames, otherwise inf.
+  kWarn,           // Zero, with a warning the first time in a process.
 };
 
 struct LossOptions : LabelOptions {

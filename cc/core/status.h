@@ -8,7 +8,13 @@
 namespace tf_ctc {
 
 struct [[nodiscard]] Status {
-  enum class Code { kOk, kInvalidArgument, kResourceExhausted };
+  // The numbers are the canonical ones, which TensorFlow and XLA use too.
+  enum class Code {
+    kOk = 0,
+    kInvalidArgument = 3,
+    kResourceExhausted = 8,
+    kInternal = 13
+  };
 
   bool ok() const { return code == Code::kOk; }
 

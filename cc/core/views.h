@@ -21,6 +21,11 @@ struct FrameLayout {
             classes, time_major};
   }
 
+  // Negative indices count from the end.
+  int32_t ClassAt(int64_t index) const {
+    return index < 0 ? index + classes : index;
+  }
+
   int64_t frame_bytes() const { return classes * SizeOf(dtype); }
   int64_t bytes() const { return batch * frames * frame_bytes(); }
 

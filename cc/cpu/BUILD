@@ -5,6 +5,7 @@ cc_layer(
     linkopts = ["-pthread"],
     visibility = [
         "//cc/tf:__pkg__",
+        "//cc/xla:__pkg__",
         "//tests/cc:__pkg__",
     ],
     deps = ["//cc/core"],

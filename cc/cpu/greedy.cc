@@ -10,12 +10,12 @@ namespace tf_ctc::cpu {
 namespace {
 
 template <class Real>
-void FindPeaks(const Emissions& emissions, const ThreadPool& pool,
+void FindPeaks(const Emissions& emissions, bool softmax, const ThreadPool& pool,
                FramePeak* peaks) {
   const auto find = ActiveKernels().in<Real>().find_peaks;
   Spans(emissions.values).Share(pool, [&](int64_t first, int64_t last) {
-    find(emissions, first, last, FrameScratch<Real>(emissions.values).data(),
-         peaks);
+    find(emissions, softmax, first, last,
+         FrameScratch<Real>(emissions.values).data(), peaks);
   });
 }
 
@@ -40,21 +40,22 @@ Hypothesis Collapse(const FramePeak* peaks, int32_t length, int32_t blank,
 }  // namespace
 
 std::vector<Hypothesis> DecodeGreedy(const Emissions& emissions,
-                                     bool merge_repeated,
+                                     const GreedyOptions& options,
                                      const ThreadPool& pool) {
   const FrameLayout& layout = emissions.values;
   const std::unique_ptr<FramePeak[]> peaks(
       new FramePeak[layout.batch * layout.frames]);
+  const bool softmax = options.normalize == Normalize::kSoftmax;
   if (layout.dtype == DType::kFloat64) {
-    FindPeaks<double>(emissions, pool, peaks.get());
+    FindPeaks<double>(emissions, softmax, pool, peaks.get());
   } else {
-    FindPeaks<float>(emissions, pool, peaks.get());
+    FindPeaks<float>(emissions, softmax, pool, peaks.get());
   }
   std::vector<Hypothesis> rows(layout.batch);
   for (int64_t row = 0; row < layout.batch; ++row) {
     rows[row] =
         Collapse(peaks.get() + row * layout.frames, emissions.lengths[row],
-                 emissions.blank, merge_repeated);
+                 emissions.blank, options.merge_repeated);
   }
   return rows;
 }

@@ -13,7 +13,7 @@ namespace tf_ctc::cpu {
 // One hypothesis a row, scored by minus the sum of its frames' largest values.
 // A row with a NaN has no labels and a NaN score.
 std::vector<Hypothesis> DecodeGreedy(const Emissions& emissions,
-                                     bool merge_repeated,
+                                     const GreedyOptions& options,
                                      const ThreadPool& pool);
 
 }  // namespace tf_ctc::cpu

@@ -98,6 +98,34 @@ void LossPlan::Run(Saving saving, SavedState saved, void* workspace,
   });
 }
 
+SavedState LossPlan::TakeState(Arena* arena) const {
+  const FrameLayout& layout = problem_.values;
+  const int64_t bytes =
+      layout.batch * layout.frames * SizeOf(AccumulatorOf(layout.dtype));
+  return {arena->Take<char>(bytes * problem_.slots),
+          arena->Take<char>(bytes * 2)};
+}
+
+int64_t LossPlan::workspace_bytes_with_state() const {
+  Arena measure;
+  TakeState(&measure);
+  return kCacheLine + measure.used() + workspace_bytes();
+}
+
+void LossPlan::Posteriors(void* workspace, void* posteriors) const {
+  Arena arena(AlignToCacheLine(workspace));
+  const SavedState saved = TakeState(&arena);
+  std::vector<double> losses(rows_.size());
+  Run(Saving::kPosteriors, saved, arena.Take<char>(0), losses.data());
+  const std::vector<double> weights(rows_.size(), -1);
+  WriteFrames({&problem_,
+               {saved.posteriors, saved.normalizers},
+               weights.data(),
+               /*with_softmax=*/false,
+               static_cast<char*>(posteriors)},
+              pool_);
+}
+
 void LossGradient(const LossProblem& problem, ConstSavedState saved,
                   const void* upstream, const ThreadPool& pool,
                   void* gradient) {
@@ -112,14 +140,6 @@ void LossGradient(const LossProblem& problem, ConstSavedState saved,
   WriteFrames({&problem, saved, weights.data(),
                problem.options.input_kind == InputKind::kLogits,
                static_cast<char*>(gradient)},
-              pool);
-}
-
-void ExpandPosteriors(const LossProblem& problem, ConstSavedState saved,
-                      const ThreadPool& pool, void* posteriors) {
-  const std::vector<double> weights(problem.values.batch, -1);
-  WriteFrames({&problem, saved, weights.data(), /*with_softmax=*/false,
-               static_cast<char*>(posteriors)},
               pool);
 }
 

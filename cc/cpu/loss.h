@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cc/core/loss_problem.h"
+#include "cc/cpu/memory.h"
 #include "cc/cpu/parallel.h"
 #include "cc/cpu/simd/kernels.h"
 
@@ -24,6 +25,11 @@ class LossPlan {
   void Run(Saving saving, SavedState saved, void* workspace,
            double* losses) const;
 
+  // These keep the SavedState in a larger workspace. The outputs have the
+  // logits' layout and dtype.
+  int64_t workspace_bytes_with_state() const;
+  void Posteriors(void* workspace, void* posteriors) const;
+
  private:
   struct PlannedRow {
     RowShape shape;
@@ -31,6 +37,7 @@ class LossPlan {
   };
 
   int64_t RowBytes(const RowShape& shape) const;
+  SavedState TakeState(Arena* arena) const;
 
   const LossProblem& problem_;
   const ThreadPool& pool_;
@@ -46,10 +53,6 @@ class LossPlan {
 // `upstream` is [B] in that dtype, or null for ones.
 void LossGradient(const LossProblem& problem, ConstSavedState saved,
                   const void* upstream, const ThreadPool& pool, void* gradient);
-
-// Spreads state saved with Saving::kPosteriors out to the logits' layout.
-void ExpandPosteriors(const LossProblem& problem, ConstSavedState saved,
-                      const ThreadPool& pool, void* posteriors);
 
 }  // namespace tf_ctc::cpu
 

@@ -17,10 +17,8 @@ namespace tf_ctc {
 namespace tf = ::tensorflow;
 
 inline absl::Status ToTf(const Status& status) {
-  if (status.ok()) return absl::OkStatus();
-  return status.code == Status::Code::kInvalidArgument
-             ? absl::InvalidArgumentError(status.message)
-             : absl::ResourceExhaustedError(status.message);
+  return absl::Status(static_cast<absl::StatusCode>(status.code),
+                      status.message);
 }
 
 // A kernel that reports by returning a status, and survives a failed `new`.
@@ -108,6 +106,11 @@ inline absl::Status AllocateOutput(tf::OpKernelContext* context, int index,
   tf::TensorShape shape;
   TF_RETURN_IF_ERROR(tf::TensorShape::BuildTensorShape(dims, &shape));
   return context->allocate_output(index, shape, tensor);
+}
+
+inline absl::Status AllocateWorkspace(tf::OpKernelContext* context,
+                                      int64_t bytes, tf::Tensor* workspace) {
+  return context->allocate_temp(tf::DT_UINT8, {bytes}, workspace);
 }
 
 inline cpu::ThreadPool IntraOpPool(tf::OpKernelContext* context) {

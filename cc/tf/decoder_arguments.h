@@ -85,11 +85,13 @@ class DecoderKernel : public Kernel {
 class GreedyKernelBase : public DecoderKernel {
  public:
   explicit GreedyKernelBase(tf::OpKernelConstruction* c) : DecoderKernel(c) {
-    OP_REQUIRES_OK(c, c->GetAttr("merge_repeated", &merge_repeated_));
+    OP_REQUIRES_OK(c, c->GetAttr("merge_repeated", &options_.merge_repeated));
+    OP_REQUIRES_OK(
+        c, GetChoice(c, "normalize", ParseNormalize, &options_.normalize));
   }
 
  protected:
-  bool merge_repeated_;
+  GreedyOptions options_;
 };
 
 class BeamKernelBase : public DecoderKernel {

@@ -13,8 +13,8 @@ class GreedyDecoderKernel : public GreedyKernelBase {
   absl::Status Run(tf::OpKernelContext* context) const override {
     Emissions emissions;
     TF_RETURN_IF_ERROR(GetEmissions(context, &emissions));
-    return SetOutputs(context, cpu::DecodeGreedy(emissions, merge_repeated_,
-                                                 IntraOpPool(context)));
+    return SetOutputs(
+        context, cpu::DecodeGreedy(emissions, options_, IntraOpPool(context)));
   }
 };
 

@@ -9,19 +9,6 @@
 namespace tf_ctc {
 namespace {
 
-absl::Status RunLattice(tf::OpKernelContext* context,
-                        const LossProblem& problem, Saving saving,
-                        SavedState saved, std::vector<double>* losses) {
-  const cpu::ThreadPool pool = IntraOpPool(context);
-  const cpu::LossPlan plan(problem, pool);
-  tf::Tensor workspace;
-  TF_RETURN_IF_ERROR(context->allocate_temp(
-      tf::DT_UINT8, {plan.workspace_bytes()}, &workspace));
-  losses->resize(problem.values.batch);
-  plan.Run(saving, saved, workspace.data(), losses->data());
-  return absl::OkStatus();
-}
-
 class LossKernel : public LatticeKernel {
   using LatticeKernel::LatticeKernel;
 
@@ -30,10 +17,14 @@ class LossKernel : public LatticeKernel {
     TF_RETURN_IF_ERROR(GetProblem(context, &problem));
     std::optional<SavedState> saved;
     TF_RETURN_IF_ERROR(AllocateSaved(context, problem, &saved));
-    std::vector<double> losses;
-    TF_RETURN_IF_ERROR(RunLattice(
-        context, problem, saved ? Saving::kForGradient : Saving::kNothing,
-        saved.value_or(SavedState()), &losses));
+    const cpu::ThreadPool pool = IntraOpPool(context);
+    const cpu::LossPlan plan(problem, pool);
+    tf::Tensor workspace;
+    TF_RETURN_IF_ERROR(
+        AllocateWorkspace(context, plan.workspace_bytes(), &workspace));
+    std::vector<double> losses(problem.values.batch);
+    plan.Run(saved ? Saving::kForGradient : Saving::kNothing,
+             saved.value_or(SavedState()), workspace.data(), losses.data());
     tf::Tensor* loss;
     TF_RETURN_IF_ERROR(
         context->allocate_output(0, {problem.values.batch}, &loss));
@@ -65,21 +56,15 @@ class PosteriorsKernel : public LatticeKernel {
   absl::Status Run(tf::OpKernelContext* context) const override {
     LossProblem problem;
     TF_RETURN_IF_ERROR(GetProblem(context, &problem));
-    const tf::DataType dtype = AccumulatorOf(context->input_dtype(0));
-    const int64_t frames = problem.values.frames;
-    tf::Tensor slots, normalizers;
-    TF_RETURN_IF_ERROR(context->allocate_temp(
-        dtype, PosteriorsShape(problem, frames), &slots));
-    TF_RETURN_IF_ERROR(context->allocate_temp(
-        dtype, NormalizersShape(problem, frames), &normalizers));
-    std::vector<double> losses;
-    TF_RETURN_IF_ERROR(RunLattice(context, problem, Saving::kPosteriors,
-                                  {slots.data(), normalizers.data()}, &losses));
+    const cpu::ThreadPool pool = IntraOpPool(context);
+    const cpu::LossPlan plan(problem, pool);
+    tf::Tensor workspace;
+    TF_RETURN_IF_ERROR(AllocateWorkspace(
+        context, plan.workspace_bytes_with_state(), &workspace));
     tf::Tensor* posteriors;
     TF_RETURN_IF_ERROR(
         context->allocate_output(0, context->input(0).shape(), &posteriors));
-    cpu::ExpandPosteriors(problem, {slots.data(), normalizers.data()},
-                          IntraOpPool(context), posteriors->data());
+    plan.Posteriors(workspace.data(), posteriors->data());
     return absl::OkStatus();
   }
 };

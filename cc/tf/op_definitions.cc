@@ -104,6 +104,14 @@ absl::Status DenseLabelsShape(InferenceContext* c) {
   return absl::OkStatus();
 }
 
+absl::Status EncodeTextShape(InferenceContext* c) {
+  DimensionHandle splits;
+  TF_RETURN_IF_ERROR(c->Add(c->NumElements(c->input(0)), 1, &splits));
+  c->set_output(0, c->Vector(c->UnknownDim()));
+  c->set_output(1, c->Vector(splits));
+  return absl::OkStatus();
+}
+
 // The lengths are optional: lists of no tensor or one.
 #define CTC_LATTICE_ARGUMENTS                           \
   Input("logits: T")                                    \
@@ -118,14 +126,15 @@ absl::Status DenseLabelsShape(InferenceContext* c) {
       .Attr("blank_index: int = 0")                     \
       .Attr("input_kind: {'logits', 'log_probs', 'probs'} = 'logits'")
 
-#define CTC_LOSS_ARGUMENTS                                                \
-  CTC_LATTICE_ARGUMENTS.Attr("Tsaved: {float, double} = DT_FLOAT")        \
-      .Attr(                                                              \
-          "on_infeasible: {'inf', 'zero', 'error', 'error_if_longer'} = " \
-          "'inf'")                                                        \
-      .Attr("norm_by_times: bool = false")                                \
-      .Attr("merge_repeated: bool = true")                                \
-      .Attr("collapse_repeated: bool = false")                            \
+#define CTC_LOSS_ARGUMENTS                                              \
+  CTC_LATTICE_ARGUMENTS.Attr("Tsaved: {float, double} = DT_FLOAT")      \
+      .Attr(                                                            \
+          "on_infeasible: {'inf', 'zero', 'error', 'error_if_longer', " \
+          "'warn'} = "                                                  \
+          "'inf'")                                                      \
+      .Attr("norm_by_times: bool = false")                              \
+      .Attr("merge_repeated: bool = true")                              \
+      .Attr("collapse_repeated: bool = false")                          \
       .Attr("drop_trailing_blanks: bool = false")
 
 #define CTC_DECODER_ARGUMENTS                      \
@@ -171,6 +180,7 @@ REGISTER_OP("TfCtcDenseLabels")
 
 REGISTER_OP("TfCtcGreedyDecoder")
     .CTC_DECODER_ARGUMENTS.Attr("merge_repeated: bool = true")
+    .Attr("normalize: {'none', 'softmax'} = 'none'")
     .Output("indices: int64")
     .Output("values: int64")
     .Output("dense_shape: int64")
@@ -189,6 +199,17 @@ REGISTER_OP("TfCtcBeamSearchDecoder")
     .Output("dense_shape: top_paths * int64")
     .Output("scores: Tscores")
     .SetShapeFn(DecoderShape);
+
+// The texts are read flat. `spellings` and `piece_ids` are those of Pieces.
+REGISTER_OP("TfCtcEncodeText")
+    .Input("texts: string")
+    .Input("spellings: string")
+    .Input("piece_ids: int32")
+    .Attr("unknown_id: int = -1")
+    .Attr("marks_first_word: bool = false")
+    .Output("values: int32")
+    .Output("row_splits: int64")
+    .SetShapeFn(EncodeTextShape);
 
 }  // namespace
 }  // namespace tf_ctc

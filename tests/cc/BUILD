@@ -20,3 +20,12 @@ cc_test(
         "//cc/cpu",
     ],
 )
+
+cc_test(
+    name = "serving_test",
+    size = "small",
+    srcs = ["serving_test.cc"],
+    copts = COMPILE_FLAGS,
+    linkstatic = True,
+    deps = ["//:serving_ops"],
+)

@@ -64,7 +64,8 @@ void TestDecoders(const Batch& batch, int width) {
   BeamOptions options;
   options.beam_width = options.top_paths = width;
   const auto beam = cpu::DecodeBeam(emissions, options, Threads(3));
-  const auto greedy = cpu::DecodeGreedy(emissions, false, Threads(3));
+  const auto greedy =
+      cpu::DecodeGreedy(emissions, {Normalize::kNone, false}, Threads(3));
   for (int row = 0; row < batch.layout.batch; ++row) {
     std::vector<int32_t> best_path;
     for (int t = 0; t < batch.lengths[row]; ++t) {

@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops import _decoders, _lattice, _loss, _loss_op
+from tf_ctc_ops import _decoders, _loss
 from tf_ctc_ops._arguments import TensorLike
 
 __all__ = [
@@ -55,13 +55,20 @@ def ctc_loss(
         raise ValueError("give exactly one of `inputs` and `logits`")
     with tf.name_scope("ctc_loss"):
         frames = logits if inputs is None else inputs
-        return _loss_op.loss(
-            _lattice.make_lattice(labels, frames, None, sequence_length, time_major, -1, "logits"),
+        return _loss.loss_and_lattice(
+            labels,
+            frames,
+            None,
+            sequence_length,
+            time_major,
+            -1,
+            "logits",
+            "auto",
             on_infeasible="zero" if ignore_longer_outputs_than_inputs else "error_if_longer",
             merge_repeated=bool(ctc_merge_repeated),
             collapse_repeated=bool(preprocess_collapse_repeated),
             drop_trailing_blanks=True,
-        )
+        )[0]
 
 
 def ctc_beam_search_decoder(

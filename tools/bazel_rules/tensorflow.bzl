@@ -1,19 +1,25 @@
 """Exposes the TensorFlow that $PYTHON, or else python3, has installed."""
 
-load("//cc:sources.bzl", "TENSORFLOW_DEFINES", "TENSORFLOW_INCLUDES")
+load("//cc:sources.bzl", "TENSORFLOW_DEFINES", "TENSORFLOW_INCLUDES", "TENSORFLOW_LIBRARIES")
 
 _BUILD = """
-package(default_visibility = ["@//cc/tf:__pkg__"])
-
 exports_files(["build_info.json"], visibility = ["//visibility:public"])
 
 cc_library(
     name = "framework",
-    srcs = ["libtensorflow_framework.so.2"],
+    srcs = {libraries},
     hdrs = glob(["include/**"], exclude = ["include/external/**", "include/third_party/gpus/**"]) +
            glob([folder + "/**" for folder in {includes}[1:]], allow_empty = True),
     includes = {includes},
     defines = {defines},
+    visibility = ["@//cc/tf:__pkg__"],
+)
+
+cc_library(
+    name = "xla_ffi",
+    hdrs = glob(["include/xla/ffi/api/*.h"]),
+    includes = ["include"],
+    visibility = ["@//cc/xla:__pkg__"],
 )
 """
 
@@ -28,9 +34,9 @@ def _installed_tensorflow(repository):
 
     # Another release has another record of files, or none at this path.
     repository.watch(found["record"])
-    for name in ["include", "libtensorflow_framework.so.2"]:
+    for name in ["include"] + TENSORFLOW_LIBRARIES:
         repository.symlink(found["root"] + "/" + name, name)
     repository.file("build_info.json", json.encode({"tensorflow_version": found["version"]}))
-    repository.file("BUILD", _BUILD.format(includes = TENSORFLOW_INCLUDES, defines = TENSORFLOW_DEFINES))
+    repository.file("BUILD", _BUILD.format(includes = TENSORFLOW_INCLUDES, defines = TENSORFLOW_DEFINES, libraries = TENSORFLOW_LIBRARIES))
 
 installed_tensorflow = repository_rule(_installed_tensorflow)

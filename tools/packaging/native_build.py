@@ -62,7 +62,7 @@ def build(tensorflow: TensorFlow, output: Path) -> None:
         def compile_source(source: tuple[str, str]) -> Path:
             layer, name = source
             target = Path(folder, f"{layer}_{name.replace('/', '_')}.o")
-            flags = settings["COMPILE_FLAGS"] + (tensorflow_flags if layer == "tf" else [])
+            flags = settings["COMPILE_FLAGS"] + (tensorflow_flags if layer in ("tf", "xla") else [])
             run(*compiler, *flags, "-I.", "-c", f"cc/{layer}/{name}", "-o", target)
             return target
 
@@ -75,7 +75,7 @@ def build(tensorflow: TensorFlow, output: Path) -> None:
             "-shared",
             *linker,
             *objects,
-            tensorflow.root / "libtensorflow_framework.so.2",
+            *(tensorflow.root / name for name in settings["TENSORFLOW_LIBRARIES"]),
             *settings["LINK_FLAGS"],
             "-o",
             output / "libtf_ctc_ops.so",

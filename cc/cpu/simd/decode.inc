@@ -30,7 +30,7 @@ CTC_INLINE FramePeak FindPeak(const Real* values, int64_t count,
 }
 
 template <class Real>
-void FindPeaks(const Emissions& emissions, int64_t first_span,
+void FindPeaks(const Emissions& emissions, bool softmax, int64_t first_span,
                int64_t last_span, Real* scratch, FramePeak* peaks) {
   const FramesView inputs = emissions.values;
   const Spans spans(inputs);
@@ -43,9 +43,15 @@ void FindPeaks(const Emissions& emissions, int64_t first_span,
     for (int64_t t = span.begin; t < end; ++t) {
       const char* upcoming = t + 1 < end ? inputs.at(span.row, t + 1)
                                          : inputs.at(next.row, next.begin);
-      peaks[span.row * inputs.frames + t] =
-          FindPeak(ReadFrame(inputs, inputs.at(span.row, t), scratch),
-                   inputs.classes, upcoming, SizeOf(inputs.dtype));
+      const int64_t size = SizeOf(inputs.dtype);
+      const Real* values = ReadFrame(inputs, inputs.at(span.row, t), scratch);
+      FramePeak peak = FindPeak(values, inputs.classes, upcoming, size);
+      if (softmax) {
+        peak.value = -std::log(FrameSum<InputKind::kLogits>(
+            values, inputs.classes, Splat<Vec<Real>>(peak.value), upcoming,
+            size));
+      }
+      peaks[span.row * inputs.frames + t] = peak;
     }
   }
 }

@@ -64,8 +64,10 @@ struct TypedKernels {
   void (*write_gradient)(const GradientTask& task, int64_t first_span,
                          int64_t last_span, Real* scratch);
   // Fills `peaks`, which is [B, T], for the real frames in the spans.
-  void (*find_peaks)(const Emissions& emissions, int64_t first_span,
-                     int64_t last_span, Real* scratch, FramePeak* peaks);
+  // With `softmax`, their values are log-probabilities.
+  void (*find_peaks)(const Emissions& emissions, bool softmax,
+                     int64_t first_span, int64_t last_span, Real* scratch,
+                     FramePeak* peaks);
   // Here `scratch` holds `count` frames.
   void (*summarize_frames)(const Emissions& emissions, int64_t row,
                            int64_t first, int count, bool with_sum,

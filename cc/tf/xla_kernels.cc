@@ -1,0 +1,178 @@
+// Compiles the ops on the lattice to calls of the FFI handlers.
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "cc/core/loss_problem.h"
+#include "cc/tf/adapter.h"
+#include "cc/xla/handlers.h"
+#include "tensorflow/compiler/tf2xla/xla_op_kernel.h"
+#include "xla/ffi/api/ffi.h"
+#include "xla/hlo/builder/xla_builder.h"
+
+// Unlike XLA_FFI_GetApi, this exists in every supported TensorFlow.
+namespace xla::ffi {
+const XLA_FFI_Api* GetXlaFfiApi();
+}
+
+namespace tf_ctc {
+namespace {
+
+// A tensor whose size depends on data arrives padded to a bound, with garbage.
+// The handlers see all of it: here the labels and lengths make it harmless.
+class Operands {
+ public:
+  explicit Operands(xla::XlaBuilder* builder) : builder_(builder) {}
+
+  absl::Status Add(xla::XlaOp operand, std::optional<int> fill = std::nullopt) {
+    const absl::StatusOr<xla::Shape> shape = builder_->GetShape(operand);
+    TF_RETURN_IF_ERROR(shape.status());
+    const xla::PrimitiveType type = shape->element_type();
+    const auto dims = shape->dimensions();
+    xla::XlaOp padded = operand;
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+      if (shape->is_dynamic_dimension(axis))
+        padded = xla::RemoveDynamicDimension(padded, axis);
+    }
+    for (size_t axis = 0; fill && axis < dims.size(); ++axis) {
+      if (!shape->is_dynamic_dimension(axis)) continue;
+      const xla::XlaOp real =
+          xla::Lt(xla::Iota(builder_, Dense(xla::S32, dims), axis),
+                  xla::GetDimensionSize(operand, axis));
+      const xla::XlaOp value =
+          xla::ConvertElementType(xla::ConstantR0(builder_, *fill), type);
+      padded = xla::Select(real, padded, xla::Broadcast(value, dims));
+    }
+    values.push_back(padded);
+    shapes.push_back(Dense(type, dims));
+    return absl::OkStatus();
+  }
+
+  static xla::Shape Dense(xla::PrimitiveType type,
+                          absl::Span<const int64_t> dims) {
+    return xla::ShapeUtil::MakeShapeWithDescendingLayout(type, dims);
+  }
+
+  std::vector<xla::XlaOp> values;
+  std::vector<xla::Shape> shapes;
+
+ private:
+  xla::XlaBuilder* builder_;
+};
+
+class LatticeXlaKernel : public tf::XlaOpKernel {
+ public:
+  explicit LatticeXlaKernel(tf::OpKernelConstruction* context)
+      : XlaOpKernel(context) {
+    OP_REQUIRES_OK(context, context->GetAttr("time_major", &time_major_));
+    if (context->HasAttr("for_gradient")) {
+      OP_REQUIRES_OK(context, context->GetAttr("for_gradient", &for_gradient_));
+    }
+    OP_REQUIRES_OK(context,
+                   InputRange("label_length", &label_length_, &logit_length_));
+    OP_REQUIRES_OK(context, InputRange("logit_length", &logit_length_, &rest_));
+    // The op's options go on under their own names, as an MLIR dictionary.
+    config_ = absl::StrCat("{has_label_length = ",
+                           logit_length_ > label_length_ ? "true" : "false");
+    for (const auto& option :
+         tf::OpRegistry::Global()->LookUp(type_string())->op_def.attr()) {
+      const tf::AttrValue& value = def().attr().at(option.name());
+      const std::string start = absl::StrCat(", ", option.name(), " = ");
+      if (option.type() == "bool")
+        absl::StrAppend(&config_, start, value.b() ? "true" : "false");
+      if (option.type() == "int")
+        absl::StrAppend(&config_, start, value.i(), " : i64");
+      if (option.type() == "string")
+        absl::StrAppend(&config_, start, "\"", value.s(), "\"");
+    }
+    config_ += "}";
+  }
+
+  void Compile(tf::XlaOpKernelContext* context) override {
+    OP_REQUIRES_OK(context, Emit(context));
+  }
+
+ private:
+  absl::Status Emit(tf::XlaOpKernelContext* context) const {
+    const absl::StatusOr<xla::Shape> shape = context->InputXlaShape(0);
+    TF_RETURN_IF_ERROR(shape.status());
+    if (shape->dimensions().size() != 3 ||
+        context->InputXlaShape(1)->dimensions().size() != 2) {
+      return absl::InvalidArgumentError(
+          "logits must have rank 3, and labels rank 2");
+    }
+    if (shape->is_dynamic_dimension(2)) {
+      return absl::InvalidArgumentError(
+          "under XLA, the number of classes cannot depend on data");
+    }
+    const xla::XlaOp logits = context->Input(0);
+    const int batch_axis = time_major_ ? 1 : 0;
+    const auto with_size_of = [&](xla::XlaOp result, int axis,
+                                  int logits_axis) {
+      if (!shape->is_dynamic_dimension(logits_axis)) return result;
+      return xla::SetDimensionSize(
+          result, xla::GetDimensionSize(logits, logits_axis), axis);
+    };
+    const int64_t batch = shape->dimensions(batch_axis);
+    const xla::XlaOp all_frames = with_size_of(
+        xla::Broadcast(xla::GetDimensionSize(logits, 1 - batch_axis), {batch}),
+        0, batch_axis);
+    const auto lengths = [&](int begin, int end) {
+      return begin < end ? context->Input(begin) : all_frames;
+    };
+
+    Operands operands(context->builder());
+    TF_RETURN_IF_ERROR(operands.Add(logits));
+    TF_RETURN_IF_ERROR(operands.Add(context->Input(1), -1));
+    TF_RETURN_IF_ERROR(operands.Add(lengths(label_length_, logit_length_), 0));
+    TF_RETURN_IF_ERROR(operands.Add(lengths(logit_length_, rest_), 0));
+    for (int i = rest_; i < num_inputs(); ++i)
+      TF_RETURN_IF_ERROR(operands.Add(context->Input(i)));
+
+    const auto call = [&](const xla::Shape& result) {
+      return xla::CustomCallWithLayout(
+          context->builder(), type_string(), operands.values, result,
+          operands.shapes, config_, false, {}, nullptr,
+          xla::CustomCallSchedule::SCHEDULE_NONE,
+          xla::CustomCallApiVersion::API_VERSION_TYPED_FFI);
+    };
+    if (num_outputs() == 1) {
+      context->SetOutput(
+          0, with_size_of(with_size_of(call(operands.shapes[0]), 0, 0), 1, 1));
+      return absl::OkStatus();
+    }
+    const xla::PrimitiveType type = shape->element_type();
+    const xla::PrimitiveType saved = type == xla::F64 ? xla::F64 : xla::F32;
+    const int64_t frames =
+        for_gradient_ ? shape->dimensions(1 - batch_axis) : 0;
+    const int64_t slots =
+        SlotCount(shape->dimensions(2), operands.shapes[1].dimensions(1));
+    const xla::XlaOp results = call(xla::ShapeUtil::MakeTupleShape(
+        {Operands::Dense(type, {batch}),
+         Operands::Dense(saved, {batch, frames, slots}),
+         Operands::Dense(saved, {batch, 2, frames})}));
+    context->SetOutput(
+        0, with_size_of(xla::GetTupleElement(results, 0), 0, batch_axis));
+    for (int i : {1, 2})
+      context->SetOutput(i, xla::GetTupleElement(results, i));
+    return absl::OkStatus();
+  }
+
+  bool time_major_ = true;
+  bool for_gradient_ = false;
+  int label_length_, logit_length_, rest_;  // Where these inputs start.
+  std::string config_;
+};
+
+// REGISTER_XLA_OP would do nothing once TensorFlow has run its first op.
+#define CTC_REGISTER_XLA(op, device, platform, handler)               \
+  REGISTER_KERNEL_BUILDER(Name(op).Device(device), LatticeXlaKernel); \
+  XLA_FFI_REGISTER_HANDLER(xla::ffi::GetXlaFfiApi(), op, platform, handler)
+
+CTC_REGISTER_XLA("TfCtcLoss", "XLA_CPU_JIT", "Host", TfCtcLossCpu);
+CTC_REGISTER_XLA("TfCtcLossGrad", "XLA_CPU_JIT", "Host", TfCtcLossGradCpu);
+CTC_REGISTER_XLA("TfCtcPosteriors", "XLA_CPU_JIT", "Host", TfCtcPosteriorsCpu);
+
+}  // namespace
+}  // namespace tf_ctc

@@ -1,0 +1,11 @@
+// XLA FFI handlers for the ops of the same names. They need no TensorFlow.
+#ifndef CC_XLA_HANDLERS_H_
+#define CC_XLA_HANDLERS_H_
+
+#include "xla/ffi/api/c_api.h"
+
+extern "C" {
+XLA_FFI_Handler TfCtcLossCpu, TfCtcLossGradCpu, TfCtcPosteriorsCpu;
+}
+
+#endif  // CC_XLA_HANDLERS_H_

@@ -1,0 +1,68 @@
+"""Greedy decoding to padded rows, by our kernel or by stock ops."""
+
+import math
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tf_ctc_ops import _arguments, _backend, _rows
+from tf_ctc_ops._library import ops
+
+
+class BestPath(NamedTuple):
+    tokens: tf.Tensor  # [B, T] int32, padded with -1.
+    length: tf.Tensor
+    score: tf.Tensor  # The sum of each frame's best value.
+
+
+def padded_to(sparse: tf.SparseTensor, frames: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """A decoder's output in the first two axes of batch-major `frames`, and its lengths."""
+    values = tf.cast(sparse.values, tf.int32) + 1
+    tokens = tf.scatter_nd(sparse.indices, values, tf.shape(frames, tf.int64)[:2]) - 1
+    tokens = tf.ensure_shape(tokens, frames.shape[:2])
+    return tokens, _rows.count(tokens >= 0)
+
+
+def portable(
+    inputs: tf.Tensor,
+    lengths: tf.Tensor,
+    blank_index: int,
+    softmax: bool,
+    merge_repeated: bool = True,
+) -> BestPath:
+    """`inputs` is batch-major."""
+    inputs = tf.ensure_shape(inputs, [None] * 3)
+    inputs = tf.cast(inputs, _arguments.accumulator_type(inputs.dtype))
+    good, checks = _rows.require_lengths("sequence_length", lengths, inputs)
+    with tf.control_dependencies(checks):
+        real = _rows.within(inputs, lengths)
+    best = tf.argmax(inputs, -1, tf.int32)
+    peaks = tf.reduce_max(inputs, -1)
+    if softmax:
+        peaks = -tf.math.log(tf.reduce_sum(tf.exp(inputs - peaks[..., None]), -1))
+    # Not every device's maximum passes a NaN on.
+    numbers = tf.reduce_all(inputs <= math.inf, -1) & (peaks <= math.inf)
+    good &= tf.reduce_all(numbers | ~real, 1)
+    keep = real & good[:, None] & (best != blank_index % tf.shape(inputs)[2])
+    if merge_repeated:
+        keep &= best != _rows.shift(best, 1, -1)
+    score = tf.where(good, tf.reduce_sum(tf.where(real, peaks, 0), 1), math.nan)
+    return BestPath(*_rows.compact(best, keep), score)
+
+
+def best_path(
+    inputs: tf.Tensor, lengths: tf.Tensor, blank_index: int, softmax: bool, backend: str
+) -> BestPath:
+    """`inputs` is batch-major."""
+    inputs = tf.stop_gradient(inputs)
+    if _backend.is_portable(backend, has_xla_kernel=False):
+        return portable(inputs, lengths, blank_index, softmax)
+    *parts, scores = ops.tf_ctc_greedy_decoder(
+        inputs,
+        lengths,
+        Tscores=_arguments.accumulator_type(inputs.dtype),
+        time_major=False,
+        blank_index=blank_index,
+        normalize="softmax" if softmax else "none",
+    )
+    return BestPath(*padded_to(tf.SparseTensor(*parts), inputs), -scores[:, 0])

@@ -1,0 +1,192 @@
+"""The loss and its gradient in stock ops, for where our kernels cannot go."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from tf_ctc_ops import _arguments, _portable_lattice, _rows
+from tf_ctc_ops._lattice import Lattice
+from tf_ctc_ops._portable_lattice import LOG_ZERO, Chain, Log
+
+MASKED_BELOW = -1e10
+
+
+def _checked_labels(
+    lattice: Lattice, classes: tf.Tensor, blank: tf.Tensor, drop_trailing_blanks: bool
+) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor, list[tf.Operation]]:
+    """The labels, which entries count, which rows are valid, and ops that raise."""
+    labels = tf.ensure_shape(lattice.labels, [None, None])
+    is_blank = labels == tf.cast(blank, labels.dtype)
+    if lattice.label_length:
+        (lengths,) = lattice.label_length
+        good, checks = _rows.require_lengths("label_length", lengths, labels)
+        with tf.control_dependencies(checks):
+            used = _rows.within(labels, lengths)
+        if drop_trailing_blanks:
+            used = _rows.within(labels, _rows.end_of(used & ~is_blank))
+    else:
+        good, used = True, _rows.within(labels, _rows.end_of((labels >= 0) & ~is_blank))
+    fine = ~used | ((labels >= 0) & (labels < tf.cast(classes, labels.dtype)) & ~is_blank)
+    flat, width = tf.range(tf.size(labels)), tf.maximum(tf.shape(labels)[1], 1)
+    checks = _rows.require(
+        tf.reshape(fine, [-1]),
+        *("the label in row", flat // width, "at position", flat % width),
+        *("is", tf.reshape(labels, [-1]), "which is the blank or out of range"),
+    )
+    return tf.cast(labels, tf.int32), used & fine, good & tf.reduce_all(fine, 1), checks
+
+
+class _Problem:
+    """Checked arguments: `values` is batch-major, and harmless in padded and bad frames."""
+
+    def __init__(
+        self,
+        lattice: Lattice,
+        merge_repeated: bool,
+        collapse_repeated: bool,
+        drop_trailing_blanks: bool,
+    ) -> None:
+        self.kind, self.merge_repeated = lattice.input_kind, merge_repeated
+        values = tf.ensure_shape(lattice.logits, [None] * 3)
+        values = tf.cast(values, _arguments.accumulator_type(values.dtype))
+        values = tf.transpose(values, [1, 0, 2]) if lattice.time_major else values
+        batch, frames, classes = tf.unstack(tf.shape(values))
+        index = tf.constant(lattice.blank_index)
+        in_range = (index >= -classes) & (index < classes)
+        self.lengths = lattice.logit_length[0] if lattice.logit_length else tf.fill([batch], frames)
+        good_lengths, checks = _rows.require_lengths("logit_length", self.lengths, values)
+        checks += _rows.require_batch_size("labels", tf.shape(lattice.labels)[0], batch)
+        checks += _rows.require(
+            in_range[None], "blank_index", index, "is out of range for", classes
+        )
+        with tf.control_dependencies(checks):
+            blank = index % classes
+            self.real = _rows.within(values, self.lengths)
+        labels, used, good_labels, checks = _checked_labels(
+            lattice, classes, blank, drop_trailing_blanks
+        )
+        with tf.control_dependencies(checks):
+            self.label_count = _rows.count(used)
+        if collapse_repeated:
+            labels, self.label_count = _rows.compact(
+                labels, used & (labels != _rows.shift(labels, 1, -1))
+            )
+            used = _rows.within(labels, self.label_count)
+
+        good_frames = tf.reduce_all(values < math.inf, -1)
+        if self.kind == "probs":
+            good_frames &= tf.reduce_all(values >= 0, -1)
+        elif self.kind == "logits":
+            good_frames &= tf.reduce_any(values > -math.inf, -1)
+        self.good = (
+            in_range & good_lengths & good_labels & tf.reduce_all(good_frames | ~self.real, 1)
+        )
+        self.values = tf.where((self.real & good_frames)[..., None], values, 1)
+        self.end = 2 * self.label_count
+        self.chain, self.log_normalizer = self._make_chain(tf.where(used, labels, blank), blank)
+        self.likelihood = _portable_lattice.likelihood(self.chain, self.end, merge_repeated)
+        self.feasible = self.likelihood.whole > LOG_ZERO / 2
+
+    def _make_chain(self, labels: tf.Tensor, blank: tf.Tensor) -> tuple[Chain, tf.Tensor]:
+        states = tf.range(2 * tf.shape(labels)[1] + 1)
+        is_label = (states % 2 == 1)[None]
+        spread = tf.gather(tf.pad(labels, [[0, 0], [0, 1]]), states // 2, axis=1)
+        classes = tf.where(is_label, spread, blank)
+        by_class = tf.transpose(self.values, [0, 2, 1])
+        chosen = tf.transpose(tf.gather(by_class, classes, batch_dims=1), [0, 2, 1])
+        peak = tf.reduce_max(self.values, -1, keepdims=True)
+        if self.kind == "probs":
+            possible, chosen, offset = chosen > 0, tf.math.log(chosen), tf.zeros_like(peak)
+        else:
+            possible = chosen - peak >= MASKED_BELOW
+            offset = tf.where(peak > -math.inf, tf.round(peak), 0)
+        emissions = Log.of(chosen, possible & (states <= self.end[:, None, None]), offset)
+        if self.kind == "logits":
+            # Normalising each frame here spares the loss a difference of two large sums.
+            log_sum = tf.math.log(tf.reduce_sum(tf.exp(self.values - offset), -1, keepdims=True))
+            carry = tf.round(log_sum)
+            emissions = emissions.times(Log(-carry, carry - log_sum))
+            offset = tf.zeros_like(offset)
+        time_major = Log(*(tf.transpose(part, [1, 0, 2]) for part in emissions))
+        chain = Chain(
+            classes, is_label, tf.zeros_like(self.end), time_major, tf.transpose(self.real)
+        )
+        return chain, -tf.reduce_sum(tf.where(self.real, offset[..., 0], 0), 1)
+
+    def losses(self, infeasible: float) -> tf.Tensor:
+        losses = (self.log_normalizer - self.likelihood.whole) - self.likelihood.rest
+        losses = tf.maximum(losses, 0) if self.kind == "logits" else losses
+        return tf.where(self.good, tf.where(self.feasible, losses, infeasible), math.nan)
+
+    def gradient(self, weights: tf.Tensor, cap: float) -> tf.Tensor:
+        """Batch-major. `cap` bounds the derivative at a probability of 0."""
+        products = _portable_lattice.products(self.chain, self.end, self.merge_repeated)
+        if self.kind == "probs":
+            total = Log(*(part[:, None] for part in self.likelihood))
+            shares = tf.exp(products.relative_to(total.whole) - total.rest)
+        else:
+            products = products.times(self.chain.emissions)
+            top = tf.reduce_max(products.whole, -1, keepdims=True)
+            shares = tf.nn.softmax(products.relative_to(top))
+        batch, frames, classes = tf.unstack(tf.shape(self.values))
+        segments = self.chain.classes + classes * tf.range(batch)[:, None]
+        sums = tf.math.unsorted_segment_sum(
+            tf.transpose(shares, [1, 2, 0]), segments, batch * classes
+        )
+        gradient = -tf.transpose(tf.reshape(sums, [batch, classes, frames]), [0, 2, 1])
+        if self.kind == "logits":
+            gradient += tf.nn.softmax(self.values)
+        elif self.kind == "probs":
+            gradient = tf.where(self.values > 0, gradient, tf.maximum(gradient, -cap))
+        gradient = tf.where(self.feasible[:, None, None], gradient * weights[:, None, None], 0)
+        gradient = tf.where(self.good[:, None, None], gradient, math.nan)
+        return tf.where(self.real[..., None], gradient, 0)
+
+
+def _refuse_infeasible(problem: _Problem, losses: tf.Tensor, policy: str) -> tf.Tensor:
+    allowed = problem.feasible | ~problem.good
+    if policy == "error_if_longer":
+        allowed |= problem.label_count <= tf.cast(problem.lengths, tf.int32)
+    checks = _rows.require(allowed, "row", tf.range(tf.size(losses)), "has no alignment")
+    with tf.control_dependencies(checks):
+        return tf.where(allowed, losses, math.nan)
+
+
+def loss(
+    lattice: Lattice,
+    *,
+    on_infeasible: str,
+    norm_by_times: bool = False,
+    merge_repeated: bool = True,
+    collapse_repeated: bool = False,
+    drop_trailing_blanks: bool = False,
+) -> tf.Tensor:
+    """Takes the loss op's options. Where XLA cannot raise, a bad row's loss is NaN."""
+
+    @tf.custom_gradient
+    def with_gradient(logits: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], Any]]:
+        constant = lattice._replace(logits=tf.stop_gradient(logits))
+        problem = _Problem(constant, merge_repeated, collapse_repeated, drop_trailing_blanks)
+        losses = problem.losses(0 if on_infeasible in ("zero", "warn") else math.inf)
+        if on_infeasible.startswith("error"):
+            losses = _refuse_infeasible(problem, losses, on_infeasible)
+
+        def backward(upstream: tf.Tensor) -> tf.Tensor:
+            weights = tf.cast(tf.stop_gradient(upstream), losses.dtype)
+            if norm_by_times:
+                weights /= tf.cast(tf.maximum(problem.lengths, 1), weights.dtype)
+            gradient = problem.gradient(weights, 65504 if logits.dtype == tf.float16 else 2.0**60)
+            gradient = tf.transpose(gradient, [1, 0, 2]) if lattice.time_major else gradient
+            gradient = tf.cast(tf.stop_gradient(gradient), logits.dtype)
+            # Ties the result to its inputs, so that a second derivative raises and is not 0.
+            link = tf.reduce_sum(logits[:0]) + tf.reduce_sum(upstream[:0])
+            message = 'backend="portable" has no second derivative'
+            return tf.ensure_shape(gradient, logits.shape) + tf.raw_ops.PreventGradient(
+                input=link, message=message
+            )
+
+        return tf.cast(losses, logits.dtype), backward
+
+    return with_gradient(lattice.logits)

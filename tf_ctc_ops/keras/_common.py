@@ -1,0 +1,116 @@
+"""What the Keras classes share: inputs as Keras hands them over, and configuration."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_ctc_ops import _arguments, _rows
+from tf_ctc_ops._vocabulary import Vocabulary
+
+serializable = keras.saving.register_keras_serializable("tf_ctc_ops")
+
+
+def require_tensorflow(instance: object) -> None:
+    if (backend := keras.config.backend()) != "tensorflow":
+        raise RuntimeError(
+            f"{type(instance).__name__} is made of TensorFlow ops, but Keras runs on {backend}. "
+            "Set KERAS_BACKEND=tensorflow before importing Keras."
+        )
+
+
+class Layer(keras.layers.Layer):
+    """A layer without weights, whose inputs keep their dtypes under mixed precision."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        require_tensorflow(self)
+        super().__init__(**{**kwargs, "autocast": False})
+        # Lets lengths be plain lists.
+        self._allow_non_tensor_positional_args = True
+
+
+def whole_numbers(name: str, value: Any) -> Any:
+    """Dense, ragged or sparse values as integers. Keras makes floats of many inputs."""
+    if isinstance(value, (tf.RaggedTensor, tf.SparseTensor)):
+        return value.with_values(whole_numbers(name, value.values))
+    value = tf.convert_to_tensor(value)
+    if value.dtype in _arguments.INDEX_TYPES:
+        return value
+    if not value.dtype.is_floating and not value.dtype.is_integer:
+        raise TypeError(f"{name} must be numbers, not {value.dtype.name}; see Vocabulary.encode")
+    flat = tf.reshape(value, [-1])
+    checks = []
+    if value.dtype.is_floating:
+        checks = _rows.require(
+            flat == tf.floor(flat), f"{name} must be whole numbers, but has", flat
+        )
+    with tf.control_dependencies(checks):
+        return tf.cast(value, tf.int32)
+
+
+def as_lengths(name: str, value: Any) -> tf.Tensor:
+    """`[B]` from `[B]` or `[B, 1]`."""
+    lengths = whole_numbers(name, value)
+    return _arguments.as_indices(
+        name, tf.squeeze(lengths, 1) if lengths.shape.rank == 2 else lengths, 1
+    )
+
+
+def row_weights(sample_weight: Any, dtype: Any) -> tf.Tensor:
+    """What multiplies a `[B]` vector."""
+    weights = tf.cast(tf.convert_to_tensor(1 if sample_weight is None else sample_weight), dtype)
+    if (weights.shape.rank or 0) > 1 and weights.shape[1:] not in ([1], [None]):
+        raise ValueError(f"sample_weight must have one value a row, but has shape {weights.shape}")
+    return tf.squeeze(weights, 1) if weights.shape.rank == 2 else weights
+
+
+def certain_blank(logits: tf.Tensor, blank_index: int, input_kind: str) -> tf.Tensor:
+    """The `[C]` frame that every path crosses at no cost."""
+    classes = tf.shape(logits)[2]
+    blank = _arguments.as_blank_index(blank_index, _arguments.class_count(logits)) % classes
+    on, off = (1, 0) if input_kind == "probs" else (0, -math.inf)
+    return tf.where(tf.range(classes) == blank, *(tf.constant(x, logits.dtype) for x in (on, off)))
+
+
+def read_frames(
+    logits: Any, lengths: Any, blank_index: int, input_kind: str
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The logits and their lengths, which come from a Keras mask if none are given."""
+    mask = getattr(logits, "_keras_mask", None)
+    logits = _arguments.as_frames("logits", logits)
+    if lengths is not None:
+        return logits, as_lengths("lengths", lengths)
+    if mask is None:
+        return logits, tf.fill(tf.shape(logits)[:1], tf.shape(logits)[1])
+    # A length cannot say that the padding comes first, as pad_sequences puts it.
+    mask = tf.cast(mask, tf.bool)
+    blank = certain_blank(logits, blank_index, input_kind)
+    return tf.where(mask[..., None], logits, blank), _rows.end_of(mask)
+
+
+def as_vocabulary(value: Vocabulary | Mapping[str, Any] | None) -> Vocabulary | None:
+    if isinstance(value, Mapping):
+        return Vocabulary.from_config(value)
+    if value is not None and not isinstance(value, Vocabulary):
+        raise TypeError(f"vocabulary must be a tf_ctc_ops.Vocabulary, not {type(value).__name__}")
+    return value
+
+
+def blank_of(vocabulary: Vocabulary | None, blank_index: int | None) -> int:
+    if vocabulary is None:
+        return _arguments.as_int("blank_index", blank_index or 0)
+    if blank_index not in (None, vocabulary.blank_index, vocabulary.blank_index - len(vocabulary)):
+        raise ValueError(
+            f"blank_index is {blank_index}, but the vocabulary's is {vocabulary.blank_index}"
+        )
+    return vocabulary.blank_index
+
+
+def check_classes(vocabulary: Vocabulary | None, classes: int | None) -> None:
+    if vocabulary is not None and classes not in (None, len(vocabulary)):
+        raise ValueError(
+            f"the logits have {classes} classes, but the vocabulary has {len(vocabulary)}, "
+            "counting the blank"
+        )

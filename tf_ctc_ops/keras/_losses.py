@@ -1,0 +1,191 @@
+"""The CTC loss for `compile`, and as a layer."""
+
+import dataclasses
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_ctc_ops import _arguments, _backend, _loss, _rows
+from tf_ctc_ops.keras import _common
+
+
+@dataclasses.dataclass(frozen=True)
+class _RowLosses:
+    """The options of both classes, and the `[B]` losses that they give."""
+
+    blank_index: int
+    on_infeasible: str
+    input_kind: str
+    norm_by_label_length: bool
+    norm_by_times: bool
+    backend: str
+
+    def __post_init__(self) -> None:
+        _arguments.check_choice("on_infeasible", self.on_infeasible, _loss.ON_INFEASIBLE)
+        _arguments.check_choice("input_kind", self.input_kind, _arguments.INPUT_KINDS)
+        _arguments.check_choice("backend", self.backend, _backend.BACKENDS)
+
+    def __call__(
+        self,
+        labels: Any,
+        logits: Any,
+        dtype: str,
+        label_length: Any = None,
+        logit_length: Any = None,
+    ) -> tf.Tensor:
+        logits, logit_length = _common.read_frames(
+            logits, logit_length, self.blank_index, self.input_kind
+        )
+        # A half type has too few digits for a loss.
+        logits = tf.cast(logits, tf.float64 if dtype == "float64" else tf.float32)
+        if self.norm_by_times:
+            blank = _common.certain_blank(logits, self.blank_index, self.input_kind)
+            spoken = tf.reduce_any(logits != blank, -1) & _rows.within(logits, logit_length)
+            padding = _rows.count(_rows.within(logits, logit_length)) - _rows.end_of(spoken)
+            logit_length -= tf.cast(padding, logit_length.dtype)
+        if label_length is not None:
+            label_length = _common.as_lengths("label_length", label_length)
+        losses, lattice = _loss.loss_and_lattice(
+            _common.whole_numbers("labels", labels),
+            logits,
+            label_length,
+            logit_length,
+            time_major=False,
+            blank_index=self.blank_index,
+            input_kind=self.input_kind,
+            backend=self.backend,
+            on_infeasible="warn" if self.on_infeasible == "zero" else self.on_infeasible,
+            norm_by_times=self.norm_by_times,
+        )
+        if not self.norm_by_label_length:
+            return losses
+        blank_class = tf.cast(self.blank_index % tf.shape(logits)[2], lattice.labels.dtype)
+        inferred = _rows.end_of((lattice.labels >= 0) & (lattice.labels != blank_class))
+        counts = lattice.label_length[0] if lattice.label_length else inferred
+        return losses / tf.cast(tf.maximum(counts, 1), losses.dtype)
+
+
+class _Reduction(keras.losses.Loss):
+    """Keras's own weighting and reduction, for losses that are already computed."""
+
+    def call(self, y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
+        return y_pred
+
+
+@_common.serializable
+class CTCLoss(keras.losses.Loss):
+    """The CTC loss, in place of `keras.losses.CTC`. It is float32 under any mixed policy.
+
+    `y_true` is `[B, L]`: ragged, sparse, or dense and padded with the blank or a negative number.
+    `y_pred` is `[B, T, C]`. End the model in `MaskFrames`, or let a Keras mask reach the loss,
+    to keep padded frames out.
+
+    Args:
+        blank_index: negative values count from the end.
+        on_infeasible: for a row without an alignment: `"zero"`, with a warning the first time;
+            `"inf"`; or `"error"`.
+        input_kind: `"logits"`, `"log_probs"` or `"probs"`.
+        norm_by_label_length: divides each row's loss by its label count, as PyTorch's mean does.
+        norm_by_times: divides each row's gradient by its frames, trailing certain blanks aside.
+        backend: as for `tf_ctc_ops.ctc_loss`.
+        reduction, name, dtype: as for any Keras loss.
+    """
+
+    def __init__(
+        self,
+        blank_index: int = 0,
+        *,
+        on_infeasible: str = "zero",
+        input_kind: str = "logits",
+        norm_by_label_length: bool = False,
+        norm_by_times: bool = False,
+        backend: str = "auto",
+        reduction: str | None = "sum_over_batch_size",
+        name: str = "ctc_loss",
+        dtype: Any = None,
+    ) -> None:
+        _common.require_tensorflow(self)
+        wide = dtype is not None and keras.dtype_policies.get(dtype).compute_dtype == "float64"
+        wide |= dtype is None and keras.config.floatx() == "float64"
+        super().__init__(name=name, reduction=reduction, dtype="float64" if wide else "float32")
+        self._row_losses = _RowLosses(
+            _arguments.as_int("blank_index", blank_index),
+            on_infeasible,
+            input_kind,
+            norm_by_label_length,
+            norm_by_times,
+            backend,
+        )
+
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> tf.Tensor:
+        # The base class would cast the labels, and multiply the losses by the frames' mask.
+        losses = self.call(y_true, y_pred)
+        if sample_weight is not None:
+            sample_weight = _common.row_weights(sample_weight, self.dtype) * tf.ones_like(losses)
+        return _Reduction(self.name, self.reduction, self.dtype)(losses, losses, sample_weight)
+
+    def call(self, y_true: Any, y_pred: Any) -> tf.Tensor:
+        return self._row_losses(y_true, y_pred, self.dtype)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), **dataclasses.asdict(self._row_losses), "dtype": self.dtype}
+
+
+@_common.serializable
+class CTCLossLayer(_common.Layer):
+    """Adds the batch's mean CTC loss to a model, and returns the logits.
+
+    The options are those of `CTCLoss`.
+
+    Call arguments:
+        labels: as `CTCLoss`'s `y_true`.
+        logits: `[B, T, C]`.
+        label_length, logit_length: `[B]` or `[B, 1]`, if the padding does not show them.
+        sample_weight: `[B]`. Keras passes the weights given to `fit` to no layer.
+    """
+
+    def __init__(
+        self,
+        blank_index: int = 0,
+        *,
+        on_infeasible: str = "zero",
+        input_kind: str = "logits",
+        norm_by_label_length: bool = False,
+        norm_by_times: bool = False,
+        backend: str = "auto",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self._row_losses = _RowLosses(
+            _arguments.as_int("blank_index", blank_index),
+            on_infeasible,
+            input_kind,
+            norm_by_label_length,
+            norm_by_times,
+            backend,
+        )
+
+    def call(
+        self,
+        labels: Any,
+        logits: tf.Tensor,
+        label_length: Any = None,
+        logit_length: Any = None,
+        sample_weight: Any = None,
+    ) -> tf.Tensor:
+        losses = self._row_losses(labels, logits, self.compute_dtype, label_length, logit_length)
+        total = tf.reduce_sum(losses * _common.row_weights(sample_weight, losses.dtype))
+        self.add_loss(total / tf.cast(tf.maximum(tf.size(losses), 1), total.dtype))
+        return logits
+
+    def compute_mask(self, inputs: Any, previous_mask: Any) -> None:
+        """Leaves the logits their own mask, where Keras would give them that of the labels."""
+
+    def compute_output_spec(
+        self, labels: Any, logits: Any, *args: Any, **kwargs: Any
+    ) -> keras.KerasTensor:
+        return keras.KerasTensor(logits.shape, logits.dtype)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), **dataclasses.asdict(self._row_losses)}

@@ -1,0 +1,55 @@
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_ctc_ops import _arguments, _rows
+from tf_ctc_ops.keras import _common
+
+
+@_common.serializable
+class MaskFrames(_common.Layer):
+    """Overwrites padded frames with a certain blank.
+
+    Every loss, gradient, transcript and metric is then that of the unpadded row, although
+    `compile(loss=...)` is told no lengths. Make it the last layer that touches the logits.
+
+    Args:
+        blank_index: negative values count from the end.
+        input_kind: `"logits"` and `"log_probs"` get 0 for the blank and -inf for the rest;
+            `"probs"` gets 1 and 0.
+
+    Call arguments:
+        logits: `[B, T, C]`.
+        lengths: `[B]` or `[B, 1]`, the real frames of each row.
+    """
+
+    def __init__(self, blank_index: int = 0, *, input_kind: str = "logits", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        _arguments.check_choice("input_kind", input_kind, _arguments.INPUT_KINDS)
+        self._blank_index = _arguments.as_int("blank_index", blank_index)
+        self._input_kind = input_kind
+
+    def call(self, logits: tf.Tensor, lengths: Any) -> tf.Tensor:
+        logits = _arguments.as_frames("logits", logits)
+        lengths = _common.as_lengths("lengths", lengths)
+        good, checks = _rows.require_lengths("lengths", lengths, logits)
+        blank = _common.certain_blank(logits, self._blank_index, self._input_kind)
+        with tf.control_dependencies(checks):
+            # Under XLA nothing can raise, and a row with a bad length is NaN instead.
+            real = _rows.within(logits, lengths) & good[:, None]
+        fill = tf.where(good[:, None, None], blank, tf.constant(float("nan"), logits.dtype))
+        return tf.ensure_shape(tf.where(real[..., None], logits, fill), logits.shape)
+
+    def compute_mask(self, inputs: Any, previous_mask: Any) -> Any:
+        return previous_mask
+
+    def compute_output_spec(self, logits: Any, lengths: Any) -> keras.KerasTensor:
+        return keras.KerasTensor(logits.shape, logits.dtype)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "blank_index": self._blank_index,
+            "input_kind": self._input_kind,
+        }

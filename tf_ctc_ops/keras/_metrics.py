@@ -1,0 +1,120 @@
+"""Error rates of the greedy transcript: total edits over total reference length."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_ctc_ops import _arguments, _backend, _edits, _greedy, _rows
+from tf_ctc_ops._vocabulary import Vocabulary
+from tf_ctc_ops.keras import _common
+
+
+class _ErrorRate(keras.metrics.Metric):
+    _COUNTS_WORDS = False
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary | None,
+        blank_index: int | None,
+        backend: str,
+        name: str,
+        dtype: Any,
+    ) -> None:
+        _common.require_tensorflow(self)
+        _arguments.check_choice("backend", backend, _backend.BACKENDS)
+        # A half type could not count far.
+        super().__init__(name=name, dtype="float64" if dtype == "float64" else "float32")
+        self._direction = "down"  # For EarlyStopping and ModelCheckpoint.
+        self._vocabulary = _common.as_vocabulary(vocabulary)
+        self._blank_index = _common.blank_of(self._vocabulary, blank_index)
+        self._backend = backend
+        if self._vocabulary is not None:
+            self._table = _edits.byte_table(self._vocabulary._spelling.pieces)
+        self._edits = self.add_variable((), "zeros", self.dtype, name="edits")
+        self._length = self.add_variable((), "zeros", self.dtype, name="reference_length")
+
+    def _symbols(self, tokens: tf.Tensor, blank: tf.Tensor) -> _edits.Rows:
+        tokens = tf.cast(tokens, tf.int32)
+        if self._vocabulary is None:
+            return _rows.compact(tokens, (tokens >= 0) & (tokens != blank))
+        flat, size = tf.reshape(tokens, [-1]), len(self._vocabulary)
+        checks = _rows.require(flat < size, "the label", flat, f"is past the {size} tokens")
+        with tf.control_dependencies(checks):
+            return _edits.symbols(tokens, tf.constant(self._table), self._COUNTS_WORDS)
+
+    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+        """Takes labels as `CTCLoss` does, and `[B, T, C]` logits or probabilities."""
+        logits, lengths = _common.read_frames(y_pred, None, self._blank_index, "logits")
+        _common.check_classes(self._vocabulary, _arguments.class_count(logits))
+        guess = _greedy.best_path(logits, lengths, self._blank_index, False, self._backend).tokens
+        labels = _common.whole_numbers("y_true", y_true)
+        _arguments.check_rank("y_true", labels, 2)
+        if not isinstance(labels, tf.Tensor):
+            labels, _ = _rows.densify(labels, rows=tf.shape(logits)[0])
+        checks = _rows.require_batch_size("y_true", tf.shape(labels)[0], tf.shape(logits)[0])
+        with tf.control_dependencies(checks):
+            blank = self._blank_index % tf.shape(logits)[2]
+            truth = self._symbols(labels, blank)
+        edits = _edits.edit_distance(self._symbols(guess, blank), truth)
+        weights = _common.row_weights(sample_weight, self.dtype)
+        for total, counts in ((self._edits, edits), (self._length, truth[1])):
+            total.assign_add(tf.reduce_sum(tf.cast(counts, self.dtype) * weights))
+
+    def result(self) -> tf.Tensor:
+        """With no reference symbols at all, each edit counts as a whole error."""
+        length = tf.convert_to_tensor(self._length)
+        return tf.convert_to_tensor(self._edits) / tf.where(
+            length == 0, tf.ones_like(length), length
+        )
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "vocabulary": self._vocabulary and self._vocabulary.get_config(),
+            "blank_index": self._blank_index,
+            "backend": self._backend,
+        }
+
+
+@_common.serializable
+class CharacterErrorRate(_ErrorRate):
+    """The character error rate of the greedy transcript, as a fraction.
+
+    Args:
+        vocabulary: with one, the text's code points count, single spaces included, whatever the
+            tokens. Without one, labels count.
+        blank_index: the vocabulary's, or else 0.
+        backend: as for `CTCDecoder`.
+    """
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary | None = None,
+        *,
+        blank_index: int | None = None,
+        backend: str = "auto",
+        name: str = "cer",
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(vocabulary, blank_index, backend, name, dtype)
+
+
+@_common.serializable
+class WordErrorRate(_ErrorRate):
+    """The word error rate of the greedy transcript, as a fraction. See `CharacterErrorRate`."""
+
+    _COUNTS_WORDS = True
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        *,
+        blank_index: int | None = None,
+        backend: str = "auto",
+        name: str = "wer",
+        dtype: Any = None,
+    ) -> None:
+        if vocabulary is None:
+            raise TypeError("WordErrorRate needs a Vocabulary, to know where words end")
+        super().__init__(vocabulary, blank_index, backend, name, dtype)
