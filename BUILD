@@ -1,10 +1,33 @@
-load("//cc:sources.bzl", "LINK_FLAGS")
+load("//cc:sources.bzl", "C_LIBRARY_LINK_FLAGS", "LINK_FLAGS")
 
 cc_binary(
     name = "libtf_ctc_ops.so",
     linkopts = [flag.replace("$", "$$") for flag in LINK_FLAGS],
     linkshared = True,
     deps = ["//cc/tf"],
+)
+
+cc_binary(
+    name = "libwarpctc.so",
+    linkopts = C_LIBRARY_LINK_FLAGS,
+    linkshared = True,
+    deps = ["//cc/capi"],
+)
+
+genrule(
+    name = "header",
+    srcs = ["//cc/capi:ctc.h"],
+    outs = ["include/ctc.h"],
+    cmd = "cp $< $@",
+)
+
+filegroup(
+    name = "packaging_scripts",
+    srcs = [
+        "tools/packaging/commands.py",
+        "tools/packaging/cuda_build.py",
+    ],
+    visibility = ["//cc/cuda:__pkg__"],
 )
 
 genrule(
@@ -19,7 +42,9 @@ filegroup(
     name = "native_files",
     srcs = [
         ":build_info",
+        ":header",
         ":libtf_ctc_ops.so",
+        ":libwarpctc.so",
     ],
 )
 

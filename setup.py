@@ -11,6 +11,7 @@ from setuptools.command.build_py import build_py
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "tools" / "packaging"))
 
+import commands
 import native_build
 import target_tensorflow
 
@@ -22,7 +23,7 @@ class BuildWithNativeFiles(build_py):
         super().run()
         if TENSORFLOW is None:
             raise SystemExit(f"First run: pip install '{target_tensorflow.ANY_SUPPORTED}'")
-        base = native_build.ROOT if self.editable_mode else Path(self.build_lib).resolve()
+        base = commands.ROOT if self.editable_mode else Path(self.build_lib).resolve()
         if prebuilt := os.environ.get("TF_CTC_OPS_PREBUILT"):
             native_build.copy_prebuilt(TENSORFLOW, Path(prebuilt), base / "tf_ctc_ops")
         else:

@@ -1,1 +1,2 @@
 # Each folder is a layer. Visibility keeps their dependencies pointing one way.
+exports_files(["sources.bzl"])

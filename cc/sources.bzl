@@ -27,12 +27,24 @@ SOURCES = {
         "simd/baseline.cc",
         "simd/kernels.cc",
     ],
+    "cuda": [
+        "loss.cu",
+        "beam.cu",
+        "greedy.cu",
+        "runtime.cu",
+    ],
+    "capi": [
+        "ctc.cc",
+        "threads.cc",
+    ],
     "xla": [
         "arguments.cc",
         "cpu_handlers.cc",
+        "cuda_handlers.cc",
     ],
     "tf": [
         "decoder_kernels.cc",
+        "gpu_kernels.cc",
         "hooks.cc",
         "loss_kernels.cc",
         "op_definitions.cc",
@@ -58,6 +70,24 @@ LINK_FLAGS = [
     "-pthread",
     # Finds TensorFlow when a program without Python loads the library.
     "-Wl,-rpath,$ORIGIN/../tensorflow",
+]
+
+C_LIBRARY_LINK_FLAGS = [
+    "-Wl,-soname,libwarpctc.so",
+    # Its idle threads are inside its code.
+    "-Wl,-z,nodelete",
+]
+
+# Code for sm_80 also runs on sm_86 and sm_89; newer GPUs compile the PTX.
+NVCC_FLAGS = [
+    "-std=c++17",
+    "-O3",
+    "-DNDEBUG",
+    "--fmad=false",
+    "-Xcompiler=-fPIC,-fvisibility=hidden",
+    "-gencode=arch=compute_75,code=sm_75",
+    "-gencode=arch=compute_80,code=sm_80",
+    "-gencode=arch=compute_90,code=[sm_90,compute_90]",
 ]
 
 # Relative to TensorFlow's package folder.

@@ -35,7 +35,7 @@ def make_dataset(batches: int, seed: int) -> tf.data.Dataset:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--output", type=Path, default=Path("out"))
     options = parser.parse_args()
     keras.utils.set_random_seed(0)

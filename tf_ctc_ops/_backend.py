@@ -3,10 +3,10 @@
 import tensorflow as tf
 from tensorflow.python.ops import control_flow_util
 
-from tf_ctc_ops import _arguments
+from tf_ctc_ops import _arguments, _library
 
 BACKENDS = ("auto", "native", "portable")
-_XLA_DEVICES = {"CPU"}
+_XLA_DEVICES = {"CPU", "GPU"} if _library.CUDA_VERSION else {"CPU"}
 
 
 def compiling() -> bool:

@@ -62,6 +62,21 @@ hooks.TfCtcPrivateSimdTarget.restype = ctypes.c_char_p
 hooks.TfCtcPrivateUseSimdTarget.restype = ctypes.c_bool
 
 
+def _cuda_build() -> tuple[str | None, list[str]]:
+    if not hasattr(hooks, "TfCtcPrivateCudaVersion"):
+        return None, []
+    hooks.TfCtcPrivateCudaVersion.restype = ctypes.c_char_p
+    hooks.TfCtcPrivateCudaArchitectures.restype = ctypes.c_char_p
+    numbers = [int(x) // 10 for x in hooks.TfCtcPrivateCudaArchitectures().split(b",")]
+    return hooks.TfCtcPrivateCudaVersion().decode(), [
+        *(f"sm_{x}" for x in numbers),
+        f"compute_{numbers[-1]}",
+    ]
+
+
+CUDA_VERSION, CUDA_ARCHITECTURES = _cuda_build()
+
+
 def simd_targets() -> list[str]:
     """The instruction sets that this CPU runs. The first is the default."""
     names = (hooks.TfCtcPrivateSimdTarget(ctypes.c_size_t(i)) for i in itertools.count())

@@ -95,7 +95,7 @@ class Vocabulary:
         add_blank: bool = False,
         unknown_token: str | None = None,
     ) -> "Vocabulary":
-        """Reads a `.json` list or map, a SentencePiece `.vocab`, or lines of `token` or `token id`."""
+        """Reads a `.json` list or map, a SentencePiece `.vocab`, or `token [id]` lines."""
         tokens = _token_files.read_tokens(path, blank_index if add_blank else None)
         return cls(
             tokens, blank_index, word_separator, add_blank=add_blank, unknown_token=unknown_token
@@ -170,7 +170,7 @@ class Vocabulary:
         return tf.strings.regex_replace(tf.strings.regex_replace(text, " +", " "), "^ | $", "")
 
     def get_config(self) -> dict[str, Any]:
-        """Plain values, from which `from_config` of any later release builds the same vocabulary."""
+        """Plain values, from which any later release's `from_config` builds the same."""
         stored = {"format_version": FORMAT_VERSION, "tokens": self.tokens}
         return {**stored, "blank_index": self.blank_index, **self._options}
 

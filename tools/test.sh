@@ -3,5 +3,5 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 tools/setup.sh test
-PYTHON=$PWD/.venv/bin/python tools/bazel.sh test //tests/cc/...
+PYTHON=$PWD/.venv/bin/python tools/bazel.sh test //tests/...
 exec .venv/bin/pytest --numprocesses 2 --dist loadfile "$@"

@@ -7,3 +7,12 @@ cc_layer(
         "//tests/cc:__pkg__",
     ],
 )
+
+filegroup(
+    name = "headers",
+    srcs = glob([
+        "*.h",
+        "*.inc",
+    ]),
+    visibility = ["//cc/cuda:__pkg__"],
+)

@@ -2,6 +2,7 @@
 #ifndef CC_CORE_DECODING_H_
 #define CC_CORE_DECODING_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <string_view>
@@ -36,6 +37,10 @@ Status ParseNormalize(std::string_view name, Normalize* normalize);
 Status CheckBeamOptions(const BeamOptions& options);
 
 struct Hypothesis {
+  void MergeRepeated() {
+    labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
+  }
+
   std::vector<int32_t> labels;
   double score = -std::numeric_limits<double>::infinity();
 };

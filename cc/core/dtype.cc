@@ -17,6 +17,7 @@ T Splat(T value) {
   return value;
 }
 
+#define CTC_INLINE inline
 #include "cc/core/half.inc"
 
 }  // namespace

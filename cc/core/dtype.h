@@ -4,13 +4,23 @@
 
 #include <cstdint>
 
+#ifdef __CUDACC__
+#define CTC_HOST_DEVICE __host__ __device__
+#else
+#define CTC_HOST_DEVICE
+#endif
+
 namespace tf_ctc {
 
 enum class DType { kFloat16, kBFloat16, kFloat32, kFloat64 };
 
-constexpr int64_t SizeOf(DType dtype) {
+CTC_HOST_DEVICE constexpr int64_t SizeOf(DType dtype) {
   return dtype == DType::kFloat64 ? 8 : dtype == DType::kFloat32 ? 4 : 2;
 }
+
+// ln(2), and what double rounds off it.
+inline constexpr double kLn2 = 0.6931471805599453094;
+inline constexpr double kLn2Rest = 2.3190468138463e-17;
 
 // The type that arithmetic on `dtype` values is done in.
 constexpr DType AccumulatorOf(DType dtype) {

@@ -2,23 +2,24 @@
 // serves a scalar and a vector of them.
 //
 // This file has no include guard: include it inside a namespace that defines
-// BitCast and Splat. Each SIMD target needs a copy built for its instructions.
-// `Bits` is uint32_t or a vector of it, with the 16-bit value in its low half.
+// CTC_INLINE, BitCast and Splat. Each SIMD target needs a copy built for its
+// instructions. `Bits` is uint32_t or a vector of it, with the 16-bit value in
+// its low half.
 
 template <class Float, class Bits>
-inline Float FromBFloat16(Bits bits) {
+CTC_INLINE Float FromBFloat16(Bits bits) {
   return BitCast<Float>(bits << 16);
 }
 
 template <class Bits, class Float>
-inline Bits ToBFloat16(Float value) {
+CTC_INLINE Bits ToBFloat16(Float value) {
   const Bits bits = BitCast<Bits>(value);
   const Bits nearest_even = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
   return value == value ? nearest_even : Splat<Bits>(0x7fc0u);
 }
 
 template <class Float, class Bits>
-inline Float FromFloat16(Bits bits) {
+CTC_INLINE Float FromFloat16(Bits bits) {
   const Bits magnitude = bits & 0x7fff;
   const Bits normal = (magnitude << 13) + (112u << 23);
   const Bits not_finite = normal + (112u << 23);
@@ -31,7 +32,7 @@ inline Float FromFloat16(Bits bits) {
 }
 
 template <class Bits, class Float>
-inline Bits ToFloat16(Float value) {
+CTC_INLINE Bits ToFloat16(Float value) {
   const Bits bits = BitCast<Bits>(value);
   const Bits magnitude = bits & 0x7fffffff;
   const Bits normal =

@@ -39,6 +39,14 @@ void WarnOnce(const LossProblem& problem, int64_t row) {
                static_cast<long long>(problem.FramesNeeded(row)));
 }
 
+Status ReportInfeasible(const LossProblem& problem, int64_t row) {
+  const OnInfeasible policy = problem.options.on_infeasible;
+  if (policy == OnInfeasible::kWarn) WarnOnce(problem, row);
+  return IsError(policy, problem.labels.length(row), problem.lengths[row])
+             ? NoAlignment(problem, row)
+             : Status();
+}
+
 }  // namespace
 
 Status ParseInputKind(std::string_view name, InputKind* kind) {
@@ -73,20 +81,22 @@ Status CheckLoss(const FramesView& logits, const DenseLabels& labels,
   return PackLabels(labels, options, *problem, &problem->labels);
 }
 
+Status ReportShortRows(const LossProblem& problem) {
+  for (int64_t row = 0; row < problem.values.batch; ++row) {
+    if (problem.FramesNeeded(row) > problem.lengths[row])
+      CTC_RETURN_IF_ERROR(ReportInfeasible(problem, row));
+  }
+  return {};
+}
+
 Status StoreLosses(const LossProblem& problem, const double* losses,
                    void* output) {
   const OnInfeasible policy = problem.options.on_infeasible;
   for (int64_t row = 0; row < problem.values.batch; ++row) {
     double loss = losses[row];
     if (loss == std::numeric_limits<double>::infinity()) {
-      if (policy == OnInfeasible::kWarn) WarnOnce(problem, row);
-      if (policy == OnInfeasible::kZero || policy == OnInfeasible::kWarn)
-        loss = 0;
-      if (policy == OnInfeasible::kError ||
-          (policy == OnInfeasible::kErrorIfLonger &&
-           problem.labels.length(row) > problem.lengths[row])) {
-        return NoAlignment(problem, row);
-      }
+      CTC_RETURN_IF_ERROR(ReportInfeasible(problem, row));
+      if (CostsZero(policy)) loss = 0;
     }
     StoreScalar(output, problem.values.dtype, row, loss);
   }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "cc/core/arena.h"
 #include "cc/core/emissions.h"
 #include "cc/core/labels.h"
 #include "cc/core/status.h"
@@ -23,6 +24,22 @@ enum class OnInfeasible {
   kErrorIfLonger,  // An error for more labels than frames, otherwise inf.
   kWarn,           // Zero, with a warning the first time in a process.
 };
+
+CTC_HOST_DEVICE constexpr bool CostsZero(OnInfeasible policy) {
+  return policy == OnInfeasible::kZero || policy == OnInfeasible::kWarn;
+}
+
+CTC_HOST_DEVICE constexpr bool IsError(OnInfeasible policy, int32_t labels,
+                                       int32_t frames) {
+  return policy == OnInfeasible::kError ||
+         (policy == OnInfeasible::kErrorIfLonger && labels > frames);
+}
+
+// At a probability of 0 the derivative has no bound. It is cut off early enough
+// that the layers below still get finite numbers.
+CTC_HOST_DEVICE constexpr float DerivativeCap(DType dtype) {
+  return dtype == DType::kFloat16 ? 65504 : 0x1p60f;
+}
 
 struct LossOptions : LabelOptions {
   int64_t blank_index = 0;
@@ -41,6 +58,15 @@ Status ParseOnInfeasible(std::string_view name, OnInfeasible* policy);
 constexpr int64_t SlotCount(int64_t classes, int64_t label_width) {
   return std::min(classes - 1, label_width) + 1;
 }
+
+// Arguments of which only the shapes are checked, since they may be on a
+// device.
+struct LossInputs {
+  FramesView logits;
+  DenseLabels labels;
+  IndexView logit_length;
+  LossOptions options;
+};
 
 struct LossProblem : Emissions {
   bool slots_are_classes() const { return slots == values.classes; }
@@ -62,6 +88,10 @@ Status CheckLoss(const FramesView& logits, const DenseLabels& labels,
 Status StoreLosses(const LossProblem& problem, const double* losses,
                    void* output);
 
+// Fails or warns as `on_infeasible` says, for rows with too few frames. That
+// much is known without waiting for a device.
+Status ReportShortRows(const LossProblem& problem);
+
 // What the lattice is asked to leave in its SavedState.
 enum class Saving { kNothing, kForGradient, kPosteriors };
 
@@ -78,6 +108,13 @@ struct BasicSavedState {
 };
 using SavedState = BasicSavedState<void>;
 using ConstSavedState = BasicSavedState<const void>;
+
+inline SavedState TakeSavedState(const FrameLayout& layout, int64_t slots,
+                                 Arena* arena) {
+  const int64_t bytes =
+      layout.batch * layout.frames * SizeOf(AccumulatorOf(layout.dtype));
+  return {arena->Take<char>(bytes * slots), arena->Take<char>(bytes * 2)};
+}
 
 }  // namespace tf_ctc
 

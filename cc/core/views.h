@@ -26,14 +26,16 @@ struct FrameLayout {
     return index < 0 ? index + classes : index;
   }
 
-  int64_t frame_bytes() const { return classes * SizeOf(dtype); }
+  CTC_HOST_DEVICE int64_t frame_bytes() const {
+    return classes * SizeOf(dtype);
+  }
   int64_t bytes() const { return batch * frames * frame_bytes(); }
 
   // Bytes from one frame of a row to its next.
   int64_t frame_stride() const {
     return (time_major ? batch : 1) * frame_bytes();
   }
-  int64_t offset(int64_t row, int64_t frame) const {
+  CTC_HOST_DEVICE int64_t offset(int64_t row, int64_t frame) const {
     return (time_major ? frame * batch + row : row * frames + frame) *
            frame_bytes();
   }
@@ -46,7 +48,7 @@ struct FrameLayout {
 };
 
 struct FramesView : FrameLayout {
-  const char* at(int64_t row, int64_t frame) const {
+  CTC_HOST_DEVICE const char* at(int64_t row, int64_t frame) const {
     return static_cast<const char*>(data) + offset(row, frame);
   }
 
@@ -61,7 +63,9 @@ class IndexView {
   IndexView(const int64_t* data, int64_t size) : wide_(data), size_(size) {}
 
   int64_t size() const { return size_; }
-  int64_t operator[](int64_t i) const { return wide_ ? wide_[i] : narrow_[i]; }
+  CTC_HOST_DEVICE int64_t operator[](int64_t i) const {
+    return wide_ ? wide_[i] : narrow_[i];
+  }
 
  private:
   const int32_t* narrow_ = nullptr;

@@ -4,9 +4,11 @@ cc_layer(
     name = "cpu",
     linkopts = ["-pthread"],
     visibility = [
+        "//cc/capi:__pkg__",
         "//cc/tf:__pkg__",
         "//cc/xla:__pkg__",
         "//tests/cc:__pkg__",
+        "//tests/emulator:__pkg__",
     ],
     deps = ["//cc/core"],
 )

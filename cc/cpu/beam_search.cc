@@ -43,9 +43,7 @@ void SearchRow(const Emissions& emissions, const BeamOptions& options,
        ++i) {
     results[i] = beam->Result(i);
     results[i].score += offset;
-    if (!options.merge_repeated) continue;
-    std::vector<int32_t>& labels = results[i].labels;
-    labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
+    if (options.merge_repeated) results[i].MergeRepeated();
   }
 }
 

@@ -84,7 +84,7 @@ void LossPlan::Run(Saving saving, SavedState saved, void* workspace,
                                           problem_.slots *
                                           SizeOf(AccumulatorOf(layout.dtype)));
   }
-  char* base = AlignToCacheLine(workspace);
+  char* base = Arena(workspace).Take<char>(0);
   ParallelFor(pool_, workers_, order_.size(), [&](int64_t turn, int worker) {
     const int64_t row = order_[turn];
     const RowShape& shape = rows_[row].shape;
@@ -98,23 +98,16 @@ void LossPlan::Run(Saving saving, SavedState saved, void* workspace,
   });
 }
 
-SavedState LossPlan::TakeState(Arena* arena) const {
-  const FrameLayout& layout = problem_.values;
-  const int64_t bytes =
-      layout.batch * layout.frames * SizeOf(AccumulatorOf(layout.dtype));
-  return {arena->Take<char>(bytes * problem_.slots),
-          arena->Take<char>(bytes * 2)};
-}
-
 int64_t LossPlan::workspace_bytes_with_state() const {
   Arena measure;
-  TakeState(&measure);
-  return kCacheLine + measure.used() + workspace_bytes();
+  TakeSavedState(problem_.values, problem_.slots, &measure);
+  return measure.needed() + workspace_bytes();
 }
 
 void LossPlan::Posteriors(void* workspace, void* posteriors) const {
-  Arena arena(AlignToCacheLine(workspace));
-  const SavedState saved = TakeState(&arena);
+  Arena arena(workspace);
+  const SavedState saved =
+      TakeSavedState(problem_.values, problem_.slots, &arena);
   std::vector<double> losses(rows_.size());
   Run(Saving::kPosteriors, saved, arena.Take<char>(0), losses.data());
   const std::vector<double> weights(rows_.size(), -1);

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "cc/core/loss_problem.h"
-#include "cc/cpu/memory.h"
 #include "cc/cpu/parallel.h"
 #include "cc/cpu/simd/kernels.h"
 
@@ -37,7 +36,6 @@ class LossPlan {
   };
 
   int64_t RowBytes(const RowShape& shape) const;
-  SavedState TakeState(Arena* arena) const;
 
   const LossProblem& problem_;
   const ThreadPool& pool_;

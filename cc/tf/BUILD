@@ -7,6 +7,7 @@ cc_layer(
         ":tensorflow",
         "//cc/core",
         "//cc/cpu",
+        "//cc/cuda",
         "//cc/xla",
     ],
     alwayslink = True,
@@ -16,4 +17,11 @@ cc_layer(
 label_flag(
     name = "tensorflow",
     build_setting_default = "@tensorflow//:framework",
+)
+
+filegroup(
+    name = "gpu_kernel_sources",
+    testonly = True,
+    srcs = ["gpu_kernels.cc"] + glob(["*.h"]),
+    visibility = ["//tests/emulator:__pkg__"],
 )

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "cc/cpu/simd/kernels.h"
+#include "cc/cuda/runtime.h"
 
 #define CTC_HOOK extern "C" __attribute__((visibility("default")))
 
@@ -15,3 +16,12 @@ CTC_HOOK const char* TfCtcPrivateSimdTarget(size_t index) {
 CTC_HOOK bool TfCtcPrivateUseSimdTarget(const char* name) {
   return tf_ctc::cpu::UseKernels(name);
 }
+
+#ifdef CTC_WITH_CUDA
+CTC_HOOK const char* TfCtcPrivateCudaVersion() {
+  return tf_ctc::cuda::BuiltVersion();
+}
+CTC_HOOK const char* TfCtcPrivateCudaArchitectures() {
+  return tf_ctc::cuda::BuiltArchitectures();
+}
+#endif

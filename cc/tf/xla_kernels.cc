@@ -174,5 +174,11 @@ CTC_REGISTER_XLA("TfCtcLoss", "XLA_CPU_JIT", "Host", TfCtcLossCpu);
 CTC_REGISTER_XLA("TfCtcLossGrad", "XLA_CPU_JIT", "Host", TfCtcLossGradCpu);
 CTC_REGISTER_XLA("TfCtcPosteriors", "XLA_CPU_JIT", "Host", TfCtcPosteriorsCpu);
 
+#ifdef CTC_WITH_CUDA
+CTC_REGISTER_XLA("TfCtcLoss", "XLA_GPU_JIT", "CUDA", TfCtcLossCuda);
+CTC_REGISTER_XLA("TfCtcLossGrad", "XLA_GPU_JIT", "CUDA", TfCtcLossGradCuda);
+CTC_REGISTER_XLA("TfCtcPosteriors", "XLA_GPU_JIT", "CUDA", TfCtcPosteriorsCuda);
+#endif
+
 }  // namespace
 }  // namespace tf_ctc

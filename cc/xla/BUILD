@@ -7,6 +7,7 @@ cc_layer(
         ":ffi_api",
         "//cc/core",
         "//cc/cpu",
+        "//cc/cuda",
     ],
 )
 

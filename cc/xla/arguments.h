@@ -12,12 +12,7 @@ namespace tf_ctc::xla_ffi {
 
 namespace ffi = ::xla::ffi;
 
-// The views point to the platform's memory. Only their shapes are checked.
-struct LossCall {
-  FramesView logits;
-  DenseLabels labels;
-  IndexView logit_length;
-  LossOptions options;
+struct LossCall : LossInputs {
   bool for_gradient = false;
 };
 

@@ -6,6 +6,9 @@
 
 extern "C" {
 XLA_FFI_Handler TfCtcLossCpu, TfCtcLossGradCpu, TfCtcPosteriorsCpu;
+#ifdef CTC_WITH_CUDA
+XLA_FFI_Handler TfCtcLossCuda, TfCtcLossGradCuda, TfCtcPosteriorsCuda;
+#endif
 }
 
 #endif  // CC_XLA_HANDLERS_H_

@@ -5,6 +5,7 @@ cc_library(
     testonly = True,
     hdrs = [
         "batch.h",
+        "cuda_checks.h",
         "testing.h",
     ],
     deps = ["//cc/core"],
@@ -28,4 +29,29 @@ cc_test(
     copts = COMPILE_FLAGS,
     linkstatic = True,
     deps = ["//:serving_ops"],
+)
+
+cc_test(
+    name = "cuda_test",
+    size = "medium",
+    srcs = ["cuda_test.cc"],
+    copts = COMPILE_FLAGS + [
+        "-fsanitize=address,undefined",
+        "-O1",
+    ],
+    deps = [
+        ":testing",
+        "//tests/emulator:sanitized",
+    ],
+)
+
+cc_test(
+    name = "emulator_test",
+    size = "medium",
+    srcs = ["emulator_test.cc"],
+    copts = COMPILE_FLAGS,
+    deps = [
+        ":testing",
+        "//tests/emulator:plain",
+    ],
 )

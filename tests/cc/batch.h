@@ -128,7 +128,8 @@ struct Batch {
   }
 
   // The textbook prefix beam search.
-  std::vector<Hypothesis> Beam(int row, size_t beam_width) const {
+  std::vector<Hypothesis> Beam(int row, size_t beam_width,
+                               double token_threshold) const {
     struct Ends {
       double total() const { return LogAdd(blank, label); }
       double blank = -INFINITY, label = -INFINITY;
@@ -136,7 +137,10 @@ struct Batch {
     std::vector<std::pair<std::vector<int32_t>, Ends>> beam = {
         {{}, {0, -INFINITY}}};
     for (int t = 0; t < lengths[row]; ++t) {
-      const std::vector<double> frame = LogProbs(row, t);
+      std::vector<double> frame = LogProbs(row, t);
+      const double floor =
+          *std::max_element(frame.begin(), frame.end()) - token_threshold;
+      for (double& score : frame) score = score < floor ? -INFINITY : score;
       std::map<std::vector<int32_t>, Ends> next;
       const auto add = [](double& sum, double score) {
         sum = LogAdd(sum, score);
@@ -173,6 +177,54 @@ struct Batch {
   std::vector<int32_t> lengths, labels, label_lengths;
   LossOptions options;
 };
+
+struct LossResult {
+  bool operator==(const LossResult& other) const {
+    return losses == other.losses && gradient == other.gradient;
+  }
+
+  std::vector<double> losses;
+  std::vector<char> gradient;
+};
+
+inline void CheckLossResult(const Batch& batch, const LossResult& result) {
+  const double tolerance = Tolerance(batch.layout.dtype);
+  for (int row = 0; row < batch.layout.batch; ++row) {
+    std::vector<std::vector<double>> gradient;
+    CHECK_NEAR(result.losses[row], batch.Loss(row, &gradient), tolerance);
+    for (int t = 0; t < batch.layout.frames; ++t) {
+      for (int c = 0; c < batch.layout.classes; ++c) {
+        CHECK_NEAR(batch.Get(result.gradient, row, t, c), gradient[t][c],
+                   tolerance);
+      }
+    }
+  }
+}
+
+// `greedy` keeps repeats, and `beam` has as many paths as it is wide.
+inline void CheckDecoded(const Batch& batch, const BeamOptions& options,
+                         const std::vector<Hypothesis>& greedy,
+                         const std::vector<Hypothesis>& beam) {
+  const int width = options.beam_width;
+  for (int row = 0; row < batch.layout.batch; ++row) {
+    std::vector<int32_t> best_path;
+    for (int t = 0; t < batch.lengths[row]; ++t) {
+      const std::vector<double> frame = batch.LogProbs(row, t);
+      const int best =
+          std::max_element(frame.begin(), frame.end()) - frame.begin();
+      if (best != batch.options.blank_index) best_path.push_back(best);
+    }
+    CHECK(greedy[row].labels == best_path);
+    if (SizeOf(batch.layout.dtype) == 2) continue;  // Ties are common.
+    const std::vector<Hypothesis> expected =
+        batch.Beam(row, width, options.token_threshold);
+    for (int i = 0; i < width; ++i) {
+      CHECK(beam[row * width + i].labels == expected[i].labels);
+      CHECK_NEAR(beam[row * width + i].score, expected[i].score,
+                 Tolerance(batch.layout.dtype));
+    }
+  }
+}
 
 }  // namespace tf_ctc::testing
 

@@ -17,11 +17,6 @@ cpu::ThreadPool Threads(int count) {
           }};
 }
 
-struct LossResult {
-  std::vector<double> losses;
-  std::vector<char> gradient;
-};
-
 LossResult RunLoss(const Batch& batch, int threads) {
   const LossProblem problem = batch.Problem();
   const cpu::ThreadPool pool = Threads(threads);
@@ -43,20 +38,8 @@ LossResult RunLoss(const Batch& batch, int threads) {
 
 void TestLoss(const Batch& batch) {
   const LossResult result = RunLoss(batch, 1);
-  const double tolerance = Tolerance(batch.layout.dtype);
-  for (int row = 0; row < batch.layout.batch; ++row) {
-    std::vector<std::vector<double>> gradient;
-    CHECK_NEAR(result.losses[row], batch.Loss(row, &gradient), tolerance);
-    for (int t = 0; t < batch.layout.frames; ++t) {
-      for (int c = 0; c < batch.layout.classes; ++c) {
-        CHECK_NEAR(batch.Get(result.gradient, row, t, c), gradient[t][c],
-                   tolerance);
-      }
-    }
-  }
-  const LossResult threaded = RunLoss(batch, 5);
-  CHECK(threaded.losses == result.losses &&
-        threaded.gradient == result.gradient);
+  CheckLossResult(batch, result);
+  CHECK(RunLoss(batch, 5) == result);
 }
 
 void TestDecoders(const Batch& batch, int width) {
@@ -66,23 +49,7 @@ void TestDecoders(const Batch& batch, int width) {
   const auto beam = cpu::DecodeBeam(emissions, options, Threads(3));
   const auto greedy =
       cpu::DecodeGreedy(emissions, {Normalize::kNone, false}, Threads(3));
-  for (int row = 0; row < batch.layout.batch; ++row) {
-    std::vector<int32_t> best_path;
-    for (int t = 0; t < batch.lengths[row]; ++t) {
-      const std::vector<double> frame = batch.LogProbs(row, t);
-      const int best =
-          std::max_element(frame.begin(), frame.end()) - frame.begin();
-      if (best != emissions.blank) best_path.push_back(best);
-    }
-    CHECK(greedy[row].labels == best_path);
-    if (SizeOf(batch.layout.dtype) == 2) continue;  // Ties are common.
-    const std::vector<Hypothesis> expected = batch.Beam(row, width);
-    for (int i = 0; i < width; ++i) {
-      CHECK(beam[row * width + i].labels == expected[i].labels);
-      CHECK_NEAR(beam[row * width + i].score, expected[i].score,
-                 Tolerance(batch.layout.dtype));
-    }
-  }
+  CheckDecoded(batch, options, greedy, beam);
 }
 
 void TestAll() {

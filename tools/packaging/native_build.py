@@ -1,94 +1,69 @@
 """Builds the native files with a plain compiler, from the lists that Bazel reads."""
 
-import ast
 import json
-import os
-import shlex
 import shutil
-import subprocess
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
+import cuda_build
+from commands import ROOT, SETTINGS, compile_command, link_library, object_of, run_all, sources_of
 from target_tensorflow import TensorFlow
 
-ROOT = Path(__file__).resolve().parents[2]
-NATIVE_FILES = ("libtf_ctc_ops.so", "build_info.json")
-# A file with TensorFlow's headers takes about a gigabyte to compile.
-MAX_JOBS = 8
-
-
-def read_settings() -> dict[str, Any]:
-    module = ast.parse((ROOT / "cc" / "sources.bzl").read_text())
-    return {
-        ast.unparse(node.targets[0]): ast.literal_eval(node.value)
-        for node in module.body
-        if isinstance(node, ast.Assign)
-    }
-
-
-def find_compiler() -> list[str]:
-    names = [os.environ["CXX"]] if os.environ.get("CXX") else ["c++", "g++", "clang++"]
-    for name in names:
-        command = shlex.split(name)
-        if shutil.which(command[0]):
-            return command
-    raise SystemExit(
-        f"tf_ctc_ops needs a C++17 compiler, and found none of: {', '.join(names)}. "
-        "Install g++ or clang, or name one in CXX."
-    )
-
-
-def run(*command: str | Path) -> None:
-    print(shlex.join(map(str, command)), flush=True)
-    subprocess.run(command, cwd=ROOT, check=True)
+NATIVE_FILES = ("libtf_ctc_ops.so", "libwarpctc.so", "include/ctc.h", "build_info.json")
 
 
 def build(tensorflow: TensorFlow, output: Path) -> None:
     """Writes NATIVE_FILES into `output`."""
-    settings = read_settings()
-    compiler = find_compiler()
+    nvcc = cuda_build.find_nvcc()
+    print(f"Compiling for TensorFlow {tensorflow.version}, with {nvcc or 'no nvcc'}", flush=True)
+    flags = ["-DCTC_WITH_CUDA"] if nvcc else []
     tensorflow_flags = [
-        *(f"-isystem{tensorflow.root / folder}" for folder in settings["TENSORFLOW_INCLUDES"]),
-        *(f"-D{define}" for define in settings["TENSORFLOW_DEFINES"]),
+        *flags,
+        *(f"-isystem{tensorflow.root / folder}" for folder in SETTINGS["TENSORFLOW_INCLUDES"]),
+        *(f"-D{define}" for define in SETTINGS["TENSORFLOW_DEFINES"]),
     ]
-    # The slowest files, which include TensorFlow, go first.
-    sources = [
-        (layer, name) for layer, names in reversed(settings["SOURCES"].items()) for name in names
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-
-        def compile_source(source: tuple[str, str]) -> Path:
-            layer, name = source
-            target = Path(folder, f"{layer}_{name.replace('/', '_')}.o")
-            flags = settings["COMPILE_FLAGS"] + (tensorflow_flags if layer in ("tf", "xla") else [])
-            run(*compiler, *flags, "-I.", "-c", f"cc/{layer}/{name}", "-o", target)
-            return target
-
-        with ThreadPoolExecutor(min(MAX_JOBS, len(os.sched_getaffinity(0)))) as pool:
-            objects = list(pool.map(compile_source, sources))
-        # GNU ld takes a minute over TensorFlow's symbols.
-        linker = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
-        run(
-            *compiler,
-            "-shared",
-            *linker,
-            *objects,
-            *(tensorflow.root / name for name in settings["TENSORFLOW_LIBRARIES"]),
-            *settings["LINK_FLAGS"],
-            "-o",
-            output / "libtf_ctc_ops.so",
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        cuda = [folder / "cuda.o"] if nvcc else []
+        if nvcc:
+            cuda_build.build(nvcc, cuda[0])
+        # The slowest files, which include TensorFlow, go first.
+        run_all(
+            [
+                compile_command(source, folder, tensorflow_flags)
+                for source in sources_of("tf", "xla")[::-1]
+            ]
+            + [
+                compile_command(source, folder, flags)
+                for source in sources_of("cpu", "core", "capi")
+            ]
         )
-    (output / "build_info.json").write_text(json.dumps({"tensorflow_version": tensorflow.version}))
+
+        def objects(*layers: str) -> list[Path]:
+            return [
+                object_of(source, folder) for source in sources_of(*layers, "cpu", "core")
+            ] + cuda
+
+        libraries = [tensorflow.root / library for library in SETTINGS["TENSORFLOW_LIBRARIES"]]
+        link_library(
+            folder / "libtf_ctc_ops.so", *objects("tf", "xla"), *libraries, *SETTINGS["LINK_FLAGS"]
+        )
+        link_library(folder / "libwarpctc.so", *objects("capi"), *SETTINGS["C_LIBRARY_LINK_FLAGS"])
+        (folder / "include").mkdir()
+        shutil.copyfile(ROOT / "cc" / "capi" / "ctc.h", folder / "include" / "ctc.h")
+        (folder / "build_info.json").write_text(
+            json.dumps({"tensorflow_version": tensorflow.version})
+        )
+        copy_prebuilt(tensorflow, folder, output)
 
 
 def copy_prebuilt(tensorflow: TensorFlow, source: Path, output: Path) -> None:
-    """Takes NATIVE_FILES from Bazel's output instead."""
+    """Takes NATIVE_FILES from a folder, such as Bazel's output."""
     built_for = json.loads((source / "build_info.json").read_text())["tensorflow_version"]
     if built_for != tensorflow.version:
         raise SystemExit(f"{source} was built for TensorFlow {built_for}, not {tensorflow.version}")
     for name in NATIVE_FILES:
+        (output / name).parent.mkdir(exist_ok=True)
         # A running process may have the old file mapped.
         (output / name).unlink(missing_ok=True)
         shutil.copyfile(source / name, output / name)

@@ -251,11 +251,8 @@ class RowSweeps {
     return total;
   }
 
-  // At a probability of 0 the derivative has no bound, and is cut off early
-  // enough that the layers below still get finite numbers.
   void FinishDerivatives(int64_t tile, V likelihood_mantissa) const {
-    const bool half = task_.problem->values.dtype == DType::kFloat16;
-    const V cap = Splat<V>(half ? 65504 : 0x1p60);
+    const V cap = Splat<V>(DerivativeCap(task_.problem->values.dtype));
     const Scaled<V>* table = row_.TableOf(tile);
     for (int64_t slot = 0; slot < row_.slots; ++slot) {
       const V derivative = scratch_.slot_sums[slot] / likelihood_mantissa;

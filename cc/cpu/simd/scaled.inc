@@ -19,8 +19,6 @@ constexpr bool IsZeroExponent(double exponent) {
   return exponent < kZeroExponent / 2;
 }
 
-inline constexpr double kLn2 = 0.6931471805599453094;
-
 template <class Real>
 struct Format {
   static constexpr int kFractionBits = std::numeric_limits<Real>::digits - 1;
@@ -144,8 +142,7 @@ CTC_INLINE V MinusLn2Times(V x, V n) {
   constexpr bool kSingle = sizeof(Lane<V>) == 4;
   if constexpr (kHasFma) {
     x = MulAdd(n, Splat<V>(-kLn2), x);
-    return MulAdd(n, Splat<V>(kSingle ? 1.9046543e-9 : -2.3190468138463e-17),
-                  x);
+    return MulAdd(n, Splat<V>(kSingle ? 1.9046543e-9 : -kLn2Rest), x);
   } else if constexpr (kSingle) {
     return x - n * (11.0f / 16) - n * (3.0f / 512) + n * (7.0f / 32768) -
            n * 1.42860682e-6f;

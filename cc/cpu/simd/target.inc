@@ -28,7 +28,7 @@
 #include <arm_neon.h>
 #endif
 
-#include "cc/cpu/memory.h"
+#include "cc/core/arena.h"
 #include "cc/cpu/parallel.h"
 #include "cc/cpu/simd/kernels.h"
 

@@ -1,0 +1,84 @@
+#include "cc/capi/threads.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+namespace tf_ctc::capi {
+namespace {
+
+// Counted once, so that a workspace's size still holds when it is used.
+unsigned Cores() {
+  static const unsigned cores = [] {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+               ? CPU_COUNT(&allowed)
+               : std::max(1u, std::thread::hardware_concurrency());
+  }();
+  return cores;
+}
+
+class Workers {
+ public:
+  // Never destroyed, as its threads outlive main. A forked child has none of
+  // them, and starts afresh.
+  static Workers& Get() {
+    static std::atomic<Workers*> current{nullptr};
+    Workers* workers = current;
+    if (!workers || workers->process_ != getpid())
+      current = workers = new Workers;
+    return *workers;
+  }
+
+  void Schedule(std::function<void()> work) {
+    const std::lock_guard lock(mutex_);
+    if (queue_.size() >= idle_ && started_ < Cores()) {
+      try {
+        std::thread([this] { Serve(); }).detach();
+        ++started_;
+      } catch (const std::system_error&) {
+        return;  // ParallelFor's caller does the work that no helper takes.
+      }
+    }
+    queue_.push_back(std::move(work));
+    waiting_.notify_one();
+  }
+
+ private:
+  void Serve() {
+    for (std::unique_lock lock(mutex_);; lock.lock()) {
+      ++idle_;
+      waiting_.wait(lock, [this] { return !queue_.empty(); });
+      --idle_;
+      const std::function<void()> work = std::move(queue_.front());
+      queue_.pop_front();
+      lock.unlock();
+      work();
+    }
+  }
+
+  const pid_t process_ = getpid();
+  std::mutex mutex_;
+  std::condition_variable waiting_;
+  std::deque<std::function<void()>> queue_;
+  unsigned started_ = 0;
+  unsigned idle_ = 0;
+};
+
+}  // namespace
+
+cpu::ThreadPool SharedThreads(unsigned count) {
+  return {static_cast<int>(count == 0 ? Cores() : std::min(count, Cores())),
+          [](std::function<void()> work) {
+            Workers::Get().Schedule(std::move(work));
+          }};
+}
+
+}  // namespace tf_ctc::capi

@@ -1,0 +1,63 @@
+#include <string>
+
+#include "cc/cuda/device.cuh"
+
+namespace tf_ctc::cuda {
+namespace {
+
+std::string Dotted(int version) {
+  return std::to_string(version / 1000) + "." +
+         std::to_string(version % 1000 / 10);
+}
+
+std::string Advice(cudaError_t error) {
+  int driver = 0;
+  if (error == cudaErrorNoKernelImageForDevice)
+    return " It needs compute capability 7.5 or more.";
+  if ((error != cudaErrorInsufficientDriver &&
+       error != cudaErrorUnsupportedPtxVersion) ||
+      cudaDriverGetVersion(&driver) != cudaSuccess) {
+    return "";
+  }
+  return " tf_ctc_ops was built with CUDA " + Dotted(CUDART_VERSION) +
+         ", but " +
+         (driver == 0
+              ? "there is no NVIDIA driver"
+              : "the NVIDIA driver supports only CUDA " + Dotted(driver)) +
+         ". Update the driver, or build again with an older nvcc or with "
+         "TF_CTC_OPS_CUDA=0.";
+}
+
+}  // namespace
+
+const char* BuiltVersion() {
+  static const std::string version = Dotted(CUDART_VERSION);
+  return version.c_str();
+}
+
+#define CTC_QUOTE(...) #__VA_ARGS__
+#define CTC_QUOTE_VALUE(...) CTC_QUOTE(__VA_ARGS__)
+const char* BuiltArchitectures() { return CTC_QUOTE_VALUE(__CUDA_ARCH_LIST__); }
+
+Status Check(cudaError_t error, const char* action) {
+  if (error == cudaSuccess) return {};
+  return {error == cudaErrorMemoryAllocation ? Status::Code::kResourceExhausted
+                                             : Status::Code::kInternal,
+          std::string("CUDA failed to ") + action + ": " +
+              cudaGetErrorString(error) + "." + Advice(error)};
+}
+
+Status Copy(void* target, const void* source, int64_t bytes, Stream stream) {
+  if (bytes == 0) return {};
+  return Check(
+      cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream),
+      "copy memory");
+}
+
+Status CopyAndWait(void* target, const void* source, int64_t bytes,
+                   Stream stream) {
+  CTC_RETURN_IF_ERROR(Copy(target, source, bytes, stream));
+  return Check(cudaStreamSynchronize(stream), "finish its stream");
+}
+
+}  // namespace tf_ctc::cuda

@@ -1,0 +1,163 @@
+// Equations 6 and 7 of Graves et al. (2006). Beta is the alpha of a row's
+// mirror image, so one kernel runs both sweeps at once, with a block for each.
+//
+// A sweep is bound by latency. States stay in registers, a thread gets its
+// neighbour's by shuffle, and emissions are fetched several frames ahead.
+#ifndef CC_CUDA_SWEEP_CUH_
+#define CC_CUDA_SWEEP_CUH_
+
+#include "cc/cuda/lattice.cuh"
+#include "cc/cuda/loss.h"
+
+namespace tf_ctc::cuda {
+
+enum class Tier { kWarp, kBlock, kTiles };
+
+inline constexpr int kMaxSweepThreads = 512;
+
+// Each warp's last label, for the warp above. Frames use the halves in turn, so
+// that one barrier a frame is enough.
+template <class Real>
+struct WarpEdges {
+  Scaled<Real> label[2][kMaxSweepThreads / kWarp];
+};
+
+// Each thread has kOwn consecutive positions.
+template <class Real, int kOwn, Tier kTier>
+__global__ void __launch_bounds__(kTier == Tier::kWarp ? kWarp
+                                                       : kMaxSweepThreads,
+                                  1) Sweep(Lattice<Real> p) {
+  using Value = Scaled<Real>;
+  constexpr int kAhead = kTier == Tier::kWarp ? 4 : 2;
+  const Rows& rows = p.rows;
+  const int64_t index = blockIdx.x / p.sweeps;
+  const bool mirror = blockIdx.x % p.sweeps;
+  const Row row = rows.info[index];
+  if (!row.valid || row.labels > row.frames) {
+    if (threadIdx.x == 0 && !mirror) p.likelihoods[index] = Value::Zero();
+    return;
+  }
+  const int32_t* labels = rows.LabelsOf(index);
+  const auto source = [&](int32_t u) {
+    return mirror ? row.labels - 1 - u : u;
+  };
+  const auto place = [&](int32_t t) {
+    return FramePlace{index, mirror ? row.frames - 1 - t : t};
+  };
+  const bool stores_arrivals = mirror || p.derivative;
+  Value* edge_in = p.edges + int64_t{blockIdx.x} * 2 * (rows.logits.frames + 1);
+  Value* edge_out = edge_in + rows.logits.frames + 1;
+  int half = 0;
+
+  for (int32_t base = 0; base <= row.labels; base += blockDim.x * kOwn) {
+    const int32_t first = base + threadIdx.x * kOwn;
+    Value blank[kOwn], label[kOwn];
+    int32_t slot[kOwn];
+    bool can_skip[kOwn];
+#pragma unroll
+    for (int k = 0; k < kOwn; ++k) {
+      const int32_t u = first + k;
+      const bool real = u < row.labels;
+      blank[k] = u == 0 ? Value{1, 0} : Value::Zero();
+      label[k] = Value::Zero();
+      slot[k] = !real                      ? -1
+                : rows.slots_are_classes() ? labels[source(u)]
+                                           : source(u) + 1;
+      can_skip[k] = !(rows.options.merge_repeated && real && u > 0 &&
+                      labels[source(u)] == labels[source(u - 1)]);
+    }
+
+    struct Fetched {
+      Value blank, label[kOwn], below;
+    };
+    const auto fetch = [&](int32_t t) {
+      Fetched fetched;
+      const bool real = t < row.frames;
+      const int64_t frame = rows.SlotsAt(place(t));
+      fetched.blank =
+          real ? p.emissions[frame + rows.blank_slot()] : Value::Zero();
+#pragma unroll
+      for (int k = 0; k < kOwn; ++k) {
+        fetched.label[k] =
+            real && slot[k] >= 0 ? p.emissions[frame + slot[k]] : Value::Zero();
+      }
+      const bool follows = kTier == Tier::kTiles && base > 0 &&
+                           threadIdx.x == 0 && t <= row.frames;
+      fetched.below = follows ? edge_in[t] : Value::Zero();
+      return fetched;
+    };
+    Fetched ahead[kAhead];
+#pragma unroll
+    for (int i = 0; i < kAhead; ++i) ahead[i] = fetch(i);
+
+    // One step past the last frame gathers the likelihood (equation 8).
+    for (int32_t start = 0; start <= row.frames; start += kAhead) {
+#pragma unroll
+      for (int i = 0; i < kAhead; ++i) {
+        const int32_t t = start + i;
+        if (t > row.frames) break;
+        const Fetched now = ahead[i];
+        ahead[i] = fetch(t + kAhead);
+
+        Value below = label[kOwn - 1].ShuffledUp();
+        if constexpr (kTier != Tier::kWarp) {
+          Value* edges = Shared<WarpEdges<Real>>().label[half ^= 1];
+          const int warp = threadIdx.x / kWarp;
+          if (LaneIndex() == kWarp - 1) edges[warp] = label[kOwn - 1];
+          if (kTier == Tier::kTiles && threadIdx.x == blockDim.x - 1)
+            edge_out[t] = label[kOwn - 1];
+          __syncthreads();
+          if (LaneIndex() == 0 && warp > 0) below = edges[warp - 1];
+        }
+        if (threadIdx.x == 0) below = now.below;
+
+#pragma unroll
+        for (int k = 0; k < kOwn; ++k) {
+          const Value to_blank = blank[k] + below;
+          Value to_label = can_skip[k] ? to_blank : blank[k];
+          if (rows.options.merge_repeated) to_label = label[k] + to_label;
+          below = label[k];
+          blank[k] = to_blank * now.blank;
+          label[k] = to_label * now.label[k];
+          if (t == row.frames) {
+            if (first + k == row.labels && !mirror)
+              p.likelihoods[index] = to_blank * Value{1, 0};
+          } else if (p.cells && first + k <= row.labels) {
+            Cell<Real> cell;
+            cell.label =
+                Stored<Real>::Of(stores_arrivals ? to_label : label[k]);
+            cell.blank =
+                Stored<Real>::Of(stores_arrivals ? to_blank : blank[k]);
+            p.CellsAt(place(t))[int64_t{mirror} * p.positions + first + k] =
+                cell;
+          }
+        }
+      }
+    }
+    if constexpr (kTier != Tier::kTiles) break;
+    Value* const written = edge_out;
+    edge_out = edge_in;
+    edge_in = written;
+  }
+}
+
+template <class Real>
+Status LaunchSweeps(const Lattice<Real>& p, Tiers tiers, Stream stream) {
+  const int64_t blocks = p.rows.logits.batch * p.sweeps;
+  if (p.positions <= std::min(tiers.warp_positions, 2 * kWarp)) {
+    return Launch(p.positions <= kWarp ? Sweep<Real, 1, Tier::kWarp>
+                                       : Sweep<Real, 2, Tier::kWarp>,
+                  blocks, kWarp, 0, stream, p);
+  }
+  const int64_t needed = DivideUp(p.positions, 2 * kWarp) * kWarp;
+  const int limit = std::clamp(tiers.block_threads / kWarp * kWarp, +kWarp,
+                               +kMaxSweepThreads);
+  return Launch(needed <= limit ? Sweep<Real, 2, Tier::kBlock>
+                                : Sweep<Real, 2, Tier::kTiles>,
+                blocks, std::min<int64_t>(needed, limit),
+                sizeof(WarpEdges<Real>), stream, p);
+}
+
+}  // namespace tf_ctc::cuda
+
+#endif  // CC_CUDA_SWEEP_CUH_

@@ -1,0 +1,105 @@
+"""ctc.h and libwarpctc.so, as the package ships them."""
+
+import ctypes
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from helpers import ROOT, random_batch
+from numpy.testing import assert_allclose, assert_array_equal
+
+import tf_ctc_ops as ctc
+
+FOLDER = ctc.sysconfig.get_lib()
+LIBRARY = ctypes.CDLL(f"{FOLDER}/libwarpctc.so")
+SUCCESS, INVALID_VALUE = 0, 2
+
+
+class Options(ctypes.Structure):
+    _fields_ = (("loc", ctypes.c_int), ("threads", ctypes.c_uint64), ("blank", ctypes.c_int))
+
+
+def compute(batch, threads=0, with_gradient=True, loc=0):
+    def pointer(array):
+        return None if array is None else array.ctypes.data_as(ctypes.c_void_p)
+
+    suffix = "_double" if batch.logits.dtype == np.float64 else ""
+    _, rows, classes = batch.logits.shape
+    sizes = pointer(batch.label_length), pointer(batch.logit_length), classes, rows
+    options, size = Options(loc, threads, batch.blank_index), ctypes.c_size_t()
+    status = LIBRARY["get_workspace_size" + suffix](*sizes, options, ctypes.byref(size))
+    if status != SUCCESS:
+        return status, None, None
+    labels = np.array([label for row in batch.label_lists() for label in row], np.int32)
+    costs = np.full(rows, np.nan, batch.logits.dtype)
+    gradient = np.full_like(batch.logits, np.nan) if with_gradient else None
+    guarded = np.full(size.value + 65, 255, np.uint8)
+    arrays = map(pointer, (batch.logits, gradient, labels))
+    status = LIBRARY["compute_ctc_loss" + suffix](
+        *arrays, *sizes, pointer(costs), pointer(guarded[1:]), options
+    )
+    assert (guarded[-64:] == 255).all()
+    return status, costs, gradient
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("frames", "width"), [(40, 9), (1000, 700)])
+def test_against_float64(rng, dtype, frames, width):
+    batch = random_batch(rng, 3, frames, width, blank=3, dtype=dtype)
+    batch.logit_length[1], batch.label_length[1] = 2, 5
+    losses, expected_gradient = batch.expected()
+    status, costs, gradient = compute(batch)
+    assert status == SUCCESS
+    assert_allclose(costs, np.where(np.isinf(losses), 0, losses), rtol=1e-6)
+    assert_allclose(gradient, expected_gradient, atol=5e-6 if dtype == np.float32 else 1e-9)
+    assert_array_equal(compute(batch, threads=1, with_gradient=False)[1], costs)
+
+
+@pytest.mark.parametrize(
+    ("array", "value"),
+    [("labels", 0), ("labels", 7), ("labels", -1), ("label_length", -1), ("logit_length", -1)],
+)
+def test_bad_values(rng, array, value):
+    batch = random_batch(rng)
+    getattr(batch, array).flat[0] = value
+    assert compute(batch)[0] == INVALID_VALUE
+
+
+def test_bad_options_and_pointers(rng):
+    assert compute(random_batch(rng, blank=-1))[0] == INVALID_VALUE
+    assert compute(random_batch(rng), loc=2)[0] == INVALID_VALUE
+    assert LIBRARY.get_workspace_size(None, None, 5, 1, Options(), None) == INVALID_VALUE
+    assert LIBRARY.get_warpctc_version() == 2
+
+
+@pytest.mark.parametrize("compiler", [["cc", "-std=c11"], ["c++", "-x", "c++", "-std=c++11"]])
+def test_example_from_c_and_cpp(compiler, tmp_path):
+    layout = tmp_path / "layout.h"
+    layout.write_text("""#include <assert.h>
+#include <ctc.h>
+typedef struct ctcOptions ctcOptions;
+static_assert(sizeof(ctcOptions) == 24 && offsetof(ctcOptions, stream) == 8, "");
+static_assert(offsetof(ctcOptions, num_threads) == 8, "");
+static_assert(offsetof(ctcOptions, blank_label) == 16, "");
+""")
+    flags = [
+        "-Wall",
+        "-Wextra",
+        "-pedantic",
+        "-Werror",
+        f"-I{ctc.sysconfig.get_include()}",
+        "-include",
+        layout,
+    ]
+    link = [f"-L{FOLDER}", f"-Wl,-rpath,{FOLDER}", "-lwarpctc", "-o", tmp_path / "example"]
+    subprocess.run([*compiler, *flags, ROOT / "examples" / "warpctc.c", *link], check=True)
+    output = subprocess.check_output([tmp_path / "example"], text=True, env={})
+    assert output == "costs 1.6094 7.3557, first label's gradient -0.8000\n"
+
+
+def test_needs_neither_tensorflow_nor_a_driver():
+    needs = subprocess.check_output(["ldd", os.path.join(FOLDER, "libwarpctc.so")], text=True)
+    assert "libstdc++" in needs
+    assert "tensorflow" not in needs
+    assert "cuda" not in needs

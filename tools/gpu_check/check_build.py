@@ -1,0 +1,71 @@
+"""Builds the kernels and the programs of the hardware check, without TensorFlow or Bazel."""
+
+from pathlib import Path
+
+import cuda_build
+import jax
+from commands import (
+    SETTINGS,
+    Command,
+    compile_command,
+    find_compiler,
+    link_library,
+    object_of,
+    run_all,
+    sources_of,
+)
+
+EMULATOR = ["tests/emulator/emulator.cc", "tests/emulator/kernels.cc"]
+
+
+def build(folder: Path, emulate: bool) -> None:
+    """Makes libwarpctc.so, libbridge.so, cuda_test and warpctc_cuda."""
+    flags = ["-DCTC_WITH_CUDA", "-fvisibility=default", f"-isystem{jax.ffi.include_dir()}"]
+    if emulate:
+        flags += ["-DCTC_CUDA_EMULATED", "-Itests/emulator"]
+        kernels = [object_of(source, folder) for source in EMULATOR]
+        driver: Command = [*find_compiler(), "-O2", "-DCTC_CUDA_EMULATED", "-Itests/emulator"]
+    else:
+        nvcc = cuda_build.find_nvcc()
+        if nvcc is None:
+            raise SystemExit("This needs nvcc 12 or 13. Without a GPU, try --emulate.")
+        kernels, driver = [folder / "kernels.o"], [nvcc, "-O2"]
+        cuda_build.build(nvcc, kernels[0])
+    bridge = [*sources_of("xla"), "tools/gpu_check/bridge.cc"]
+    sources = [*sources_of("cpu", "core", "capi"), *bridge, *(EMULATOR if emulate else [])]
+    run_all(compile_command(source, folder, flags) for source in sources)
+
+    def objects(sources: list[str]) -> list[Path]:
+        return [object_of(source, folder) for source in sources]
+
+    core, cpu = objects(sources_of("core")) + kernels, objects(sources_of("cpu"))
+    link_library(folder / "libbridge.so", *objects(bridge), *cpu, *core)
+    link_library(
+        folder / "libwarpctc.so",
+        *objects(sources_of("capi")),
+        *cpu,
+        *core,
+        *SETTINGS["C_LIBRARY_LINK_FLAGS"],
+    )
+    caller = [
+        "examples/warpctc_cuda.cu",
+        "-Icc/capi",
+        f"-L{folder}",
+        "-lwarpctc",
+        "-Xlinker",
+        f"-rpath={folder}",
+    ]
+    run_all(
+        [
+            [
+                *driver,
+                "-std=c++17",
+                "-I.",
+                "tests/cc/cuda_test.cc",
+                *core,
+                "-o",
+                folder / "cuda_test",
+            ],
+            [*driver, *(["-x", "c++"] if emulate else []), *caller, "-o", folder / "warpctc_cuda"],
+        ]
+    )

@@ -1,0 +1,101 @@
+"""Calls the built kernels: the loss through JAX and the FFI handlers, and all through PyTorch."""
+
+import ctypes
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import torch
+
+
+class Kernels:
+    def __init__(self, folder: Path, emulate: bool) -> None:
+        self.device = "cpu" if emulate else "cuda"
+        self._library = ctypes.CDLL(str(folder / "libbridge.so"))
+        for op in ("TfCtcLoss", "TfCtcLossGrad", "TfCtcPosteriors"):
+            handler = jax.ffi.pycapsule(getattr(self._library, op + "Cuda"))
+            jax.ffi.register_ffi_target(op, handler, platform="cpu" if emulate else "CUDA")
+
+    def synchronize(self) -> None:
+        if self.device == "cuda":
+            torch.cuda.synchronize()
+
+    def _prepare(self, name: str, *arguments: Any) -> Callable[[], None]:
+        """A call with its workspace. It holds on to the tensors among the arguments."""
+        function = getattr(self._library, name)
+        function.restype = ctypes.c_int64
+        stream = torch.cuda.current_stream().cuda_stream if self.device == "cuda" else None
+
+        def convert(value: Any) -> Any:
+            if isinstance(value, torch.Tensor):
+                return ctypes.c_void_p(value.data_ptr())
+            return ctypes.c_int64(value) if isinstance(value, int) else value
+
+        size = function(*map(convert, arguments), None, None)
+        workspace = torch.full([size], 255, dtype=torch.uint8, device=self.device)
+
+        def call() -> None:
+            if function(*map(convert, (*arguments, workspace)), ctypes.c_void_p(stream)) < 0:
+                raise RuntimeError(f"{name} failed")
+
+        return call
+
+    def loss(self, labels: Any, logits: Any) -> Callable[[], tuple[Any, Any]]:
+        frames, batch, _ = logits.shape
+        lengths = torch.full([batch], frames, dtype=torch.int32, device=self.device)
+        results = torch.empty(batch, device=self.device), torch.empty_like(logits)
+        call = self._prepare(
+            "BridgeLoss", logits, *logits.shape, labels, labels.shape[1], lengths, *results
+        )
+
+        def run() -> tuple[Any, Any]:
+            call()
+            return results
+
+        return run
+
+    def decoder(
+        self,
+        inputs: Any,
+        frames: int,
+        blank_index: int = -1,
+        beam_width: int = 0,
+        top_paths: int = 1,
+        normalize: str = "softmax",
+    ) -> Callable[[], tuple[Any, Any]]:
+        """Gives labels padded with -1, and scores. A width of 0 is greedy."""
+        batch = inputs.shape[1]
+        labels = torch.full([batch, top_paths, len(inputs)], -1, dtype=torch.int32)
+        scores = torch.empty([batch, top_paths], dtype=torch.float64)
+        lengths = torch.full([batch], frames, dtype=torch.int32)
+        options = blank_index, beam_width, top_paths, normalize.encode()
+        call = self._prepare(
+            "BridgeDecode", inputs, *inputs.shape, lengths, *options, labels, scores
+        )
+
+        def run() -> tuple[Any, Any]:
+            call()
+            return labels, scores
+
+        return run
+
+
+def through_ffi(logits: Any, labels: Any, frames: int, **options: Any) -> dict[str, Any]:
+    """One row's loss, gradient and posteriors, compiled by XLA."""
+    steps, _, classes = logits.shape
+    inputs = logits, labels, np.int32([labels.size]), np.int32([frames])
+    saved = (1, steps, min(classes, labels.size + 1)), (1, 2, steps)
+
+    def call(op: str, shapes: Any, *arguments: Any) -> Any:
+        results = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
+        return jax.ffi.ffi_call(op, results)(*arguments, **options)
+
+    def compute(*inputs: Any) -> dict[str, Any]:
+        loss, *state = call("TfCtcLoss", [(1,), *saved], *inputs)
+        (gradient,) = call("TfCtcLossGrad", [logits.shape], *inputs, np.float32([1]), *state)
+        (posteriors,) = call("TfCtcPosteriors", [logits.shape], *inputs)
+        return {"loss": loss[0], "gradient": gradient[:, 0], "posteriors": posteriors[:, 0]}
+
+    return jax.jit(compute)(*inputs)
