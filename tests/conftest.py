@@ -51,5 +51,11 @@ def simd_target(request):
 
 
 @pytest.fixture
+def cpu_kernels_only(request):
+    if request.config.getoption("--emulate-cuda"):
+        pytest.skip("a new process would use the CPU's kernels")
+
+
+@pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -177,6 +177,7 @@ def test_bad_beam_options(options, error, message):
         ctc.ctc_beam_search_decoder(np.zeros((4, 1, 3)), [4], **options)
 
 
+@pytest.mark.usefixtures("cpu_kernels_only")
 def test_beam_memory_does_not_grow_with_the_classes():
     code = """
 import re, tensorflow as tf, tf_ctc_ops as ctc

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import loss_and_gradient, random_batch, run_python
+from helpers import ROOT, loss_and_gradient, random_batch, run_python
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
@@ -91,20 +91,18 @@ def test_a_row_has_the_same_bits_in_any_batch(rng, classes):
         assert_same_bits(alone, (losses[row : row + 1], gradient[:frames, row : row + 1]))
 
 
+@pytest.mark.usefixtures("cpu_kernels_only")
 def test_any_thread_count_gives_the_same_bits():
     code = """
 import hashlib, sys, numpy as np, tensorflow as tf
 tf.config.threading.set_intra_op_parallelism_threads(int(sys.argv[1]))
-from helpers import *
+from helpers import ROOT, *
 for rows in (1, 3, 20):
     batch = random_batch(np.random.default_rng(0), rows, 900, 200, 30, scale=10)
     for result in loss_and_gradient(**batch.arguments()):
         print(hashlib.sha256(result).hexdigest())
 """
-    assert (
-        len({run_python(code, threads, cwd=__file__.rpartition("/")[0]) for threads in (1, 2, 7)})
-        == 1
-    )
+    assert len({run_python(code, threads, cwd=ROOT / "tests") for threads in (1, 2, 7)}) == 1
 
 
 @pytest.mark.usefixtures("simd_target")

@@ -85,7 +85,7 @@ class Kernels:
 def through_ffi(logits: Any, labels: Any, frames: int, **options: Any) -> dict[str, Any]:
     """One row's loss, gradient and posteriors, compiled by XLA."""
     steps, _, classes = logits.shape
-    inputs = logits, labels, np.int32([labels.size]), np.int32([frames])
+    inputs = logits, labels, np.array([labels.size], np.int32), np.array([frames], np.int32)
     saved = (1, steps, min(classes, labels.size + 1)), (1, 2, steps)
 
     def call(op: str, shapes: Any, *arguments: Any) -> Any:
@@ -94,7 +94,7 @@ def through_ffi(logits: Any, labels: Any, frames: int, **options: Any) -> dict[s
 
     def compute(*inputs: Any) -> dict[str, Any]:
         loss, *state = call("TfCtcLoss", [(1,), *saved], *inputs)
-        (gradient,) = call("TfCtcLossGrad", [logits.shape], *inputs, np.float32([1]), *state)
+        (gradient,) = call("TfCtcLossGrad", [logits.shape], *inputs, np.ones(1, np.float32), *state)
         (posteriors,) = call("TfCtcPosteriors", [logits.shape], *inputs)
         return {"loss": loss[0], "gradient": gradient[:, 0], "posteriors": posteriors[:, 0]}
 

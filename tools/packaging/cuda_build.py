@@ -57,10 +57,13 @@ def build(nvcc: str, output: Path) -> str:
     """Returns ptxas's report of registers and spills."""
     with tempfile.TemporaryDirectory() as name:
         objects = {source: object_of(source, Path(name)) for source in sources_of("cuda")}
-        reports = run_all(
-            [nvcc, *SETTINGS["NVCC_FLAGS"], "-Xptxas=-v", "-I.", "-c", source, "-o", target]
-            for source, target in objects.items()
-        )
+        try:
+            reports = run_all(
+                [nvcc, *SETTINGS["NVCC_FLAGS"], "-Xptxas=-v", "-I.", "-c", source, "-o", target]
+                for source, target in objects.items()
+            )
+        except SystemExit as failure:
+            raise SystemExit(f"{failure}\nTF_CTC_OPS_CUDA=0 builds without CUDA.") from None
         # TensorFlow exports stubs with the runtime's names, which would silently win at link
         # time. So bind to the real runtime first, and then hide it.
         run(
