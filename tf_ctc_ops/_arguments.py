@@ -2,8 +2,8 @@
 
 import numbers
 import operator
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import tensorflow as tf
@@ -14,6 +14,14 @@ TensorLike: TypeAlias = Any
 FLOAT_TYPES = (tf.float32, tf.float16, tf.bfloat16, tf.float64)
 INDEX_TYPES = (tf.int32, tf.int64)
 INPUT_KINDS = ("logits", "log_probs", "probs")
+
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def entry_point(function: _Function) -> _Function:
+    """Keeps AutoGraph out. It would rewrite every function below, for seconds and no gain."""
+    return tf.autograph.experimental.do_not_convert(function)
 
 
 def check_rank(name: str, value: Any, rank: int) -> None:

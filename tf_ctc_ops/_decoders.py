@@ -79,6 +79,7 @@ def beam_search(
     return [tf.SparseTensor(*path) for path in zip(*parts, strict=True)], scores
 
 
+@_arguments.entry_point
 def ctc_greedy_decoder(
     inputs: TensorLike,
     sequence_length: TensorLike,
@@ -118,6 +119,7 @@ def ctc_greedy_decoder(
     return [tf.SparseTensor(indices, values, tf.cast(shape, tf.int64))], -score[:, None]
 
 
+@_arguments.entry_point
 def ctc_beam_search_decoder(
     inputs: TensorLike,
     sequence_length: TensorLike,

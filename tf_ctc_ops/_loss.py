@@ -39,6 +39,7 @@ def loss_and_lattice(
     return (_portable_loss.loss if portable else _loss_op.loss)(lattice, **options), lattice
 
 
+@_arguments.entry_point
 def ctc_loss(
     labels: Any,
     logits: TensorLike,
@@ -105,6 +106,7 @@ def ctc_loss(
         )[0]
 
 
+@_arguments.entry_point
 def ctc_posteriors(
     labels: Any,
     logits: TensorLike,

@@ -14,12 +14,13 @@ Entries = list[tuple[str, int]]
 def _from_json(text: str) -> list[str] | Entries:
     # Pairs, since a dict would lose a token that is listed twice.
     content = json.loads(text, object_pairs_hook=lambda pairs: [tuple(pair) for pair in pairs])
-    if isinstance(content, list):
-        if all(isinstance(item, str) for item in content):
-            return content
-        if all(isinstance(item, tuple) and type(item[1]) is int for item in content):
-            return content
-    raise ValueError("expected a list of tokens, or an object that maps each token to its id")
+    expected = "expected a list of tokens, or an object that maps each token to its id"
+    if not isinstance(content, list):
+        raise ValueError(expected)
+    for item in content:
+        if not isinstance(item, str) and not (isinstance(item, tuple) and type(item[1]) is int):
+            raise ValueError(f"{expected} as an integer, but found {item!r:.60}")
+    return content
 
 
 def _from_lines(text: str, scored: bool) -> list[str] | Entries:

@@ -120,6 +120,7 @@ class Vocabulary:
     def __repr__(self) -> str:
         return f"<Vocabulary of {len(self)} classes, blank_index={self.blank_index}>"
 
+    @_arguments.entry_point
     def encode(self, texts: TensorLike) -> tf.RaggedTensor | tf.Tensor:
         """Gives ragged int32 `[B, None]` for `[B]` UTF-8 strings, and a vector for one string.
 
@@ -143,6 +144,7 @@ class Vocabulary:
             return values
         return tf.RaggedTensor.from_row_splits(values, row_splits, validate=False)
 
+    @_arguments.entry_point
     def decode(self, ids: Any) -> tf.Tensor:
         """Joins the last axis of ragged, sparse or padded ids into strings.
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops import _decoders, _loss
+from tf_ctc_ops import _arguments, _decoders, _loss
 from tf_ctc_ops._arguments import TensorLike
 
 __all__ = [
@@ -24,6 +24,7 @@ ctc_loss_v2 = _loss.ctc_loss
 ctc_unique_labels = tf.nn.ctc_unique_labels
 
 
+@_arguments.entry_point
 def ctc_loss(
     labels: Any,
     inputs: TensorLike | None = None,
@@ -71,6 +72,7 @@ def ctc_loss(
         )[0]
 
 
+@_arguments.entry_point
 def ctc_beam_search_decoder(
     inputs: TensorLike,
     sequence_length: TensorLike,

@@ -118,6 +118,7 @@ class CTCLoss(keras.losses.Loss):
             backend,
         )
 
+    @_arguments.entry_point
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> tf.Tensor:
         # The base class would cast the labels, and multiply the losses by the frames' mask.
         losses = self.call(y_true, y_pred)

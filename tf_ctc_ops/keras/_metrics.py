@@ -43,6 +43,7 @@ class _ErrorRate(keras.metrics.Metric):
         with tf.control_dependencies(checks):
             return _edits.symbols(tokens, tf.constant(self._table), self._COUNTS_WORDS)
 
+    @_arguments.entry_point
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         """Takes labels as `CTCLoss` does, and `[B, T, C]` logits or probabilities."""
         logits, lengths = _common.read_frames(y_pred, None, self._blank_index, "logits")
