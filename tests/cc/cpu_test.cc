@@ -58,7 +58,7 @@ void TestAll() {
     for (const int classes : {2, 19, 131}) {
       TestLoss(Batch(++seed, dtype, 3, 37, 9, classes));
       TestLoss(Batch(++seed, dtype, 3, 70, 33, classes));
-      TestDecoders(Batch(++seed, dtype, 3, 20, 0, classes), 1 + seed % 7);
+      TestDecoders(Batch(seed, dtype, 3, 20, 0, classes), 1 + seed % 7);
     }
   }
   TestLoss(Batch(++seed, DType::kFloat32, 1, 900, 300, 12,

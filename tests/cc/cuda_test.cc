@@ -13,7 +13,7 @@ int main(int argc, char**) {
   for (const DType dtype : kDTypes) {
     for (const int classes : {2, 19, 131}) {
       CheckCudaLoss(Batch(++seed, dtype, 3, 37, 9, classes));
-      CheckCudaDecoders(Batch(++seed, dtype, 3, 20, 0, classes), 1 + seed % 7);
+      CheckCudaDecoders(Batch(seed, dtype, 3, 20, 0, classes), 1 + seed % 7);
     }
     CheckCudaLoss(Batch(++seed, dtype, 2, 90, 70, 12));
   }
