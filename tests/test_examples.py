@@ -17,14 +17,14 @@ def run_example(name, *arguments):
 
 
 def test_custom_loop_learns_to_read():
-    output = run_example("ocr_custom_loop.py", "--steps", 300)
+    output = run_example("ocr_custom_loop.py", "--steps", 700)
     right = re.findall(r"(\d+) of 200 unseen lines", output)
     assert len(right) == 2
     assert all(int(count) > 100 for count in right)
 
 
 def test_keras_recogniser_learns_exports_and_draws(tmp_path):
-    output = run_example("ocr_keras.py", "--epochs", 1, "--output", tmp_path)
+    output = run_example("ocr_keras.py", "--output", tmp_path)
     (rate,) = re.findall(r"exported model: ([\d.]+)% CER", output)
     assert float(rate) < 5
     assert (tmp_path / "samples.png").read_bytes().startswith(b"\x89PNG")

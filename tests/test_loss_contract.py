@@ -96,7 +96,7 @@ def test_any_thread_count_gives_the_same_bits():
     code = """
 import hashlib, sys, numpy as np, tensorflow as tf
 tf.config.threading.set_intra_op_parallelism_threads(int(sys.argv[1]))
-from helpers import ROOT, *
+from helpers import *
 for rows in (1, 3, 20):
     batch = random_batch(np.random.default_rng(0), rows, 900, 200, 30, scale=10)
     for result in loss_and_gradient(**batch.arguments()):
