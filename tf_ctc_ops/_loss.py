@@ -34,7 +34,7 @@ def loss_and_lattice(
         blank_index,
         input_kind,
         portable,
-        "drop_trailing_blanks" in options,
+        whole_labels=bool(options.get("collapse_repeated") or options.get("drop_trailing_blanks")),
     )
     return (_portable_loss.loss if portable else _loss_op.loss)(lattice, **options), lattice
 

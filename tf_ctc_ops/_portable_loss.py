@@ -27,7 +27,7 @@ def _checked_labels(
         if drop_trailing_blanks:
             used = _rows.within(labels, _rows.end_of(used & ~is_blank))
     else:
-        good, used = True, _rows.within(labels, _rows.end_of((labels >= 0) & ~is_blank))
+        good, used = True, _rows.within(labels, _rows.unpadded_length(labels, blank))
     fine = ~used | ((labels >= 0) & (labels < tf.cast(classes, labels.dtype)) & ~is_blank)
     flat, width = tf.range(tf.size(labels)), tf.maximum(tf.shape(labels)[1], 1)
     checks = _rows.require(

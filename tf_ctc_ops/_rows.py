@@ -25,6 +25,11 @@ def end_of(mask: tf.Tensor) -> tf.Tensor:
     return tf.maximum(tf.reduce_max(tf.where(mask, positions(mask) + 1, 0), axis=1), 0)
 
 
+def unpadded_length(labels: tf.Tensor, blank: tf.Tensor) -> tf.Tensor:
+    """Each row's length without its trailing blanks and negative values."""
+    return end_of((labels >= 0) & (labels != tf.cast(blank, labels.dtype)))
+
+
 def shift(rows: tf.Tensor, columns: int, fill: Any) -> tf.Tensor:
     """Moves the last axis of a matrix to the right."""
     return tf.pad(rows, [[0, 0], [columns, 0]], constant_values=fill)[:, :-columns]

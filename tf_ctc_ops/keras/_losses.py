@@ -41,8 +41,8 @@ class _RowLosses:
         logits = tf.cast(logits, tf.float64 if dtype == "float64" else tf.float32)
         if self.norm_by_times:
             blank = _common.certain_blank(logits, self.blank_index, self.input_kind)
-            spoken = tf.reduce_any(logits != blank, -1) & _rows.within(logits, logit_length)
-            padding = _rows.count(_rows.within(logits, logit_length)) - _rows.end_of(spoken)
+            real = _rows.within(logits, logit_length)
+            padding = _rows.count(real) - _rows.end_of(real & tf.reduce_any(logits != blank, -1))
             logit_length -= tf.cast(padding, logit_length.dtype)
         if label_length is not None:
             label_length = _common.as_lengths("label_length", label_length)
@@ -60,9 +60,10 @@ class _RowLosses:
         )
         if not self.norm_by_label_length:
             return losses
-        blank_class = tf.cast(self.blank_index % tf.shape(logits)[2], lattice.labels.dtype)
-        inferred = _rows.end_of((lattice.labels >= 0) & (lattice.labels != blank_class))
-        counts = lattice.label_length[0] if lattice.label_length else inferred
+        if lattice.label_length:
+            (counts,) = lattice.label_length
+        else:
+            counts = _rows.unpadded_length(lattice.labels, self.blank_index % tf.shape(logits)[2])
         return losses / tf.cast(tf.maximum(counts, 1), losses.dtype)
 
 
