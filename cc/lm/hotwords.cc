@@ -1,0 +1,98 @@
+#include "cc/lm/hotwords.h"
+
+#include <algorithm>
+#include <string>
+
+#include "cc/core/hash.h"
+#include "cc/core/words.h"
+
+namespace tf_ctc::lm {
+namespace {
+
+// Whether the UTF-8 character at the start is Thai, Lao, Tibetan, Burmese,
+// Khmer, kana or a Chinese character.
+bool IsUnspaced(std::string_view text) {
+  if (text.size() < 3) return false;
+  const auto byte = [text](int i) { return static_cast<uint8_t>(text[i]); };
+  if (byte(0) == 0xf0) return byte(1) >= 0xa0;
+  if (byte(0) >> 4 != 0xe) return false;
+  const int code = (byte(0) & 15) << 12 | (byte(1) & 63) << 6 | (byte(2) & 63);
+  return (code >= 0xe00 && code < 0x10a0) ||
+         (code >= 0x1780 && code < 0x1800) || (code >= 0x2e80 && code < 0xa000);
+}
+
+std::string PatternOf(std::string_view phrase, bool whole_words) {
+  std::string pattern;
+  ForEachWord(phrase, [&](std::string_view word) {
+    if (!pattern.empty()) pattern += ' ';
+    pattern += word;
+  });
+  if (pattern.empty() || !whole_words) return pattern;
+  size_t last = pattern.size() - 1;
+  while (last > 0 && (pattern[last] & 0xc0) == 0x80) --last;
+  if (!IsUnspaced(pattern.substr(last))) pattern += ' ';
+  return IsUnspaced(pattern) ? pattern : ' ' + pattern;
+}
+
+}  // namespace
+
+uint64_t Hotwords::Fingerprint(const std::vector<Hotword>& hotwords,
+                               bool whole_words) {
+  uint64_t hash = whole_words;
+  for (const auto& [phrase, boost] : hotwords) {
+    hash = HashBytes(BytesOf(&boost, 1), HashBytes(phrase, hash));
+  }
+  return hash;
+}
+
+Hotwords::Hotwords(const std::vector<Hotword>& hotwords, bool whole_words)
+    : fingerprint_(Fingerprint(hotwords, whole_words)), arrays_({}) {
+  std::vector<std::string> patterns(hotwords.size());
+  std::vector<TrieWord> words;
+  for (uint32_t i = 0; i < hotwords.size(); ++i) {
+    patterns[i] = PatternOf(hotwords[i].phrase, whole_words);
+    if (!patterns[i].empty()) words.push_back({patterns[i], i, 0});
+  }
+  arrays_ = TrieArrays(words);
+  trie_ = Trie(arrays_);
+  matches_.resize(trie_.size());
+  for (const TrieWord& word : words) {
+    const uint32_t end = trie_.Walk(kRootNode, word.text);
+    if (trie_.WordAt(end) != word.id) continue;
+    const float boost = matches_[end].boost = hotwords[word.id].boost;
+    if (boost <= 0) continue;
+    const bool leading_space = word.text[0] == ' ';
+    const std::string_view text = word.text.substr(leading_space);
+    matches_[end].finished_length = text.size();
+    uint32_t node = leading_space ? trie_.Child(kRootNode, ' ') : kRootNode;
+    for (uint32_t length = 1; length < text.size(); ++length) {
+      Match& match = matches_[node = trie_.Child(node, text[length - 1])];
+      match.credit = std::max(match.credit, boost * length / text.size());
+      match.unfinished_length = length;
+    }
+  }
+  Link();
+}
+
+// Each node takes on the matches of its longest suffix, which comes earlier.
+void Hotwords::Link() {
+  for (uint32_t node = 0; node < size(); ++node) {
+    for (uint32_t child = trie_[node].first_child;
+         child < trie_[node + 1].first_child; ++child) {
+      Match& match = matches_[child];
+      if (node != kRootNode) {
+        match.fallback = Next(matches_[node].fallback, trie_.ByteTo(child));
+      }
+      const Match& suffix = matches_[match.fallback];
+      match.boost += suffix.boost;
+      match.credit = std::max(match.credit, suffix.credit);
+      match.finished_length =
+          std::max(match.finished_length, suffix.finished_length);
+      match.unfinished_length =
+          std::max(match.unfinished_length, suffix.unfinished_length);
+      largest_boost_ = std::max({largest_boost_, match.boost, match.credit});
+    }
+  }
+}
+
+}  // namespace tf_ctc::lm
