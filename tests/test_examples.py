@@ -41,3 +41,12 @@ def test_documentation_examples(page, tmp_path, monkeypatch):
     source.write_text("\n".join(re.findall(r"```python\n(.*?)```", path.read_text(), re.DOTALL)))
     assert "assert" in source.read_text()
     runpy.run_path(source)
+
+
+def test_timed_words():
+    last_lines = run_example("timed_words.py").splitlines()[-3:]
+    assert [line.split()[::6] for line in last_lines] == [
+        ["0.04", "THE"],
+        ["0.52", "CAT"],
+        ["1.00", "SAT"],
+    ]

@@ -3,7 +3,9 @@
 import tensorflow as _tf
 
 from tf_ctc_ops import compat, keras, sysconfig
+from tf_ctc_ops._decoder import Decoder
 from tf_ctc_ops._decoders import ctc_beam_search_decoder, ctc_greedy_decoder
+from tf_ctc_ops._language_model import LanguageModel
 from tf_ctc_ops._loss import ctc_loss, ctc_posteriors
 from tf_ctc_ops._vocabulary import Vocabulary
 
@@ -13,6 +15,8 @@ collapse_repeated = _tf.nn.collapse_repeated
 ctc_unique_labels = _tf.nn.ctc_unique_labels
 
 __all__ = [
+    "Decoder",
+    "LanguageModel",
     "Vocabulary",
     "collapse_repeated",
     "compat",

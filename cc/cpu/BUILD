@@ -10,5 +10,8 @@ cc_layer(
         "//tests/cc:__pkg__",
         "//tests/emulator:__pkg__",
     ],
-    deps = ["//cc/core"],
+    deps = [
+        "//cc/core",
+        "//cc/lm",
+    ],
 )

@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "cc/core/emissions.h"
+#include "cc/cpu/label_trail.h"
+#include "cc/cpu/text_trail.h"
 
 namespace tf_ctc::cpu {
 namespace {
 
-constexpr double kImpossible = -std::numeric_limits<double>::infinity();
 constexpr int32_t kLast = std::numeric_limits<int32_t>::max();
-constexpr int32_t kNone = PrefixTree::kNone;
 
 // For items that are nearly in order already.
 template <class T>
@@ -28,15 +29,19 @@ void Resort(T* begin, T* end) {
 
 }  // namespace
 
-template <class Real>
-Beam<Real>::Beam(const BeamOptions& options, int32_t classes, int32_t blank)
+template <class Real, class Trail>
+Beam<Real, Trail>::Beam(const BeamOptions& options, int32_t classes,
+                        int32_t blank, Trail trail)
     : options_(options),
       width_(options.beam_width),
       classes_(classes),
       blank_(blank),
       lowest_score_(std::max(-options.token_threshold, kMaskedBelow)),
+      lowest_favored_score_(
+          std::max(lowest_score_ - trail.Leeway(), kMaskedBelow)),
       kernels_(ActiveKernels().in<Real>()),
       log_add_(LogAdder::Get()),
+      trail_(std::move(trail)),
       prefixes_(width_),
       carried_(width_),
       next_(width_),
@@ -45,48 +50,71 @@ Beam<Real>::Beam(const BeamOptions& options, int32_t classes, int32_t blank)
       run_(width_),
       selected_(classes) {}
 
-template <class Real>
-void Beam<Real>::Begin() {
-  tree_.Clear();
-  tree_[PrefixTree::kRoot].place = 0;
+template <class Real, class Trail>
+void Beam<Real, Trail>::Begin() {
+  trail_.Begin();
   // No class repeats the blank, so it stands in for the empty prefix's label.
-  prefixes_[0] = {0, 0, kImpossible, PrefixTree::kRoot, kNone, blank_};
-  size_ = 1;
+  Resume({{0, 0, kImpossible, blank_}});
 }
 
-template <class Real>
-Hypothesis Beam<Real>::Result(int32_t place) const {
-  return {tree_.Labels(prefixes_[place].node), prefixes_[place].total};
+template <class Real, class Trail>
+void Beam<Real, Trail>::Resume(const std::vector<PrefixScores>& prefixes) {
+  std::copy(prefixes.begin(), prefixes.end(), prefixes_.begin());
+  size_ = prefixes.size();
+  all_end_in_blank_ = false;
 }
 
-template <class Real>
-void Beam<Real>::Step(const FrameSummary<Real>& frame) {
+template <class Real, class Trail>
+void Beam<Real, Trail>::Step(const FrameSummary<Real>& frame) {
   frame_ = frame;
-  const bool pruned = std::isfinite(options_.token_threshold);
-  int32_t selected = pruned ? SelectAbove(lowest_score_) : 0;
-  if (selected == 1 && frame.peak.index == blank_) return AddBlank();
+  if (size_ > 0) Search();
+  trail_.EndFrame();
+}
 
+template <class Real, class Trail>
+void Beam<Real, Trail>::Search() {
+  const bool pruned = std::isfinite(options_.token_threshold);
+  int32_t selected = pruned ? SelectAbove(lowest_favored_score_) : 0;
+  if (selected == 1 && frame_.peak.index == blank_) return AddBlank();
+
+  // Where the trail may refuse every class left, the blank keeps the beam
+  // alive.
+  const double blank = frame_.values[blank_] - frame_.peak.value;
+  blank_score_ = trail_.restricts() && blank >= kMaskedBelow
+                     ? blank
+                     : Score(blank_, false);
   ranked_.clear();
   bar_ = {std::numeric_limits<double>::lowest(), kLast, kLast};
   CarryPrefixes();
   // The best class goes first, since it raises the bar for the others.
-  if (frame.peak.index != blank_) Extend(frame.peak.index);
-  if (!pruned) selected = SelectAbove(bar_.score - prefixes_[0].total);
+  if (frame_.peak.index != blank_) Extend(frame_.peak.index);
+  if (!pruned) {
+    selected = SelectAbove(bar_.score - prefixes_[0].total - trail_.Reach());
+  }
   if (selected > 0) ExtendByOtherClasses(selected);
   Commit();
 }
 
-template <class Real>
-double Beam<Real>::Score(int32_t c) const {
+template <class Real, class Trail>
+double Beam<Real, Trail>::Score(int32_t c, bool favored) const {
   const double score = frame_.values[c] - frame_.peak.value;
-  return score >= lowest_score_ ? score : kImpossible;
+  return score >= (favored ? lowest_favored_score_ : lowest_score_)
+             ? score
+             : kImpossible;
+}
+
+template <class Real, class Trail>
+FrameScores Beam<Real, Trail>::ScoresFor(int32_t place) const {
+  const bool favored = trail_.Favored(place);
+  return {favored ? std::max(blank_score_, Score(blank_, true)) : blank_score_,
+          Score(prefixes_[place].last, favored)};
 }
 
 // Selects every class with at least this score, and perhaps a few just below.
-template <class Real>
-int32_t Beam<Real>::SelectAbove(double score) {
+template <class Real, class Trail>
+int32_t Beam<Real, Trail>::SelectAbove(double score) {
   const double peak = frame_.peak.value;
-  const double floor = std::max(score, lowest_score_);
+  const double floor = std::max(score, lowest_favored_score_);
   const double rounding =
       1e-12 * (std::abs(peak) + std::abs(floor) + std::abs(prefixes_[0].total));
   return kernels_.select_classes(frame_.values, classes_,
@@ -94,8 +122,10 @@ int32_t Beam<Real>::SelectAbove(double score) {
 }
 
 // A frame with nothing but the blank, which is most of them in speech.
-template <class Real>
-void Beam<Real>::AddBlank() {
+template <class Real, class Trail>
+void Beam<Real, Trail>::AddBlank() {
+  if (std::exchange(all_end_in_blank_, true)) return;
+  trail_.AddBlank();
   for (int32_t place = 0; place < size_; ++place) {
     prefixes_[place].blank = prefixes_[place].total;
     prefixes_[place].label = kImpossible;
@@ -104,24 +134,23 @@ void Beam<Real>::AddBlank() {
 
 // Offers each prefix unchanged: after a blank, after its last label again, or
 // as an extension of its parent.
-template <class Real>
-void Beam<Real>::CarryPrefixes() {
-  const int32_t count = size();
-  const double blank_score = Score(blank_);
-  std::fill_n(families_.begin(), count, Family{kNone, kNone});
+template <class Real, class Trail>
+void Beam<Real, Trail>::CarryPrefixes() {
+  const int32_t count = size_;
+  std::fill_n(families_.begin(), count, Family{kNoPlace, kNoPlace, kNoPlace});
   int32_t kept = 0;
   for (int32_t place = 0; place < count; ++place) {
     const Prefix& prefix = prefixes_[place];
     double label = prefix.label;
-    const double label_score = Score(prefix.last);
+    const auto [blank_score, label_score] = ScoresFor(place);
     const int32_t parent_place =
-        prefix.parent == kNone || label_score == kImpossible
-            ? kNone
-            : tree_[prefix.parent].place;
-    if (parent_place != kNone) {
+        label_score == kImpossible ? kNoPlace : trail_.ParentPlace(place);
+    if (parent_place != kNoPlace) {
       const Prefix& parent = prefixes_[parent_place];
-      label = log_add_(
-          label, parent.last == prefix.last ? parent.blank : parent.total);
+      double source = parent.last == prefix.last ? parent.blank : parent.total;
+      if (trail_.biased()) source += trail_.GainOverParent(place, parent_place);
+      label = log_add_(label, source);
+      families_[place].parent = parent_place;
       families_[place].next_sibling = families_[parent_place].first_child;
       families_[parent_place].first_child = place;
     }
@@ -137,8 +166,8 @@ void Beam<Real>::CarryPrefixes() {
   RaiseBar();
 }
 
-template <class Real>
-void Beam<Real>::ExtendByOtherClasses(int32_t selected) {
+template <class Real, class Trail>
+void Beam<Real, Trail>::ExtendByOtherClasses(int32_t selected) {
   const Real* values = frame_.values;
   const auto better = [values](int32_t a, int32_t b) {
     return values[a] != values[b] ? values[a] > values[b] : a < b;
@@ -147,9 +176,10 @@ void Beam<Real>::ExtendByOtherClasses(int32_t selected) {
   auto end = std::remove_if(begin, begin + selected, [this](int32_t c) {
     return c == blank_ || c == frame_.peak.index;
   });
-  // A prefix's extensions by its best classes fill the beam on their own. One
-  // more class makes up for the one that repeats its last label.
-  if (const int64_t enough = options_.beam_width + 1; end - begin > enough) {
+  // Without a bias, a prefix's extensions by its best classes fill the beam on
+  // their own. One more class makes up for the one that repeats its last label.
+  if (const int64_t enough = options_.beam_width + 1;
+      !trail_.biased() && end - begin > enough) {
     std::nth_element(begin, begin + enough, end, better);
     end = begin + enough;
   }
@@ -160,20 +190,30 @@ void Beam<Real>::ExtendByOtherClasses(int32_t selected) {
 
 // Offers the new prefixes that end in `c`. Classes must come best first. False
 // once this class, and so every later one, is out of reach.
-template <class Real>
-bool Beam<Real>::Extend(int32_t c) {
+template <class Real, class Trail>
+bool Beam<Real, Trail>::Extend(int32_t c) {
   ranked_.push_back(c);
   const auto rank = static_cast<int32_t>(ranked_.size());
-  const double score = Score(c);
+  const double score = Score(c, true);
+  const double best_case = trail_.biased() ? score + trail_.Reach() : score;
   Candidate bar = bar_;
   int32_t count = 0;
   int32_t in_order = 0;  // Of those, the ones that beat all that follow.
   int32_t place = 0;
   for (; place < size_; ++place) {
     const Prefix& prefix = prefixes_[place];
-    const Candidate candidate = {prefix.total + score, rank, place};
+    const Candidate candidate = {prefix.total + best_case, rank, place};
     if (!(candidate < bar)) break;
     if (HasChild(place, c)) continue;
+    if (trail_.biased()) {
+      const double base =
+          (prefix.last == c ? prefix.blank : prefix.total) + score;
+      if (base + trail_.Reach(place) < bar.score) continue;
+      run_[count] = {base + trail_.Gain(place, c, score < lowest_score_), rank,
+                     place};
+      count += run_[count] < bar;
+      continue;
+    }
     if (prefix.last == c) {
       run_[count] = {prefix.blank + score, rank, place};
       count += run_[count] < bar;
@@ -188,9 +228,9 @@ bool Beam<Real>::Extend(int32_t c) {
   return place > 0;
 }
 
-template <class Real>
-bool Beam<Real>::HasChild(int32_t place, int32_t c) const {
-  for (int32_t child = families_[place].first_child; child != kNone;
+template <class Real, class Trail>
+bool Beam<Real, Trail>::HasChild(int32_t place, int32_t c) const {
+  for (int32_t child = families_[place].first_child; child != kNoPlace;
        child = families_[child].next_sibling) {
     if (prefixes_[child].last == c) return true;
   }
@@ -198,8 +238,8 @@ bool Beam<Real>::HasChild(int32_t place, int32_t c) const {
 }
 
 // Merges from the back, so that candidates ahead of the run do not move.
-template <class Real>
-void Beam<Real>::MergeRun(int32_t count) {
+template <class Real, class Trail>
+void Beam<Real, Trail>::MergeRun(int32_t count) {
   Resort(run_.data(), run_.data() + count);
   int32_t old = kept_;
   kept_ = std::min(width_, old + count);
@@ -211,10 +251,11 @@ void Beam<Real>::MergeRun(int32_t count) {
   RaiseBar();
 }
 
-template <class Real>
-void Beam<Real>::RaiseBar() {
+template <class Real, class Trail>
+void Beam<Real, Trail>::RaiseBar() {
   if (kept_ == 0) return;
-  const double floor = candidates_[0].score - options_.beam_threshold;
+  const double floor =
+      candidates_[0].score - options_.beam_threshold - trail_.Leeway();
   while (candidates_[kept_ - 1].score < floor) --kept_;
   if (kept_ == width_) {
     bar_ = candidates_[kept_ - 1];
@@ -223,35 +264,32 @@ void Beam<Real>::RaiseBar() {
   }
 }
 
-template <class Real>
-void Beam<Real>::Commit() {
-  for (int32_t place = 0; place < size_; ++place) {
-    tree_[prefixes_[place].node].place = kNone;
-  }
-  const int32_t count = size_ = kept_;
-  for (int32_t place = 0; place < count; ++place) {
-    const auto [score, rank, source] = candidates_[place];
+template <class Real, class Trail>
+void Beam<Real, Trail>::Commit() {
+  trail_.BeginCommit(kept_,
+                     kept_ == width_ || std::isfinite(options_.beam_threshold));
+  int32_t count = 0;
+  for (int32_t i = 0; i < kept_; ++i) {
+    const auto [score, rank, source] = candidates_[i];
     if (rank == 0) {
-      next_[place] = carried_[source];
+      next_[count] = carried_[source];
+      count +=
+          trail_.Carry(source, families_[source].parent, ScoresFor(source));
     } else {
-      const int32_t parent = prefixes_[source].node;
       const int32_t c = ranked_[rank - 1];
-      next_[place] = {score, kImpossible, score, tree_.Child(parent, c), parent,
-                      c};
+      next_[count] = {score, kImpossible, score, c};
+      count += trail_.Extend(source, c, Score(c, true));
     }
-    tree_[next_[place].node].place = place;
   }
+  trail_.EndCommit();
   prefixes_.swap(next_);
-  if (!tree_.NeedsCompacting()) return;
-  const std::vector<int32_t>& renumbered = tree_.Compact();
-  for (int32_t place = 0; place < count; ++place) {
-    Prefix& prefix = prefixes_[place];
-    prefix.node = renumbered[prefix.node];
-    prefix.parent = tree_[prefix.node].parent;
-  }
+  size_ = count;
+  all_end_in_blank_ = false;
 }
 
-template class Beam<float>;
-template class Beam<double>;
+template class Beam<float, LabelTrail>;
+template class Beam<double, LabelTrail>;
+template class Beam<float, TextTrail>;
+template class Beam<double, TextTrail>;
 
 }  // namespace tf_ctc::cpu

@@ -7,42 +7,42 @@
 
 #include "cc/core/decoding.h"
 #include "cc/cpu/log_add.h"
-#include "cc/cpu/prefix_tree.h"
 #include "cc/cpu/simd/kernels.h"
+#include "cc/cpu/trail.h"
 
 namespace tf_ctc::cpu {
 
 // Each step gives what extending every prefix by every class, merging by sum
 // and keeping the best would give, without visiting what cannot be kept.
-// Scores are log-probabilities, relative to the frames' peaks.
-template <class Real>
+// `Trail` is LabelTrail or TextTrail; see trail.h.
+template <class Real, class Trail>
 class Beam {
  public:
-  Beam(const BeamOptions& options, int32_t classes, int32_t blank);
+  Beam(const BeamOptions& options, int32_t classes, int32_t blank, Trail trail);
 
   void Begin();
+
+  // Continues from at most `beam_width` prefixes, which the trail holds too.
+  void Resume(const std::vector<PrefixScores>& prefixes);
 
   // The frame's peak must be finite.
   void Step(const FrameSummary<Real>& frame);
 
-  // The prefixes, best first.
-  int32_t size() const { return size_; }
-  Hypothesis Result(int32_t place) const;
+  // Best first.
+  std::vector<PrefixScores> Prefixes() const {
+    return {prefixes_.begin(), prefixes_.begin() + size_};
+  }
+
+  Trail& trail() { return trail_; }
 
  private:
-  struct Prefix {
-    double total;
-    double blank;  // The part of the total that ends in a blank,
-    double label;  // and the rest.
-    int32_t node;
-    int32_t parent;  // The node's, and its label, copied to be at hand.
-    int32_t last;
-  };
+  using Prefix = PrefixScores;
 
   // A prefix's children that are in the beam too, as a linked list of places.
   struct Family {
     int32_t first_child;
     int32_t next_sibling;
+    int32_t parent;  // If it adds to the prefix in this frame.
   };
 
   // The prefix at `source`, extended by `ranked_[rank - 1]` or, at rank 0, not.
@@ -57,7 +57,9 @@ class Beam {
     int32_t source;
   };
 
-  double Score(int32_t c) const;
+  void Search();
+  double Score(int32_t c, bool favored) const;
+  FrameScores ScoresFor(int32_t place) const;
   int32_t SelectAbove(double score);
   void AddBlank();
   void CarryPrefixes();
@@ -72,16 +74,19 @@ class Beam {
   const int32_t width_;
   const int32_t classes_;
   const int32_t blank_;
-  const double lowest_score_;  // Of a class that is not skipped.
+  const double lowest_score_;          // Of a class that is not skipped,
+  const double lowest_favored_score_;  // and of one that the trail favors.
   const TypedKernels<Real>& kernels_;
   const LogAdder& log_add_;
 
-  PrefixTree tree_;
+  Trail trail_;
   std::vector<Prefix> prefixes_;  // The first `size_`, best first.
   int32_t size_ = 0;
+  bool all_end_in_blank_ = false;
 
   // Only within a step.
   FrameSummary<Real> frame_ = {};
+  double blank_score_ = 0;
   Candidate bar_ = {};  // What a candidate has to beat.
   std::vector<Prefix> carried_;
   std::vector<Prefix> next_;

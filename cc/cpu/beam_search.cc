@@ -2,47 +2,36 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <memory>
 #include <numeric>
-#include <utility>
 
 #include "cc/cpu/beam.h"
 #include "cc/cpu/frame_reader.h"
+#include "cc/cpu/label_trail.h"
+#include "cc/cpu/score_offset.h"
 
 namespace tf_ctc::cpu {
 namespace {
 
 template <class Real>
 void SearchRow(const Emissions& emissions, const BeamOptions& options,
-               int64_t row, Beam<Real>* beam, Hypothesis* results) {
+               int64_t row, Beam<Real, LabelTrail>* beam, Hypothesis* results) {
   FrameReader<Real> reader(emissions, row,
                            options.normalize == Normalize::kSoftmax);
-  // The beam's scores are too large by log(sums) - peaks.
-  double peaks = 0;
-  double log_sums = 0;
-  double sums = 1;
+  ScoreOffset offset;
   beam->Begin();
   for (int32_t t = 0; t < emissions.lengths[row]; ++t) {
     const FrameSummary<Real>& frame = reader.Next();
-    if (options.normalize == Normalize::kNone) peaks += frame.peak.value;
-    if (std::isfinite(frame.peak.value)) {
-      beam->Step(frame);
-    } else if (options.normalize != Normalize::kNone ||
-               !(frame.peak.value < 0)) {
-      std::fill_n(results, options.top_paths,
-                  Hypothesis{{}, std::numeric_limits<double>::quiet_NaN()});
-      return;
-    }
-    sums *= frame.sum;
-    if (sums > 1e250) log_sums += std::log(std::exchange(sums, 1));
+    if (offset.Add(frame, options.normalize)) beam->Step(frame);
   }
-  const double offset = peaks - log_sums - std::log(sums);
-  if (offset == -std::numeric_limits<double>::infinity()) return;
-  for (int32_t i = 0; i < std::min<int64_t>(beam->size(), options.top_paths);
+  if (!std::isfinite(offset.value())) {
+    std::fill_n(results, options.top_paths, Hypothesis{{}, offset.value()});
+    return;
+  }
+  const std::vector<PrefixScores> prefixes = beam->Prefixes();
+  for (int32_t i = 0; i < std::min<int64_t>(prefixes.size(), options.top_paths);
        ++i) {
-    results[i] = beam->Result(i);
-    results[i].score += offset;
+    results[i] = {beam->trail().Labels(i), prefixes[i].total + offset.value()};
     if (options.merge_repeated) results[i].MergeRepeated();
   }
 }
@@ -59,7 +48,7 @@ std::vector<Hypothesis> SearchRows(const Emissions& emissions,
       WorkersFor(pool, std::accumulate(frames.begin(), frames.end(), 0.0) *
                            (100 + classes + 50 * options.beam_width));
   std::vector<Hypothesis> results(order.size() * options.top_paths);
-  std::vector<std::unique_ptr<Beam<Real>>> beams(workers);
+  std::vector<std::unique_ptr<Beam<Real, LabelTrail>>> beams(workers);
   ParallelFor(pool, workers, order.size(), [&](int64_t turn, int worker) {
     const int64_t row = order[turn];
     Hypothesis* row_results = &results[row * options.top_paths];
@@ -68,8 +57,8 @@ std::vector<Hypothesis> SearchRows(const Emissions& emissions,
       return;
     }
     if (!beams[worker]) {
-      beams[worker] =
-          std::make_unique<Beam<Real>>(options, classes, emissions.blank);
+      beams[worker] = std::make_unique<Beam<Real, LabelTrail>>(
+          options, classes, emissions.blank, LabelTrail(options.beam_width));
     }
     SearchRow(emissions, options, row, beams[worker].get(), row_results);
   });

@@ -8,6 +8,7 @@ cc_layer(
         "//cc/core",
         "//cc/cpu",
         "//cc/cuda",
+        "//cc/lm",
         "//cc/xla",
     ],
     alwayslink = True,

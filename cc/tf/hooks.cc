@@ -1,9 +1,12 @@
 // Private entry points, which the Python package calls through ctypes.
 
 #include <cstddef>
+#include <new>
+#include <stdexcept>
 
 #include "cc/cpu/simd/kernels.h"
 #include "cc/cuda/runtime.h"
+#include "cc/lm/arpa_reader.h"
 
 #define CTC_HOOK extern "C" __attribute__((visibility("default")))
 
@@ -15,6 +18,48 @@ CTC_HOOK const char* TfCtcPrivateSimdTarget(size_t index) {
 
 CTC_HOOK bool TfCtcPrivateUseSimdTarget(const char* name) {
   return tf_ctc::cpu::UseKernels(name);
+}
+
+// Reading an ARPA file is no op, since Python unpacks it and shows progress.
+struct TfCtcPrivateArpa {
+  // Returns a Status code.
+  template <class Call>
+  int Try(Call call) {
+    try {
+      status = call();
+    } catch (const std::bad_alloc&) {
+      status = tf_ctc::OutOfMemory();
+    } catch (const std::length_error&) {
+      status = tf_ctc::OutOfMemory();
+    }
+    return static_cast<int>(status.code);
+  }
+
+  tf_ctc::lm::ArpaReader reader;
+  tf_ctc::Status status;
+};
+
+CTC_HOOK TfCtcPrivateArpa* TfCtcPrivateArpaNew() {
+  return new TfCtcPrivateArpa;
+}
+CTC_HOOK void TfCtcPrivateArpaDelete(TfCtcPrivateArpa* arpa) { delete arpa; }
+
+CTC_HOOK int TfCtcPrivateArpaFeed(TfCtcPrivateArpa* arpa, const char* text,
+                                  size_t size) {
+  return arpa->Try([&] { return arpa->reader.Feed({text, size}); });
+}
+CTC_HOOK int TfCtcPrivateArpaFinish(TfCtcPrivateArpa* arpa, uint64_t* bytes) {
+  return arpa->Try([&] { return arpa->reader.Finish(bytes); });
+}
+CTC_HOOK int TfCtcPrivateArpaWrite(TfCtcPrivateArpa* arpa, void* memory) {
+  return arpa->Try([&] { return arpa->reader.Write(memory); });
+}
+
+CTC_HOOK const char* TfCtcPrivateArpaError(const TfCtcPrivateArpa* arpa) {
+  return arpa->status.message.c_str();
+}
+CTC_HOOK int64_t TfCtcPrivateArpaLines(const TfCtcPrivateArpa* arpa) {
+  return arpa->reader.lines_read();
 }
 
 #ifdef CTC_WITH_CUDA

@@ -1,28 +1,14 @@
-// The ops' signatures and shape functions.
+// The signatures and shape functions of the ops that work on classes.
 //
 // SavedModels store these, so an op may only gain attributes with defaults.
 // Shape functions check ranks alone: sizes that disagree are left to the
 // kernels, so that the error is the same eagerly and in a graph.
 
 #include "cc/core/loss_problem.h"
-#include "tensorflow/core/framework/op.h"
-#include "tensorflow/core/framework/shape_inference.h"
+#include "cc/tf/shapes.h"
 
 namespace tf_ctc {
 namespace {
-
-using tensorflow::shape_inference::DimensionHandle;
-using tensorflow::shape_inference::InferenceContext;
-using tensorflow::shape_inference::ShapeHandle;
-
-absl::Status RequireRank(InferenceContext* c, const char* name, int rank) {
-  std::vector<ShapeHandle> shapes;
-  TF_RETURN_IF_ERROR(c->input(name, &shapes));
-  for (ShapeHandle shape : shapes) {
-    TF_RETURN_IF_ERROR(c->WithRank(shape, rank, &shape));
-  }
-  return absl::OkStatus();
-}
 
 struct FrameDims {
   ShapeHandle shape;
@@ -101,14 +87,6 @@ absl::Status DenseLabelsShape(InferenceContext* c) {
   const DimensionHandle batch = c->UnknownDim();
   c->set_output(0, c->Matrix(batch, c->UnknownDim()));
   c->set_output(1, c->Vector(batch));
-  return absl::OkStatus();
-}
-
-absl::Status EncodeTextShape(InferenceContext* c) {
-  DimensionHandle splits;
-  TF_RETURN_IF_ERROR(c->Add(c->NumElements(c->input(0)), 1, &splits));
-  c->set_output(0, c->Vector(c->UnknownDim()));
-  c->set_output(1, c->Vector(splits));
   return absl::OkStatus();
 }
 
@@ -199,17 +177,6 @@ REGISTER_OP("TfCtcBeamSearchDecoder")
     .Output("dense_shape: top_paths * int64")
     .Output("scores: Tscores")
     .SetShapeFn(DecoderShape);
-
-// The texts are read flat. `spellings` and `piece_ids` are those of Pieces.
-REGISTER_OP("TfCtcEncodeText")
-    .Input("texts: string")
-    .Input("spellings: string")
-    .Input("piece_ids: int32")
-    .Attr("unknown_id: int = -1")
-    .Attr("marks_first_word: bool = false")
-    .Output("values: int32")
-    .Output("row_splits: int64")
-    .SetShapeFn(EncodeTextShape);
 
 }  // namespace
 }  // namespace tf_ctc

@@ -1,10 +1,12 @@
-// The kernel that turns text into classes.
+// The kernels that read or make text without a search.
 
 #include <algorithm>
 #include <vector>
 
 #include "cc/core/segmenter.h"
-#include "cc/tf/adapter.h"
+#include "cc/lm/lexicon.h"
+#include "cc/lm/ngram_model.h"
+#include "cc/tf/text_arguments.h"
 
 namespace tf_ctc {
 namespace {
@@ -55,6 +57,60 @@ class EncodeTextKernel : public Kernel {
   Pieces options_;
 };
 
+class BuildLexiconKernel : public Kernel {
+  using Kernel::Kernel;
+
+  absl::Status Run(tf::OpKernelContext* context) const override {
+    return SetVector(context, 0,
+                     lm::Lexicon::Build(StringsOf(context->input(0))));
+  }
+};
+
+class DescribeModelKernel : public Kernel {
+  using Kernel::Kernel;
+
+  absl::Status Run(tf::OpKernelContext* context) const override {
+    constexpr size_t kCommonWords = 1000;
+    lm::NgramModel model;
+    TF_RETURN_IF_ERROR(OpenModel(context->input(0), &model));
+    std::vector<int64_t> counts;
+    for (int n = 1; n <= model.order(); ++n) counts.push_back(model.count(n));
+    std::vector<tf::tstring> words;
+    std::vector<float> log_probs;
+    for (const lm::ScoredWord& word : model.CommonWords(kCommonWords)) {
+      words.emplace_back(word.text);
+      log_probs.push_back(word.log_prob);
+    }
+    TF_RETURN_IF_ERROR(SetVector(context, 0, counts));
+    TF_RETURN_IF_ERROR(SetVector(context, 1, words));
+    return SetVector(context, 2, log_probs);
+  }
+};
+
+class ScoreTextKernel : public Kernel {
+  using Kernel::Kernel;
+
+  absl::Status Run(tf::OpKernelContext* context) const override {
+    lm::NgramModel model;
+    TF_RETURN_IF_ERROR(OpenModel(context->input(1), &model));
+    tf::Tensor* scores;
+    TF_RETURN_IF_ERROR(
+        context->allocate_output(0, context->input(0).shape(), &scores));
+    float* score = scores->flat<float>().data();
+    for (const std::string_view text : StringsOf(context->input(0))) {
+      *score++ = model.ScoreSentence(text);
+    }
+    return absl::OkStatus();
+  }
+};
+
+REGISTER_KERNEL_BUILDER(Name("TfCtcBuildLexicon").Device(tf::DEVICE_CPU),
+                        BuildLexiconKernel);
+REGISTER_KERNEL_BUILDER(
+    Name("TfCtcDescribeLanguageModel").Device(tf::DEVICE_CPU),
+    DescribeModelKernel);
+REGISTER_KERNEL_BUILDER(Name("TfCtcScoreText").Device(tf::DEVICE_CPU),
+                        ScoreTextKernel);
 REGISTER_KERNEL_BUILDER(Name("TfCtcEncodeText").Device(tf::DEVICE_CPU),
                         EncodeTextKernel);
 

@@ -22,7 +22,7 @@ def require_tensorflow(instance: object) -> None:
 
 
 class Layer(keras.layers.Layer):
-    """A layer without weights, whose inputs keep their dtypes under mixed precision."""
+    """A layer whose inputs keep their dtypes under mixed precision."""
 
     def __init__(self, **kwargs: Any) -> None:
         require_tensorflow(self)

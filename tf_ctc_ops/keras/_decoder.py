@@ -1,9 +1,15 @@
+import math
+import os
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _backend, _decoders, _greedy
+from tf_ctc_ops import _arguments, _backend, _decoders, _greedy, _language_model, _text_search
+from tf_ctc_ops._alphabet import ModelFit
+from tf_ctc_ops._language_model import LanguageModel
+from tf_ctc_ops._text_search import Hotwords, Threshold
 from tf_ctc_ops._vocabulary import Vocabulary
 from tf_ctc_ops.keras import _common
 
@@ -17,7 +23,10 @@ class CTCDecoder(_common.Layer):
     Args:
         vocabulary: a `Vocabulary`.
         beam_width: None decodes greedily.
-        top_paths, token_threshold, beam_threshold: as for `ctc_beam_search_decoder`.
+        top_paths, token_threshold, beam_threshold, language_model, lm_weight, word_bonus,
+            unknown_penalty, lexicon, hotwords, lm_unit: as for `Decoder`. Without a language
+            model, a lexicon, hotwords or a word bonus, this is `ctc_beam_search_decoder`, and
+            `"auto"` thresholds prune nothing.
         blank_index: the vocabulary's, or else 0.
         input_kind: `"logits"`, `"log_probs"` or `"probs"`.
         backend: `"portable"` decodes greedily with stock ops alone, as `"auto"` does under XLA.
@@ -29,7 +38,8 @@ class CTCDecoder(_common.Layer):
     Returns:
         A dict of `tokens` `[B, T]` padded with -1, `length` `[B]`, `score` `[B]` and, with a
         vocabulary, `text` `[B]`. The score is the log-probability of the best path, or for a beam
-        search of the transcript. With `top_paths` above 1, each has an axis N after B.
+        search of the transcript, or `Decoder`'s score. With `top_paths` above 1, each has an axis N
+        after B.
     """
 
     def __init__(
@@ -38,14 +48,31 @@ class CTCDecoder(_common.Layer):
         beam_width: int | None = None,
         *,
         top_paths: int = 1,
-        token_threshold: float | None = None,
-        beam_threshold: float | None = None,
+        token_threshold: Threshold = "auto",
+        beam_threshold: Threshold = "auto",
+        language_model: LanguageModel | None = None,
+        lm_weight: float = _text_search.LM_WEIGHT,
+        word_bonus: float | None = None,
+        unknown_penalty: float = _text_search.UNKNOWN_PENALTY,
+        lexicon: Iterable[str] | os.PathLike[str] | str | None = None,
+        hotwords: Hotwords | None = None,
+        lm_unit: str = "auto",
         blank_index: int | None = None,
         input_kind: str = "logits",
         backend: str = "auto",
         **kwargs: Any,
     ) -> None:
+        stored = kwargs.pop("stored_tables", {})
         super().__init__(**kwargs)
+        guides = language_model, lexicon, hotwords, word_bonus
+        guided = bool(stored) or any(guide is not None for guide in guides)
+        if guided and (vocabulary is None or beam_width is None):
+            raise ValueError(
+                "a language model, a lexicon, hotwords and a word bonus need a vocabulary and a "
+                "beam_width"
+            )
+        thresholds = token_threshold, beam_threshold
+        token_threshold, beam_threshold = (None if x == "auto" else x for x in thresholds)
         _arguments.check_choice("input_kind", input_kind, _arguments.INPUT_KINDS)
         _arguments.check_choice("backend", backend, _backend.BACKENDS)
         if beam_width is None and (top_paths, token_threshold, beam_threshold) != (1, None, None):
@@ -60,6 +87,52 @@ class CTCDecoder(_common.Layer):
         self._token_threshold, self._beam_threshold = token_threshold, beam_threshold
         self._input_kind, self._backend = input_kind, backend
         self.supports_jit = vocabulary is None and beam_width is None and backend != "native"
+        self._text_search = None
+        if guided:
+            self._set_up_text_search(
+                language_model,
+                lm_unit,
+                lexicon,
+                stored,
+                beam_width=beam_width,
+                top_paths=top_paths,
+                lm_weight=lm_weight,
+                word_bonus=word_bonus,
+                unknown_penalty=unknown_penalty,
+                hotwords=hotwords,
+                token_threshold=thresholds[0],
+                beam_threshold=thresholds[1],
+                input_kind=input_kind,
+            )
+
+    def _set_up_text_search(
+        self, model: Any, lm_unit: str, lexicon: Any, stored: Mapping[str, Any], **options: Any
+    ) -> None:
+        """`stored` describes the tables of a saved layer, whose weights are loaded later."""
+        assert self._vocabulary is not None
+        fit = _text_search.fit_model(self._vocabulary, model, lm_unit)
+        if stored.get("fit"):
+            fit = ModelFit(**stored["fit"])
+        if lexicon is not None:
+            lexicon = _text_search.build_lexicon(self._vocabulary, lexicon)
+        self._model_tables = self._add_tables("language_model", model and model._tables, stored)
+        self._lexicon_tables = self._add_tables("lexicon", lexicon, stored)
+        self._text_search = _text_search.TextSearch(
+            self._vocabulary, fit, self._lexicon_tables is not None, **options
+        )
+
+    def _add_tables(self, name: str, tables: Any, stored: Mapping[str, Any]) -> Any:
+        if tables is None and not stored.get(name):
+            return None
+        with _language_model.storing():
+            value = tf.zeros([stored[name]], tf.int64) if tables is None else tf.identity(tables)
+            return self.add_weight(
+                shape=value.shape,
+                initializer=lambda *_, **__: value,
+                dtype="int64",
+                trainable=False,
+                name=name,
+            )
 
     def build(self, logits_shape: Any) -> None:
         _common.check_classes(self._vocabulary, logits_shape[-1])
@@ -67,6 +140,8 @@ class CTCDecoder(_common.Layer):
     def call(self, logits: tf.Tensor, lengths: Any = None) -> dict[str, tf.Tensor]:
         logits, lengths = _common.read_frames(logits, lengths, self._blank_index, self._input_kind)
         _common.check_classes(self._vocabulary, _arguments.class_count(logits))
+        if self._text_search is not None:
+            return self._search_text(self._text_search, logits, lengths)
         blank = _arguments.as_blank_index(self._blank_index, _arguments.class_count(logits))
         if self._input_kind == "probs":
             logits = tf.math.log(tf.cast(logits, _arguments.accumulator_type(logits.dtype)))
@@ -94,6 +169,26 @@ class CTCDecoder(_common.Layer):
         )
         tokens, length = zip(*(_greedy.padded_to(path, logits) for path in paths), strict=True)
         result = {"tokens": tf.stack(tokens, 1), "length": tf.stack(length, 1), "score": scores}
+        return self._squeezed(result)
+
+    def _search_text(
+        self, search: _text_search.TextSearch, logits: tf.Tensor, lengths: tf.Tensor
+    ) -> dict[str, tf.Tensor]:
+        weights = self._model_tables, self._lexicon_tables
+        tables = _text_search.Tables(*(None if x is None else x.value for x in weights))
+        found = search.decode(tables, logits, lengths)
+        rows = tf.RaggedTensor.from_row_splits(found.tokens, found.token_splits, validate=False)
+        batch, frames = tf.shape(logits)[0], tf.shape(logits)[1]
+        tokens = rows.to_tensor(-1, shape=[batch * self._top_paths, frames])
+        result = {
+            "tokens": tf.reshape(tokens, [batch, self._top_paths, frames]),
+            "length": tf.reshape(tf.cast(rows.row_lengths(), tf.int32), [batch, self._top_paths]),
+            "score": tf.cast(found.score, _arguments.accumulator_type(logits.dtype)),
+            "text": found.text,
+        }
+        return self._squeezed(result)
+
+    def _squeezed(self, result: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         return result if self._top_paths > 1 else {name: x[:, 0] for name, x in result.items()}
 
     def compute_mask(self, inputs: Any, previous_mask: Any) -> None:
@@ -124,4 +219,27 @@ class CTCDecoder(_common.Layer):
             "blank_index": self._blank_index,
             "input_kind": self._input_kind,
             "backend": self._backend,
+            **self._text_config(),
         }
+
+    def _text_config(self) -> dict[str, Any]:
+        """Holds no "auto" and no default, so that a later release decodes as this one does."""
+        if (search := self._text_search) is None:
+            return {}
+        weights = {"language_model": self._model_tables, "lexicon": self._lexicon_tables}
+        return {
+            **search.weights,
+            **{name: None if x == math.inf else x for name, x in search.thresholds.items()},
+            # Pairs, since Keras gives keys such as "class_name" a meaning.
+            "hotwords": [list(pair) for pair in search.hotwords.items()],
+            "stored_tables": {
+                "fit": search.fit and search.fit._asdict(),
+                **{name: 0 if x is None else x.shape[0] for name, x in weights.items()},
+            },
+        }
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> "CTCDecoder":
+        if "stored_tables" in config:
+            config = {**config, "hotwords": dict(config["hotwords"])}
+        return super().from_config(config)

@@ -1,0 +1,44 @@
+// What turns a beam's scores, which are relative to the frames' peaks, into
+// log-probabilities.
+#ifndef CC_CPU_SCORE_OFFSET_H_
+#define CC_CPU_SCORE_OFFSET_H_
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "cc/core/decoding.h"
+#include "cc/cpu/simd/kernels.h"
+
+namespace tf_ctc::cpu {
+
+class ScoreOffset {
+ public:
+  // Returns whether a beam can take the frame.
+  template <class Real>
+  bool Add(const FrameSummary<Real>& frame, Normalize normalize) {
+    const double peak = frame.peak.value;
+    const bool as_given = normalize == Normalize::kNone;
+    if (!std::isfinite(peak)) {
+      log_part_ += as_given && peak < 0
+                       ? peak
+                       : std::numeric_limits<double>::quiet_NaN();
+      return false;
+    }
+    if (as_given) log_part_ += peak;
+    sums_ *= frame.sum;
+    if (sums_ > 1e250) log_part_ -= std::log(std::exchange(sums_, 1));
+    return true;
+  }
+
+  // NaN after a frame with bad values, and -inf after an impossible one.
+  double value() const { return log_part_ - std::log(sums_); }
+
+ private:
+  double log_part_ = 0;
+  double sums_ = 1;  // A product saves a logarithm for each frame.
+};
+
+}  // namespace tf_ctc::cpu
+
+#endif  // CC_CPU_SCORE_OFFSET_H_

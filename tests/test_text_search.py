@@ -1,0 +1,313 @@
+"""What Decoder finds: against enumeration, and in the cases that users meet."""
+
+import itertools
+import math
+
+import numpy as np
+import oracles
+import pytest
+import tensorflow as tf
+from arpa_models import SENTENCES, babble, fields_of, ngrams_of, spoken
+from helpers import rows_of
+from numpy.testing import assert_allclose
+
+import tf_ctc_ops as ctc
+
+LETTERS = ctc.Vocabulary(" acehmnorstx", add_blank=True)
+EXACT = {"token_threshold": None, "beam_threshold": None}
+WEIGHTS = {"lm_weight": 0.7, "word_bonus": 1.5, "unknown_penalty": 2.0}
+TINY = ngrams_of(["a ab", "ab ab b", "bab a b", "a"])
+
+
+def best_text(decoder, logits, **options):
+    return decoder(logits, **options).text[0, 0].numpy().decode()
+
+
+def text_score(words, ngrams, hotwords):
+    """The documented sum, without the acoustic score."""
+    score, excused = WEIGHTS["word_bonus"] * len(words), set()
+    for (phrase, boost), i in itertools.product(hotwords.items(), range(len(words))):
+        if words[i : i + len(phrase.split())] == phrase.split():
+            score += boost
+            excused.update(range(i, i + len(phrase.split())) if boost > 0 else ())
+    if ngrams is None:
+        return score
+    known = [g[0] for g in ngrams.entries if len(g) == 1 and g[0][0] != "<"]
+    for i, word in enumerate(words):
+        if i not in excused and not ngrams.knows(word):
+            starts = (word[: n + 1] for n in range(len(word)))
+            strays = sum(not any(k.startswith(start) for k in known) for start in starts)
+            score -= WEIGHTS["unknown_penalty"] * (1 + strays / 4)
+    return score + WEIGHTS["lm_weight"] * ngrams.score(words)
+
+
+@pytest.mark.parametrize("tokens", ["ab ", ["▁a", "b", "▁bab"], ["a", "##b", "b"]], ids=str)
+@pytest.mark.parametrize(
+    ("ngrams", "lexicon", "hotwords"),
+    [
+        (None, None, {}),
+        (TINY, None, {}),
+        (TINY, ["a", "abb", "bab"], {}),
+        (None, None, {"ab": 3.0, "a ab": 2.0, "ab a": 1.0, "a": -1.0}),
+        (TINY, None, {"abb": 4.0, "abb a": 2.0, "a babb": 5.0}),
+    ],
+    ids=["plain", "model", "lexicon", "hotwords", "unknown hotwords"],
+)
+def test_against_enumeration(tmp_path, rng, tokens, ngrams, lexicon, hotwords):
+    vocabulary = ctc.Vocabulary(tokens, add_blank=True)
+    decoder = ctc.Decoder(
+        vocabulary,
+        beam_width=2000,
+        top_paths=2000,
+        language_model=ngrams and ngrams.load(tmp_path),
+        lexicon=lexicon,
+        hotwords=hotwords,
+        **WEIGHTS,
+        **EXACT,
+    )
+    logits = 2 * rng.standard_normal((1, 6, 4))
+    log_probs = oracles.log_softmax(logits[0])
+    acoustic = oracles.enumerate_labelings(log_probs, 0)
+    best_paths = {
+        oracles.collapse(p, 0): p for p, _ in sorted(oracles.paths(log_probs), key=lambda x: x[1])
+    }
+    expected = {}
+    for labels, text in zip(acoustic, vocabulary.decode(list(acoustic)).numpy(), strict=True):
+        words = text.decode().split()
+        if lexicon is None or set(words) <= set(lexicon):
+            score = acoustic[labels] + text_score(words, ngrams, hotwords)
+            expected[text] = max(expected.get(text, (-math.inf,)), (score, labels))
+
+    out = {name: rows[0] for name, rows in fields_of(decoder(logits)).items()}
+    count = len(expected)
+    assert out["text"][:count] == sorted(expected, key=expected.get, reverse=True)
+    assert set(out["score"][count:]) == {-math.inf}
+    for n, text in enumerate(out["text"][:count]):
+        score, labels = expected[text]
+        lm_score = ngrams.score(text.decode().split()) if ngrams else 0
+        found = [out[name][n] for name in ("score", "acoustic_score", "lm_score")]
+        assert_allclose(found, [score, acoustic[labels], lm_score], atol=2e-5)
+        assert (out["tokens"][n], out["words"][n]) == (list(labels), text.split())
+        runs = [
+            (c, list(ts)) for c, ts in itertools.groupby(range(6), best_paths[labels].__getitem__)
+        ]
+        spans = [(ts[0], ts[-1] + 1, np.exp(log_probs[ts, c]).mean()) for c, ts in runs if c]
+        times = [out[f"token_{part}"][n] for part in ("start", "end", "confidence")]
+        assert_allclose(np.transpose(times).ravel(), np.ravel(spans), atol=1e-6)
+
+
+def test_bounds_on_the_gain_prune_nothing_that_would_be_kept(tmp_path, rng):
+
+    vocabulary = ctc.Vocabulary("ab ", add_blank=True)
+    logits = 3 * rng.standard_normal((20, 7, 4))
+    options = {"language_model": TINY.load(tmp_path), "beam_width": 3, **WEIGHTS, **EXACT}
+    # A hotword that never starts to match, but whose boost makes every bound useless.
+    wider = ctc.Vocabulary("ab z", add_blank=True)
+    never = np.concatenate([logits, np.full((20, 7, 1), -np.inf)], -1)
+    unbounded = ctc.Decoder(wider, hotwords={"z": 1e4}, **options)(never)
+    assert fields_of(ctc.Decoder(vocabulary, **options)(logits)) == fields_of(unbounded)
+
+
+@pytest.mark.parametrize("dtype", [tf.float32, tf.float64, tf.float16, tf.bfloat16])
+def test_without_guidance_it_is_the_plain_search(rng, simd_target, dtype):
+    logits, lengths = tf.cast(babble(rng, LETTERS, 3, 900), dtype), [900, 0, 77]
+    (tokens,), scores = ctc.ctc_beam_search_decoder(
+        tf.transpose(logits, [1, 0, 2]),
+        lengths,
+        16,
+        blank_index=0,
+        token_threshold=5,
+        beam_threshold=10,
+    )
+    out = ctc.Decoder(LETTERS)(logits, lengths)
+    assert out.tokens[:, 0].to_list() == rows_of(tokens)
+    assert out.text[:, 0].numpy().tolist() == LETTERS.decode(tokens).numpy().tolist()
+    assert_allclose(out.score, scores, rtol=1e-6)
+
+
+def test_times_are_not_when_the_prefix_entered_the_beam():
+    logits = spoken(
+        LETTERS, {"_": 0, "a": -3}, "_", "_", "a", "a", "_", "t", " ", "_", {"a": 0, "e": -1}
+    )
+    out = fields_of(ctc.Decoder(LETTERS)(logits))
+    assert (out["word_start"], out["word_end"]) == ([[[3, 9]]], [[[7, 10]]])
+    assert_allclose(out["word_confidence"][0][0], [1, 1 / (1 + math.exp(-1))], atol=1e-3)
+
+
+def test_old_doubts_do_not_fill_the_beam(tmp_path):
+    model = ngrams_of(["cat", "hat", "the", "a"], 1).load(tmp_path)
+    gap = float(np.diff(model.score(["hat", "cat"]))[0]) / 2
+    toss_ups = [{"c": 0, "h": gap}, *"at the_ a_ "] * 8
+    logits = spoken(LETTERS, *toss_ups, {"m": 0, "t": -4}, "h", "e")
+    decoder = ctc.Decoder(LETTERS, language_model=model, beam_width=4, unknown_penalty=1)
+    assert best_text(decoder, logits, unknown_penalty=0).endswith("a mhe")
+    logits = spoken(LETTERS, *toss_ups, {"c": 0, "t": -3}, "h", "e")
+    assert best_text(decoder, logits, unknown_penalty=8).endswith("a the")
+
+
+@pytest.mark.parametrize("case", [str.lower, str.upper])
+def test_the_model_corrects_a_word_in_either_case(tmp_path, case):
+    logits = spoken(LETTERS, *"the c", {"o": 0, "a": -2}, *"t sat")
+    model = ngrams_of(map(case, SENTENCES)).load(tmp_path)
+    decoder = ctc.Decoder(LETTERS, language_model=model)
+    assert best_text(decoder, logits) == "the cat sat"
+    assert best_text(decoder, logits, lm_weight=0, unknown_penalty=0) == "the cot sat"
+    assert best_text(decoder, spoken(LETTERS, *"the rex")) == "the rex"
+
+
+def test_case_folding_beyond_ascii(tmp_path):
+    vocabulary = ctc.Vocabulary("дом ы", add_blank=True)
+    decoder = ctc.Decoder(vocabulary, language_model=ngrams_of(["ДОМ"]).load(tmp_path))
+    logits = spoken(vocabulary, "д", {"ы": 0, "о": -1}, "м")  # noqa: RUF001
+    assert best_text(decoder, logits) == "дом"
+    assert best_text(decoder, logits, hotwords=tf.constant(["ДЫМ"])) == "дым"
+
+
+@pytest.mark.parametrize(
+    ("tokens", "sentences", "cause"),
+    [
+        (" ACEHRST", ["The Cat Sat", "the Rat", "THAT"], "letter case"),
+        (" abc", ["дом"], "other characters"),
+        ("acehrst", ["the cat sat"], "no word separator"),
+    ],
+)
+def test_a_useless_model_is_refused(tmp_path, tokens, sentences, cause):
+    with pytest.raises(ValueError, match=cause):
+        ctc.Decoder(
+            ctc.Vocabulary(tokens, add_blank=True),
+            language_model=ngrams_of(sentences).load(tmp_path),
+        )
+
+
+@pytest.mark.parametrize(
+    ("tokens", "words", "frames", "text"),
+    [
+        ("北京经", "北 京", ["北", {"经": 0, "京": -1}], "北京"),
+        ("abc ", "a | b", ["a", " ", {"c": 0, "b": -1}], "a b"),
+        (["▁a", "b", "c"], "▁a b", ["▁a", {"c": 0, "b": -1}], "ab"),
+    ],
+)
+def test_models_of_tokens(tmp_path, tokens, words, frames, text):
+    vocabulary, ngrams = ctc.Vocabulary(tokens, add_blank=True), ngrams_of([words])
+    out = ctc.Decoder(vocabulary, language_model=ngrams.load(tmp_path))(spoken(vocabulary, *frames))
+    assert out.text[0, 0] == text
+    assert_allclose(out.lm_score[0, 0], ngrams.score(words.split()), atol=1e-5)
+
+
+def test_a_lexicon_overrules_a_sure_model(tmp_path):
+    vocabulary = ctc.Vocabulary("ABZ123", add_blank=True)
+    (tmp_path / "plates").write_text("\ufeffab12\r\nBA31\t7\n")
+    for lexicon in (["AB12", "BA31"], tmp_path / "plates"):
+        decoder = ctc.Decoder(vocabulary, lexicon=lexicon, top_paths=2)
+        assert best_text(decoder, spoken(vocabulary, *"AB1Z_", sure=20)) == "AB12"
+
+
+def test_a_lexicon_keeps_the_words_before_an_unfinished_one():
+    decoder = ctc.Decoder(LETTERS, lexicon=["the", "cat"], beam_width=1)
+    logits = spoken(LETTERS, *"the ca")
+    out = decoder(logits)
+    assert (out.text[0, 0], out.score[0, 0]) == ("the", -math.inf)
+    assert (
+        decoder.result(decoder.step(decoder.start(1), logits), final=False).text[0, 0] == "the ca"
+    )
+
+
+def test_hotwords(tmp_path):
+    model = ngrams_of().load(tmp_path)
+    decoder = ctc.Decoder(LETTERS, language_model=model)
+    # The x is beyond the token threshold.
+    logits = spoken(LETTERS, *"the ca", {"t": 0, "x": -7}, *" sat")
+    plain = fields_of(decoder(logits))
+    assert plain["text"] == [[b"the cat sat"]]
+    assert best_text(decoder, logits, hotwords={"CAX": 15}) == "the cax sat"
+    assert best_text(decoder, logits, hotwords={"cax sat": 15}) == "the cax sat"
+    for failing in ("cax ran", "caxe", "ax", "the cat sat on"):
+        assert_allclose(decoder(logits, hotwords={failing: 15}).score, plain["score"], atol=1e-3)
+
+    @tf.function(
+        input_signature=[tf.TensorSpec([None], tf.string), tf.TensorSpec([None]), tf.TensorSpec([])]
+    )
+    def per_call(hotwords, boosts, weight):
+        return decoder(logits, hotwords=hotwords, hotword_boosts=boosts, lm_weight=weight)
+
+    assert per_call(["", "CAX"], [1, 15], 0.5).text[0, 0] == "the cax sat"
+    assert fields_of(per_call([], [], 0.5)) == plain
+
+
+def test_hotwords_in_a_script_without_spaces():
+    vocabulary = ctc.Vocabulary("在北京经吗 ", add_blank=True)
+    logits = spoken(vocabulary, "在", "北", {"经": 0, "京": -2}, "吗")
+    assert best_text(ctc.Decoder(vocabulary, hotwords=["北京"]), logits) == "在北京吗"
+
+
+def test_bad_rows_and_empty_input(tmp_path):
+    decoder = ctc.Decoder(LETTERS, language_model=ngrams_of().load(tmp_path), top_paths=2)
+    logits = np.repeat(spoken(LETTERS, *"cat_"), 3, 0)
+    logits[:2, 3, 0] = np.nan
+    out = decoder(logits, [4, 3, 0])
+    assert out.text[:, 0].numpy().tolist() == [b"", b"cat", b""]
+    assert np.isnan(out.score[:, 0]).tolist() == [True, False, False]
+    assert (out.acoustic_score[2, 0], out.score[2, 1]) == (0, -math.inf)
+    assert decoder(logits[:0]).words.shape == (0, 2, None)
+    assert decoder(logits[:, :0]).text.shape == (3, 2)
+
+
+@pytest.mark.parametrize("kind", ["log_probs", "probs"])
+def test_input_kinds(rng, kind):
+    logits = babble(rng, LETTERS, 2, 30)
+    values = (tf.nn.softmax if kind == "probs" else tf.nn.log_softmax)(logits)
+    found, expected = ctc.Decoder(LETTERS, input_kind=kind)(values), ctc.Decoder(LETTERS)(logits)
+    assert_allclose(found.score, expected.score, atol=1e-4)
+    assert_allclose(
+        found.word_confidence.flat_values, expected.word_confidence.flat_values, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"language_model": "lm.arpa"}, TypeError, "from_arpa"),
+        ({"lm_weight": math.nan}, ValueError, "lm_weight is nan"),
+        ({"hotwords": "cat"}, TypeError, "list or a dict"),
+        ({"hotwords": ["dog"]}, ValueError, "no token spells 'd'"),
+        ({"hotwords": {"cat": math.inf}}, ValueError, "boost of 'cat'"),
+        ({"lexicon": []}, ValueError, "no words"),
+        ({"lexicon": ["dog"]}, ValueError, "spell no word"),
+        ({"top_paths": 17}, tf.errors.InvalidArgumentError, "more paths"),
+        ({"token_threshold": -5}, ValueError, "at least 0"),
+    ],
+)
+def test_bad_options(options, error, message):
+    with pytest.raises(error, match=message):
+        ctc.Decoder(LETTERS, **options)
+
+
+def test_bad_calls():
+    decoder, logits = ctc.Decoder(LETTERS), spoken(LETTERS, *"cat")
+    with pytest.raises(ValueError, match="12 classes, but the vocabulary has 13"):
+        decoder(logits[..., 1:])
+    with pytest.raises(ValueError, match="XLA"):
+        tf.function(decoder, jit_compile=True)(logits)
+    with pytest.warns(UserWarning, match="dog"):
+        ctc.Decoder(LETTERS, lexicon=["cat", "dog"])
+    for options, message in [
+        ({"lengths": [4]}, "lengths of row 0 is 4"),
+        ({"lm_weight": tf.constant(math.nan)}, "lm_weight is nan"),
+        ({"hotwords": tf.constant(["cat", "dog"])}, "hotword 1 has a character"),
+        ({"hotwords": ["cat"], "hotword_boosts": [1, 2]}, "1 hotwords, but 2 boosts"),
+    ]:
+        with pytest.raises(tf.errors.InvalidArgumentError, match=message):
+            decoder(logits, **options)
+
+
+def test_tuning(tmp_path, capsys):
+    model = ngrams_of().load(tmp_path)
+    decoder = ctc.Decoder(LETTERS, language_model=model, lm_weight=0, unknown_penalty=0)
+    rows = [spoken(LETTERS, *"a c", {"o": 0, "a": -2}, "t")[0], spoken(LETTERS, *"the rex")[0]]
+    tuning = decoder.tune(rows, ["A CAT", "the ram"])
+    assert tuning.word_error_rate == 1 / 4
+    assert best_text(decoder, rows[0][None]) == "a cot"
+    assert best_text(decoder, rows[0][None], **tuning.weights) == "a cat"
+    assert "Tuning" in capsys.readouterr().err
+    with pytest.raises(ValueError, match="2 rows of logits, but 1 transcripts"):
+        decoder.tune(rows, ["a"])

@@ -1,0 +1,53 @@
+"""What a `Decoder` returns."""
+
+from typing import Any
+
+import tensorflow as tf
+
+RowPartition = tf.experimental.RowPartition
+
+
+class Transcripts(tf.experimental.ExtensionType):
+    """The N best texts of each of B rows, best first. Read it by attribute: it may gain fields.
+
+    Attributes:
+        text: `[B, N]` UTF-8 strings.
+        score: `[B, N]`, by which they are ranked; -inf for a missing text.
+        acoustic_score: `[B, N]`, the natural log-probability of `tokens`.
+        lm_score: `[B, N]`, the language model's natural log-probability, without its weight.
+        tokens, words: ragged `[B, N, None]` classes and strings.
+        token_start, token_end, word_start, word_end: ragged frames, the end exclusive, on the best
+            path that survived in the beam.
+        token_confidence, word_confidence: ragged; the mean probability of that path over the
+            frames that emit the token, or the word's tokens.
+    """
+
+    __name__ = "tf_ctc_ops.Transcripts"
+
+    text: tf.Tensor
+    score: tf.Tensor
+    acoustic_score: tf.Tensor
+    lm_score: tf.Tensor
+    tokens: tf.RaggedTensor
+    token_start: tf.RaggedTensor
+    token_end: tf.RaggedTensor
+    token_confidence: tf.RaggedTensor
+    words: tf.RaggedTensor
+    word_start: tf.RaggedTensor
+    word_end: tf.RaggedTensor
+    word_confidence: tf.RaggedTensor
+
+
+def from_outputs(outputs: Any, top_paths: int) -> Transcripts:
+    """Gives the flat outputs of TfCtcTextSearchResult their rows."""
+    fields = outputs._asdict()
+    paths = RowPartition.from_uniform_row_length(
+        top_paths, nrows=tf.shape(outputs.text, tf.int64)[0], validate=False, dtype=tf.int64
+    )
+    for unit in ("token", "word"):
+        rows = RowPartition.from_row_splits(fields.pop(f"{unit}_splits"), validate=False)
+        for name in (f"{unit}s", f"{unit}_start", f"{unit}_end", f"{unit}_confidence"):
+            # Sharing the partitions halves the cost of a small eager call.
+            inner = tf.RaggedTensor(fields[name], rows, internal=True)
+            fields[name] = tf.RaggedTensor(inner, paths, internal=True)
+    return Transcripts(**fields)
