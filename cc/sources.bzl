@@ -26,6 +26,7 @@ SOURCES = {
         "trie.cc",
     ],
     "cpu": [
+        "align.cc",
         "beam.cc",
         "beam_search.cc",
         "greedy.cc",
@@ -44,6 +45,7 @@ SOURCES = {
     ],
     "cuda": [
         "loss.cu",
+        "align.cu",
         "beam.cu",
         "greedy.cu",
         "runtime.cu",

@@ -162,13 +162,12 @@ def test_portable_stays_exact_on_long_rows(rng):
     assert_allclose(gradient, batch.expected()[1], atol=2e-5)
 
 
-@pytest.mark.parametrize("backend", ["native", "portable"])
-def test_second_derivatives_raise(rng, backend):
+def test_portable_second_derivatives_raise(rng):
     batch = random_batch(rng, 2, 6, 1)
     logits = tf.Variable(batch.logits)
     with tf.GradientTape() as outer:
         with tf.GradientTape() as inner:
-            losses = ctc.ctc_loss(**batch.arguments(logits=logits), backend=backend)
+            losses = ctc.ctc_loss(**batch.arguments(logits=logits), backend="portable")
         gradient = inner.gradient(losses, logits)
     assert_allclose(gradient, batch.expected()[1], atol=2e-6)
     with pytest.raises(LookupError):

@@ -2,7 +2,8 @@
 
 import tensorflow as _tf
 
-from tf_ctc_ops import compat, keras, sysconfig
+from tf_ctc_ops import compat, keras, plot, sysconfig
+from tf_ctc_ops._alignment import aligned_words, ctc_forced_align
 from tf_ctc_ops._decoder import Decoder
 from tf_ctc_ops._decoders import ctc_beam_search_decoder, ctc_greedy_decoder
 from tf_ctc_ops._language_model import LanguageModel
@@ -18,6 +19,9 @@ __all__ = [
     "Decoder",
     "LanguageModel",
     "Vocabulary",
+    "aligned_words",
+    "ctc_forced_align",
+    "plot",
     "collapse_repeated",
     "compat",
     "ctc_beam_search_decoder",

@@ -10,6 +10,14 @@ from tf_ctc_ops._lattice import Lattice, make_lattice
 from tf_ctc_ops._library import ops
 
 ON_INFEASIBLE = ("inf", "zero", "error")
+MAX_DELAY_PENALTY = 100
+
+
+def as_delay_penalty(value: float) -> float:
+    penalty = value if type(value) is float else _arguments.as_float("delay_penalty", value)
+    if not 0 <= penalty <= MAX_DELAY_PENALTY:
+        raise ValueError(f"delay_penalty is {penalty}, but must be between 0 and {MAX_DELAY_PENALTY}")
+    return penalty
 
 
 def loss_and_lattice(
@@ -53,12 +61,14 @@ def ctc_loss(
     input_kind: str = "logits",
     on_infeasible: str = "inf",
     norm_by_times: bool = False,
+    delay_penalty: float = 0.0,
     backend: str = "auto",
 ) -> tf.Tensor:
     """Computes the CTC loss (Graves et al., 2006), in place of `tf.nn.ctc_loss`.
 
     A row's loss is `-log sum_path prod_t p[t, path[t]]`, over the paths that give its labels
-    once repeats are merged and blanks removed. Padding is never read.
+    once repeats are merged and blanks removed. Padding is never read. The native back end has a
+    second derivative.
 
     >>> logits = tf.zeros([2, 1, 3])  # 3 of the 9 paths give the label.
     >>> round(float(ctc_loss([[1]], logits)[0]), 4)
@@ -80,6 +90,9 @@ def ctc_loss(
         on_infeasible: the loss of a row without an alignment, `"inf"` or `"zero"`, with a zero
             gradient either way; or `"error"`.
         norm_by_times: divides each row's gradient, and not its loss, by its frame count.
+        delay_penalty: favours early labels, as in k2. Each label adds
+            `delay_penalty * (frames // 2 - its first frame)` to its path's log-probability, so the
+            loss can be negative.
         backend: `"native"` uses this package's kernels, and `"portable"` only stock ops, which is
             slower but runs anywhere. `"auto"` is native unless XLA would find no kernel.
 
@@ -103,6 +116,7 @@ def ctc_loss(
             backend,
             on_infeasible=on_infeasible,
             norm_by_times=bool(norm_by_times),
+            delay_penalty=as_delay_penalty(delay_penalty),
         )[0]
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from tf_ctc_ops import _arguments, _portable_lattice, _rows
@@ -47,7 +48,10 @@ class _Problem:
         merge_repeated: bool,
         collapse_repeated: bool,
         drop_trailing_blanks: bool,
+        delay_penalty: float,
     ) -> None:
+        # The kernels get it as a float32 attribute.
+        self.delay_penalty = float(np.float32(delay_penalty))
         self.kind, self.merge_repeated = lattice.input_kind, merge_repeated
         values = tf.ensure_shape(lattice.logits, [None] * 3)
         values = tf.cast(values, _arguments.accumulator_type(values.dtype))
@@ -109,21 +113,38 @@ class _Problem:
             carry = tf.round(log_sum)
             emissions = emissions.times(Log(-carry, carry - log_sum))
             offset = tf.zeros_like(offset)
+        normalizer = -tf.reduce_sum(tf.where(self.real, offset[..., 0], 0), 1)
+        if self.delay_penalty:
+            emissions = emissions.times(Log(*(x[:, None] for x in self._delay_factors(states))))
+            odd = tf.cast(self.lengths % 2, tf.int32)
+            normalizer += tf.cast(self.label_count * odd, offset.dtype) * (self.delay_penalty / 2)
         time_major = Log(*(tf.transpose(part, [1, 0, 2]) for part in emissions))
         chain = Chain(
             classes, is_label, tf.zeros_like(self.end), time_major, tf.transpose(self.real)
         )
-        return chain, -tf.reduce_sum(tf.where(self.real, offset[..., 0], 0), 1)
+        return chain, normalizer
+
+    def _delay_factors(self, states: tf.Tensor) -> Log:
+        """`[B, S]`. To start a label a frame earlier is to have started one more in that frame."""
+        halves = 2 * ((states + 1) // 2) - self.label_count[:, None]
+        halves = tf.cast(halves, self.values.dtype)
+        # A part with few digits multiplies without rounding.
+        coarse = float(np.float16(self.delay_penalty / 2))
+        product = halves * coarse
+        whole = tf.round(product)
+        return Log(whole, (product - whole) + halves * (self.delay_penalty / 2 - coarse))
 
     def losses(self, infeasible: float) -> tf.Tensor:
         losses = (self.log_normalizer - self.likelihood.whole) - self.likelihood.rest
-        losses = tf.maximum(losses, 0) if self.kind == "logits" else losses
+        losses = tf.maximum(losses, 0) if self.kind == "logits" and not self.delay_penalty else losses
         return tf.where(self.good, tf.where(self.feasible, losses, infeasible), math.nan)
 
     def gradient(self, weights: tf.Tensor, cap: float) -> tf.Tensor:
         """Batch-major. `cap` bounds the derivative at a probability of 0."""
         products = _portable_lattice.products(self.chain, self.end, self.merge_repeated)
         if self.kind == "probs":
+            if self.delay_penalty:
+                products = products.times(self._delay_factors(tf.range(tf.shape(products.whole)[2])))
             total = Log(*(part[:, None] for part in self.likelihood))
             shares = tf.exp(products.relative_to(total.whole) - total.rest)
         else:
@@ -162,13 +183,14 @@ def loss(
     merge_repeated: bool = True,
     collapse_repeated: bool = False,
     drop_trailing_blanks: bool = False,
+    delay_penalty: float = 0.0,
 ) -> tf.Tensor:
     """Takes the loss op's options. Where XLA cannot raise, a bad row's loss is NaN."""
 
     @tf.custom_gradient
     def with_gradient(logits: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], Any]]:
         constant = lattice._replace(logits=tf.stop_gradient(logits))
-        problem = _Problem(constant, merge_repeated, collapse_repeated, drop_trailing_blanks)
+        problem = _Problem(constant, merge_repeated, collapse_repeated, drop_trailing_blanks, delay_penalty)
         losses = problem.losses(0 if on_infeasible in ("zero", "warn") else math.inf)
         if on_infeasible.startswith("error"):
             losses = _refuse_infeasible(problem, losses, on_infeasible)

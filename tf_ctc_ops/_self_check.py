@@ -31,6 +31,16 @@ def _beam(logits: tf.Tensor) -> list[tuple[tf.Tensor, Any]]:
     return [(result["tokens"][0], BEST_LABELS), (result["score"][0], BEST_SCORE)]
 
 
+def _alignment(logits: tf.Tensor) -> list[tuple[tf.Tensor, Any]]:
+    path = ctc.ctc_forced_align(LABELS, logits, logits_time_major=False).path
+    return [(path, [[3, 0, 3], [2, 3, 3]])]
+
+
+def _text(logits: tf.Tensor) -> list[tuple[tf.Tensor, Any]]:
+    out = ctc.Decoder(ctc.Vocabulary("abcd", add_blank=True), beam_width=100)(logits)
+    return [(out.score[0], BEST_SCORE)]
+
+
 def _problem(check: Callable[[tf.Tensor], Any], device: str, jit: bool) -> str | None:
     try:
         with tf.device(device):
@@ -57,6 +67,8 @@ def run() -> bool:
         ("greedy", _greedy, False),
         ("greedy, XLA", _greedy, True),
         ("beam", _beam, False),
+        ("alignment", _alignment, False),
+        ("text", _text, False),
     ]
     for device in tf.config.list_logical_devices():
         if device.device_type == "GPU" and not info["is_cuda_build"]:

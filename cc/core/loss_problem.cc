@@ -60,6 +60,13 @@ Status ParseOnInfeasible(std::string_view name, OnInfeasible* policy) {
                      policy);
 }
 
+Status CheckLossOptions(const LossOptions& options) {
+  const double penalty = options.delay_penalty;
+  if (penalty >= 0 && penalty <= kMaxDelayPenalty) return {};
+  return InvalidArgument("delay_penalty is ", penalty,
+                         ", but must be between 0 and ", kMaxDelayPenalty);
+}
+
 int64_t LossProblem::FramesNeeded(int64_t row) const {
   const int32_t* classes = labels.row(row);
   const int32_t length = labels.length(row);
@@ -76,6 +83,7 @@ Status CheckLoss(const FramesView& logits, const DenseLabels& labels,
                  const LossOptions& options, LossProblem* problem) {
   CTC_RETURN_IF_ERROR(CheckEmissions(logits, logit_length, "logit_length",
                                      options.blank_index, problem));
+  CTC_RETURN_IF_ERROR(CheckLossOptions(options));
   problem->options = options;
   problem->slots = SlotCount(logits.classes, labels.width);
   return PackLabels(labels, options, *problem, &problem->labels);

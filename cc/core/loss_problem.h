@@ -47,7 +47,20 @@ struct LossOptions : LabelOptions {
   OnInfeasible on_infeasible = OnInfeasible::kInf;
   bool merge_repeated = true;  // If false, a label lasts exactly one frame.
   bool norm_by_times = false;
+  // A label that starts in frame t of T multiplies its path's weight by
+  // exp(delay_penalty * (T / 2 - t)), with T / 2 rounded down, as in k2.
+  double delay_penalty = 0;
 };
+
+// Keeps exponents far from the one that stands for 0.
+inline constexpr double kMaxDelayPenalty = 100;
+
+Status CheckLossOptions(const LossOptions& options);
+
+// The rest can give a path a weight above 1.
+CTC_HOST_DEVICE constexpr bool IsNeverNegative(const LossOptions& options) {
+  return options.input_kind == InputKind::kLogits && options.delay_penalty == 0;
+}
 
 Status ParseInputKind(std::string_view name, InputKind* kind);
 Status ParseOnInfeasible(std::string_view name, OnInfeasible* policy);

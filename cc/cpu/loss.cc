@@ -9,6 +9,9 @@
 namespace tf_ctc::cpu {
 namespace {
 
+// What a row's team may need beyond one thread's workspace.
+constexpr int64_t kTeamBytes = 128 << 20;
+
 // Rough, and only for balancing.
 double RowCycles(const RowShape& shape) {
   return shape.frames * (60 + 0.7 * shape.classes + 4.0 * shape.labels);
@@ -17,9 +20,12 @@ double RowCycles(const RowShape& shape) {
 template <class Real>
 void WriteFramesIn(const GradientTask& task, const ThreadPool& pool) {
   const FrameLayout& layout = task.problem->values;
-  const auto write = ActiveKernels().in<Real>().write_gradient;
+  const TypedKernels<Real>& kernels = ActiveKernels().in<Real>();
+  const auto write =
+      task.direction ? kernels.write_hessian_product : kernels.write_gradient;
   Spans(layout).Share(pool, [&](int64_t first, int64_t last) {
-    write(task, first, last, FrameScratch<Real>(layout).data());
+    write(task, first, last,
+          FrameScratch<Real>(layout, task.direction ? 3 : 1).data());
   });
 }
 
@@ -32,17 +38,32 @@ void WriteFrames(const GradientTask& task, const ThreadPool& pool) {
   }
 }
 
+std::vector<double> RowWeights(const LossProblem& problem,
+                               const void* upstream) {
+  std::vector<double> weights(problem.values.batch, 1);
+  for (size_t row = 0; row < weights.size(); ++row) {
+    if (upstream)
+      weights[row] = LoadScalar(upstream, problem.values.dtype, row);
+    if (problem.options.norm_by_times) {
+      weights[row] /= std::max(1, problem.lengths[row]);
+    }
+  }
+  return weights;
+}
+
 }  // namespace
 
-LossPlan::LossPlan(const LossProblem& problem, const ThreadPool& pool)
+LossPlan::LossPlan(const LossProblem& problem, const ThreadPool& pool,
+                   PlanOptions options)
     : problem_(problem),
       pool_(pool),
       kernels_(ActiveKernels()),
+      options_(options),
       rows_(problem.values.batch) {
   std::vector<double> costs(rows_.size());
   for (size_t i = 0; i < rows_.size(); ++i) {
-    rows_[i].shape = {problem.lengths[i], problem.labels.length(i),
-                      problem.values.classes, problem.slots_are_classes(), 1};
+    rows_[i].shape = RowShape::Of(problem, i);
+    rows_[i].shape.block_bytes = options.block_bytes;
     costs[i] = RowCycles(rows_[i].shape);
   }
   const double total = std::accumulate(costs.begin(), costs.end(), 0.0);
@@ -53,8 +74,12 @@ LossPlan::LossPlan(const LossProblem& problem, const ThreadPool& pool)
   for (size_t i = 0; i < rows_.size(); ++i) {
     RowShape& shape = rows_[i].shape;
     // A team does a quarter more work, so a row needs well over its share.
-    if (threads > 1) {
-      shape.team = std::max<int>(1, threads * costs[i] / total + 0.4);
+    if (const int team = threads > 1 ? threads * costs[i] / total + 0.4 : 1;
+        team > 1) {
+      const int64_t alone = RowBytes(shape);
+      shape.team = team;
+      while (shape.team > 1 && RowBytes(shape) - alone > kTeamBytes)
+        --shape.team;
     }
     if (shape.team > 1) {
       rows_[i].own_offset = team_bytes_;
@@ -68,6 +93,7 @@ LossPlan::LossPlan(const LossProblem& problem, const ThreadPool& pool)
 // With room to repeat the row in float64. Pages that stay untouched are free.
 int64_t LossPlan::RowBytes(const RowShape& shape) const {
   if (shape.frames == 0) return 0;
+  if (options_.for_hessian) return kernels_.tangent_workspace_bytes(shape);
   return std::max(kernels_.float32.row_workspace_bytes(shape),
                   kernels_.float64.row_workspace_bytes(shape));
 }
@@ -77,7 +103,7 @@ int64_t LossPlan::workspace_bytes() const {
 }
 
 void LossPlan::Run(Saving saving, SavedState saved, void* workspace,
-                   double* losses) const {
+                   double* losses, const void* direction) const {
   const FrameLayout& layout = problem_.values;
   if (saving != Saving::kNothing) {
     PreferHugePages(saved.posteriors, layout.batch * layout.frames *
@@ -90,10 +116,14 @@ void LossPlan::Run(Saving saving, SavedState saved, void* workspace,
     const RowShape& shape = rows_[row].shape;
     char* own = base + (shape.team > 1 ? rows_[row].own_offset
                                        : team_bytes_ + worker * worker_bytes_);
-    const RowTask task = {&problem_, row, shape, saving, saved, own, &pool_};
+    const RowTask task = {&problem_, row, shape,  saving,
+                          saved,     own, &pool_, direction};
     std::optional<double> loss;
-    if (layout.dtype != DType::kFloat64)
+    if (options_.for_hessian) {
+      loss = kernels_.solve_tangents(task);
+    } else if (layout.dtype != DType::kFloat64) {
       loss = kernels_.float32.solve_row(task);
+    }
     losses[row] = loss ? *loss : *kernels_.float64.solve_row(task);
   });
 }
@@ -119,17 +149,30 @@ void LossPlan::Posteriors(void* workspace, void* posteriors) const {
               pool_);
 }
 
+void LossPlan::HessianProduct(const void* normalizers, const void* upstream,
+                              const void* direction, void* workspace,
+                              void* product) const {
+  if (problem_.values.bytes() == 0) return;
+  Arena arena(workspace);
+  const SavedState tangents =
+      TakeSavedState(problem_.values, problem_.slots, &arena);
+  std::vector<double> losses(rows_.size());
+  Run(Saving::kForGradient, tangents, arena.Take<char>(0), losses.data(),
+      direction);
+  const std::vector<double> weights = RowWeights(problem_, upstream);
+  WriteFrames({&problem_,
+               {tangents.posteriors, normalizers},
+               weights.data(),
+               problem_.options.input_kind == InputKind::kLogits,
+               static_cast<char*>(product),
+               direction},
+              pool_);
+}
+
 void LossGradient(const LossProblem& problem, ConstSavedState saved,
                   const void* upstream, const ThreadPool& pool,
                   void* gradient) {
-  std::vector<double> weights(problem.values.batch, 1);
-  for (size_t row = 0; row < weights.size(); ++row) {
-    if (upstream)
-      weights[row] = LoadScalar(upstream, problem.values.dtype, row);
-    if (problem.options.norm_by_times) {
-      weights[row] /= std::max(1, problem.lengths[row]);
-    }
-  }
+  const std::vector<double> weights = RowWeights(problem, upstream);
   WriteFrames({&problem, saved, weights.data(),
                problem.options.input_kind == InputKind::kLogits,
                static_cast<char*>(gradient)},

@@ -11,23 +11,35 @@
 
 namespace tf_ctc::cpu {
 
+struct PlanOptions {
+  bool for_hessian = false;
+  int64_t block_bytes = kBlockBytes;  // The results do not depend on it.
+};
+
 // Shares a batch's rows out among threads. It reads only the problem's sizes,
 // so it can give the workspace's size before the values exist.
 class LossPlan {
  public:
-  // Both arguments must outlive the plan.
-  LossPlan(const LossProblem& problem, const ThreadPool& pool);
+  // The first two arguments must outlive the plan.
+  LossPlan(const LossProblem& problem, const ThreadPool& pool,
+           PlanOptions options = {});
 
   int64_t workspace_bytes() const;
 
   // Writes one loss a row, +inf if it is infeasible.
-  void Run(Saving saving, SavedState saved, void* workspace,
-           double* losses) const;
+  void Run(Saving saving, SavedState saved, void* workspace, double* losses,
+           const void* direction = nullptr) const;
 
   // These keep the SavedState in a larger workspace. The outputs have the
   // logits' layout and dtype.
   int64_t workspace_bytes_with_state() const;
   void Posteriors(void* workspace, void* posteriors) const;
+
+  // The derivative of LossGradient along `direction`, which is like the logits.
+  // It needs `for_hessian`, and the normalizers that the loss saved.
+  void HessianProduct(const void* normalizers, const void* upstream,
+                      const void* direction, void* workspace,
+                      void* product) const;
 
  private:
   struct PlannedRow {
@@ -40,6 +52,7 @@ class LossPlan {
   const LossProblem& problem_;
   const ThreadPool& pool_;
   const Kernels& kernels_;
+  const PlanOptions options_;
   std::vector<PlannedRow> rows_;
   std::vector<int32_t> order_;
   int workers_ = 1;

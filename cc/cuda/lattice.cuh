@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "cc/cuda/loss.h"
+#include "cc/cuda/normalizers.cuh"
 #include "cc/cuda/rows.cuh"
 #include "cc/cuda/scaled.cuh"
 
@@ -24,7 +26,7 @@ enum class Outcome : int32_t { kSolved, kInfeasible, kBad };
 template <class Real>
 struct Lattice {
   Lattice(const LossInputs& inputs, Saving saving, SavedState saved,
-          Arena* arena)
+          Tiers tiers, Arena* arena)
       : rows(inputs, arena),
         // A row with more labels than frames never reaches the sweeps.
         positions(std::min<int64_t>(rows.width, rows.logits.frames) + 1),
@@ -34,6 +36,7 @@ struct Lattice {
         posteriors(static_cast<Real*>(saved.posteriors)),
         normalizers(static_cast<Real*>(saved.normalizers)) {
     const int64_t batch = rows.logits.batch, frames = rows.logits.frames;
+    segment_frames = std::max<int64_t>(frames, 1);
     emissions = arena->Take<Scaled<Real>>(batch * frames * rows.slots);
     edges = arena->Take<Scaled<Real>>(batch * sweeps * 2 * (frames + 1));
     likelihoods = arena->Take<Scaled<Real>>(batch);
@@ -42,19 +45,32 @@ struct Lattice {
       normalizers = arena->Take<Real>(batch * 2 * frames);
       return;
     }
-    cells = arena->Take<Cell<Real>>(batch * frames * 2 * positions);
+    const int64_t affordable =
+        tiers.lattice_bytes / (2 * sizeof(Cell<Real>) * positions);
+    const int64_t least_memory = std::sqrt(2.0 * frames) + 1;
+    segment_frames =
+        std::min<int64_t>(segment_frames, std::max(affordable, least_memory));
+    segments = std::max<int64_t>(1, DivideUp(frames, segment_frames));
+    checkpoints = arena->Take<Scaled<Real>>(
+        segments > 1 ? batch * 2 * segments * 2 * positions : 0);
+    cells = arena->Take<Cell<Real>>(batch * segment_frames * 2 * positions);
     first_in_slot = arena->Take<int32_t>(batch * rows.slots);
     next_in_slot = arena->Take<int32_t>(batch * rows.width);
   }
 
   // Alpha's cells; beta's follow, in mirror order.
   CTC_INLINE Cell<Real>* CellsAt(FramePlace at) const {
-    return cells + (at.row * rows.logits.frames + at.frame) * 2 * positions;
+    return cells +
+           ((at.row - segment) * segment_frames + at.frame) * 2 * positions;
   }
 
   Rows rows;
   int32_t positions;
   int32_t sweeps;
+  int32_t segment_frames;
+  int32_t segments = 1;
+  int32_t segment = 0;  // The one that a launch works on, and beta's.
+  int32_t mirror_segment = 0;
   bool derivative;  // Whether products leave out the frame's emission.
   Real* posteriors;
   Real* normalizers;
@@ -62,7 +78,9 @@ struct Lattice {
   Scaled<Real>* edges;      // What one tile of a sweep hands to the next.
   Scaled<Real>* likelihoods;
   Outcome* outcomes;
-  Cell<Real>* cells = nullptr;
+  Cell<Real>* cells = nullptr;  // Of one segment.
+  // [B, sweeps, segments, positions, 2]: the states on entering a segment.
+  Scaled<Real>* checkpoints = nullptr;
   // Each slot's positions as a list, which fixes the order of their sum.
   int32_t* first_in_slot = nullptr;
   int32_t* next_in_slot = nullptr;
@@ -78,25 +96,8 @@ __global__ void ReadEmissions(Lattice<Real> p) {
   const Row row = rows.info[at.row];
   if (at.frame >= row.frames) return;
   const Element* values = FrameAt<Element>(rows.logits, at);
-  const int32_t classes = rows.logits.classes;
   const bool probs = rows.options.input_kind == InputKind::kProbs;
-  Real peak = -INFINITY;
-  bool good = true;
-#pragma unroll 8
-  for (int32_t c = LaneIndex(); c < classes; c += kWarp) {
-    const Real x = values[c];
-    peak = x > peak ? x : peak;
-    good &= x < INFINITY && !(probs && x < 0);
-  }
-  peak = probs ? 0 : WarpMax(peak);
-  const Real sum = rows.options.input_kind == InputKind::kLogits
-                       ? WarpSumOfExp(values, classes, peak)
-                       : 1;
-  good = __ballot_sync(kWholeWarp, good) == kWholeWarp;
-  if (LaneIndex() == 0) {
-    p.normalizers[rows.PeakAt(at)] = peak;
-    p.normalizers[rows.PeakAt(at) + rows.logits.frames] = good ? sum : NAN;
-  }
+  const Real peak = NormalizeFrame<Element>(rows, at, p.normalizers);
   for (int32_t slot = LaneIndex(); slot < rows.SlotsOf(row); slot += kWarp) {
     const Real x = values[rows.ClassIn(at.row, slot)];
     p.emissions[rows.SlotsAt(at) + slot] =
@@ -112,17 +113,9 @@ __global__ void FinishLosses(Lattice<Real> p) {
   const int64_t index = WarpIndex();
   if (index >= rows.logits.batch) return;
   const Row row = rows.info[index];
-  const Real* peaks = p.normalizers + rows.PeakAt({index, 0});
-  double logarithm = 0, product = 1;
-  for (int32_t t = LaneIndex(); t < row.frames; t += kWarp) {
-    if (rows.options.input_kind == InputKind::kLogProbs) logarithm -= peaks[t];
-    product *= peaks[rows.logits.frames + t];
-    if (product > 1e250) {
-      logarithm += log(product);
-      product = 1;
-    }
-  }
-  const double normalizer = WarpSum(logarithm + log(product));
+  const double normalizer =
+      WarpLogNormalizer(rows, index, p.normalizers,
+                        -(rows.options.input_kind == InputKind::kLogProbs));
   if (LaneIndex() > 0) return;
 
   const Scaled<Real> likelihood = p.likelihoods[index];
@@ -130,7 +123,9 @@ __global__ void FinishLosses(Lattice<Real> p) {
   Outcome outcome = Outcome::kSolved;
   double loss = normalizer - likelihood.exponent * kLn2 -
                 log(double{likelihood.mantissa});
-  if (rows.options.input_kind == InputKind::kLogits && loss < 0) loss = 0;
+  // The part of the delay penalty that the sweep's factors leave out.
+  loss += rows.options.delay_penalty * row.labels * (row.frames % 2) / 2;
+  if (IsNeverNegative(rows.options) && loss < 0) loss = 0;
   if (!row.valid || normalizer != normalizer ||
       (likelihood.IsZero() && IsError(policy, row.labels, row.frames))) {
     outcome = Outcome::kBad;
@@ -165,12 +160,17 @@ __global__ void ListSlots(Lattice<Real> p) {
   }
 }
 
-// A warp for each frame: equation 14 of Graves et al. (2006), summed by slot.
+// A warp for each frame of a segment: equation 14 of Graves et al. (2006),
+// summed by slot.
 template <class Real>
 __global__ void SavePosteriors(Lattice<Real> p) {
   const Rows& rows = p.rows;
+  FrameLayout segment = rows.logits;
+  segment.frames = p.segment_frames;
   FramePlace at;
-  if (!FindFrame(rows.logits, &at)) return;
+  if (!FindFrame(segment, &at)) return;
+  at.frame += p.segment * segment.frames;
+  if (at.frame >= rows.logits.frames) return;
   const Row row = rows.info[at.row];
   const Outcome outcome = p.outcomes[at.row];
   Real* saved = p.posteriors + rows.SlotsAt(at);

@@ -12,19 +12,30 @@ namespace {
 constexpr int kListThreads = 512;
 
 template <class Element, class Real>
-Status Solve(const LossInputs& inputs, const Lattice<Real>& p, Tiers tiers,
+Status Solve(const LossInputs& inputs, Lattice<Real> p, Tiers tiers,
              Stream stream) {
   const int64_t batch = inputs.logits.batch,
                 frames = batch * inputs.logits.frames;
   CTC_RETURN_IF_ERROR(Pack(inputs, p.rows, stream));
   CTC_RETURN_IF_ERROR(LaunchWarps(ReadEmissions<Element>, frames, stream, p));
-  CTC_RETURN_IF_ERROR(LaunchSweeps(p, tiers, stream));
+  // With several segments, the first pass leaves only checkpoints.
+  Lattice<Real> pass = p;
+  if (p.segments > 1) pass.cells = nullptr;
+  for (; pass.segment < p.segments; ++pass.segment) {
+    pass.mirror_segment = p.segments - 1 - pass.segment;
+    CTC_RETURN_IF_ERROR(LaunchSweeps(pass, tiers, stream));
+  }
   CTC_RETURN_IF_ERROR(LaunchWarps(FinishLosses<Element>, batch, stream, p));
   if (!p.cells) return {};
   const int threads =
       std::min<int64_t>(DivideUp(p.positions, kWarp) * kWarp, +kListThreads);
   CTC_RETURN_IF_ERROR(Launch(ListSlots<Real>, batch, threads, 0, stream, p));
-  return LaunchWarps(SavePosteriors<Real>, frames, stream, p);
+  for (; p.segment < p.segments; p.mirror_segment = ++p.segment) {
+    if (p.segments > 1) CTC_RETURN_IF_ERROR(LaunchSweeps(p, tiers, stream));
+    CTC_RETURN_IF_ERROR(
+        LaunchWarps(SavePosteriors<Real>, batch * p.segment_frames, stream, p));
+  }
+  return {};
 }
 
 // Wide enough for the longest row, and for the slots that the problem has.
@@ -68,10 +79,11 @@ LossInputs ShapesOf(const LossProblem& problem) {
           problem.options};
 }
 
-int64_t LossWorkspaceBytes(const LossInputs& inputs, Saving saving) {
+int64_t LossWorkspaceBytes(const LossInputs& inputs, Saving saving,
+                           Tiers tiers) {
   return WithElement(inputs.logits.dtype, [&](auto element) {
     Arena measure;
-    Lattice<RealOf<decltype(element)>>(inputs, saving, {}, &measure);
+    Lattice<RealOf<decltype(element)>>(inputs, saving, {}, tiers, &measure);
     return measure.needed();
   });
 }
@@ -80,7 +92,8 @@ Status Loss(const LossInputs& inputs, Saving saving, SavedState saved,
             void* losses, void* workspace, Stream stream, Tiers tiers) {
   return WithElement(inputs.logits.dtype, [&](auto element) {
     Arena arena(workspace);
-    Lattice<RealOf<decltype(element)>> lattice(inputs, saving, saved, &arena);
+    Lattice<RealOf<decltype(element)>> lattice(inputs, saving, saved, tiers,
+                                               &arena);
     lattice.losses = losses;
     return Solve<decltype(element)>(inputs, lattice, tiers, stream);
   });
@@ -118,7 +131,7 @@ Status Posteriors(const LossInputs& inputs, void* posteriors, void* workspace,
         inputs.logits, SlotCount(inputs.logits.classes, inputs.labels.width),
         &arena);
     const Lattice<RealOf<decltype(element)>> lattice(
-        inputs, Saving::kPosteriors, saved, &arena);
+        inputs, Saving::kPosteriors, saved, {}, &arena);
     CTC_RETURN_IF_ERROR(Solve<decltype(element)>(inputs, lattice, {}, stream));
     return LaunchGradient({lattice.rows,
                            {saved.posteriors, saved.normalizers},

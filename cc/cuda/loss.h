@@ -20,6 +20,8 @@ struct Tiers {
   int warp_positions = 64;  // Up to this many, a warp takes a row.
   int block_threads =
       512;  // Beyond two positions for each, a block takes tiles.
+  // A row's lattice beyond this is solved in segments, from checkpoints.
+  int64_t lattice_bytes = 32 << 20;
 };
 
 // Copies a problem's labels and lengths to `memory`, and describes it there.
@@ -29,7 +31,8 @@ Status Upload(const LossProblem& problem, void* memory, Stream stream,
 
 // The workspaces depend only on the inputs' shapes.
 LossInputs ShapesOf(const LossProblem& problem);
-int64_t LossWorkspaceBytes(const LossInputs& inputs, Saving saving);
+int64_t LossWorkspaceBytes(const LossInputs& inputs, Saving saving,
+                           Tiers tiers = {});
 Status Loss(const LossInputs& inputs, Saving saving, SavedState saved,
             void* losses, void* workspace, Stream stream, Tiers tiers = {});
 

@@ -28,9 +28,9 @@ struct alignas(16) Scaled {
             exponent > kZeroExponent ? exponent : kZeroExponent};
   }
 
-  // exp(x - peak), for x <= peak.
-  CTC_INLINE static Scaled FromLog(Real x, Real peak) {
-    const double difference = double{x} - double{peak};
+  // exp(x - peak)
+  CTC_INLINE static Scaled FromLog(double x, double peak = 0) {
+    const double difference = x - peak;
     if (!(difference >= kMaskedBelow)) return Zero();
     const double n = rint(difference * (1 / kLn2));
     const double rest = fma(n, -kLn2Rest, fma(n, -kLn2, difference));

@@ -37,6 +37,25 @@ __global__ void __launch_bounds__(kTier == Tier::kWarp ? kWarp
     if (threadIdx.x == 0 && !mirror) p.likelihoods[index] = Value::Zero();
     return;
   }
+  const int32_t segment = mirror ? p.mirror_segment : p.segment;
+  const int32_t low = segment * p.segment_frames;
+  if (low >= row.frames && segment > 0) return;
+  const int32_t high =
+      row.frames - low > p.segment_frames ? low + p.segment_frames : row.frames;
+  const int32_t begin = mirror ? row.frames - high : low;
+  // One step past the last frame gathers the likelihood (equation 8).
+  const int32_t last = begin + high - low - (begin + high - low < row.frames);
+  const auto checkpoint = [&](int32_t entered, int32_t u) {
+    return p.checkpoints +
+           ((int64_t{blockIdx.x} * p.segments + entered) * p.positions + u) * 2;
+  };
+  // Starting each label a frame earlier is the same as having started one more
+  // in each frame, which unlike the start reads the same in the mirror.
+  const bool delayed = rows.options.delay_penalty != 0;
+  const auto delay_factor = [&](int32_t started) {
+    return Value::FromLog(rows.options.delay_penalty *
+                          (started - row.labels / 2.0));
+  };
   const int32_t* labels = rows.LabelsOf(index);
   const auto source = [&](int32_t u) {
     return mirror ? row.labels - 1 - u : u;
@@ -44,7 +63,6 @@ __global__ void __launch_bounds__(kTier == Tier::kWarp ? kWarp
   const auto place = [&](int32_t t) {
     return FramePlace{index, mirror ? row.frames - 1 - t : t};
   };
-  const bool stores_arrivals = mirror || p.derivative;
   Value* edge_in = p.edges + int64_t{blockIdx.x} * 2 * (rows.logits.frames + 1);
   Value* edge_out = edge_in + rows.logits.frames + 1;
   int half = 0;
@@ -54,12 +72,23 @@ __global__ void __launch_bounds__(kTier == Tier::kWarp ? kWarp
     Value blank[kOwn], label[kOwn];
     int32_t slot[kOwn];
     bool can_skip[kOwn];
+    Value factor[kOwn + 1];
+#pragma unroll
+    for (int k = 0; k <= kOwn; ++k) {
+      factor[k] =
+          !delayed ? Value::Zero()
+                   : delay_factor(mirror ? row.labels - first - k : first + k);
+    }
 #pragma unroll
     for (int k = 0; k < kOwn; ++k) {
       const int32_t u = first + k;
       const bool real = u < row.labels;
       blank[k] = u == 0 ? Value{1, 0} : Value::Zero();
       label[k] = Value::Zero();
+      if (begin > 0 && u <= row.labels) {
+        blank[k] = checkpoint(segment, u)[0];
+        label[k] = checkpoint(segment, u)[1];
+      }
       slot[k] = !real                      ? -1
                 : rows.slots_are_classes() ? labels[source(u)]
                                            : source(u) + 1;
@@ -81,21 +110,20 @@ __global__ void __launch_bounds__(kTier == Tier::kWarp ? kWarp
         fetched.label[k] =
             real && slot[k] >= 0 ? p.emissions[frame + slot[k]] : Value::Zero();
       }
-      const bool follows = kTier == Tier::kTiles && base > 0 &&
-                           threadIdx.x == 0 && t <= row.frames;
+      const bool follows =
+          kTier == Tier::kTiles && base > 0 && threadIdx.x == 0 && t <= last;
       fetched.below = follows ? edge_in[t] : Value::Zero();
       return fetched;
     };
     Fetched ahead[kAhead];
 #pragma unroll
-    for (int i = 0; i < kAhead; ++i) ahead[i] = fetch(i);
+    for (int i = 0; i < kAhead; ++i) ahead[i] = fetch(begin + i);
 
-    // One step past the last frame gathers the likelihood (equation 8).
-    for (int32_t start = 0; start <= row.frames; start += kAhead) {
+    for (int32_t start = begin; start <= last; start += kAhead) {
 #pragma unroll
       for (int i = 0; i < kAhead; ++i) {
         const int32_t t = start + i;
-        if (t > row.frames) break;
+        if (t > last) break;
         const Fetched now = ahead[i];
         ahead[i] = fetch(t + kAhead);
 
@@ -117,22 +145,36 @@ __global__ void __launch_bounds__(kTier == Tier::kWarp ? kWarp
           Value to_label = can_skip[k] ? to_blank : blank[k];
           if (rows.options.merge_repeated) to_label = label[k] + to_label;
           below = label[k];
-          blank[k] = to_blank * now.blank;
-          label[k] = to_label * now.label[k];
+          Value at_blank = to_blank, at_label = to_label;
+          if (delayed) {
+            at_blank = to_blank * factor[k];
+            at_label = to_label * (mirror ? factor[k] : factor[k + 1]);
+          }
+          blank[k] = at_blank * now.blank;
+          label[k] = at_label * now.label[k];
           if (t == row.frames) {
             if (first + k == row.labels && !mirror)
               p.likelihoods[index] = to_blank * Value{1, 0};
           } else if (p.cells && first + k <= row.labels) {
             Cell<Real> cell;
-            cell.label =
-                Stored<Real>::Of(stores_arrivals ? to_label : label[k]);
-            cell.blank =
-                Stored<Real>::Of(stores_arrivals ? to_blank : blank[k]);
+            cell.label = Stored<Real>::Of(mirror         ? to_label
+                                          : p.derivative ? at_label
+                                                         : label[k]);
+            cell.blank = Stored<Real>::Of(mirror         ? to_blank
+                                          : p.derivative ? at_blank
+                                                         : blank[k]);
             p.CellsAt(place(t))[int64_t{mirror} * p.positions + first + k] =
                 cell;
           }
         }
       }
+    }
+#pragma unroll
+    for (int k = 0; k < kOwn; ++k) {
+      if (last == row.frames || first + k > row.labels) break;
+      Value* next = checkpoint(mirror ? segment - 1 : segment + 1, first + k);
+      next[0] = blank[k];
+      next[1] = label[k];
     }
     if constexpr (kTier != Tier::kTiles) break;
     Value* const written = edge_out;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cc/cpu/beam_search.h"
+#include "cc/cuda/align.h"
 #include "cc/cuda/decoders.h"
 #include "cc/cuda/loss.h"
 #include "cc/tf/decoder_arguments.h"
@@ -36,28 +37,25 @@ class GpuLatticeKernel : public LatticeKernel {
   absl::Status Run(tf::OpKernelContext* context) const final {
     LossProblem problem;
     TF_RETURN_IF_ERROR(GetProblem(context, &problem));
-    tf::Tensor labels, *output;
+    tf::Tensor labels;
     TF_RETURN_IF_ERROR(
         AllocateWorkspace(context, cuda::UploadBytes(problem), &labels));
     LossInputs inputs;
     TF_RETURN_IF_ERROR(
         ToTf(cuda::Upload(problem, labels.data(), StreamOf(context), &inputs)));
-    const tf::TensorShape rows = {problem.values.batch};
-    TF_RETURN_IF_ERROR(context->allocate_output(
-        0, num_outputs() > 1 ? rows : context->input(0).shape(), &output));
-    return Launch(context, problem, inputs, output->data());
+    return Launch(context, problem, inputs);
   }
 
   virtual absl::Status Launch(tf::OpKernelContext* context,
                               const LossProblem& problem,
-                              const LossInputs& inputs, void* output) const = 0;
+                              const LossInputs& inputs) const = 0;
 };
 
 class GpuLossKernel : public GpuLatticeKernel {
   using GpuLatticeKernel::GpuLatticeKernel;
 
   absl::Status Launch(tf::OpKernelContext* context, const LossProblem& problem,
-                      const LossInputs& inputs, void* output) const override {
+                      const LossInputs& inputs) const override {
     TF_RETURN_IF_ERROR(ToTf(ReportShortRows(problem)));
     std::optional<SavedState> saved;
     TF_RETURN_IF_ERROR(AllocateSaved(context, problem, &saved));
@@ -65,8 +63,11 @@ class GpuLossKernel : public GpuLatticeKernel {
     tf::Tensor workspace;
     TF_RETURN_IF_ERROR(AllocateWorkspace(
         context, cuda::LossWorkspaceBytes(inputs, saving), &workspace));
-    return ToTf(cuda::Loss(inputs, saving, saved.value_or(SavedState()), output,
-                           workspace.data(), StreamOf(context)));
+    tf::Tensor* loss;
+    TF_RETURN_IF_ERROR(
+        context->allocate_output(0, {problem.values.batch}, &loss));
+    return ToTf(cuda::Loss(inputs, saving, saved.value_or(SavedState()),
+                           loss->data(), workspace.data(), StreamOf(context)));
   }
 };
 
@@ -74,14 +75,17 @@ class GpuLossGradKernel : public GpuLatticeKernel {
   using GpuLatticeKernel::GpuLatticeKernel;
 
   absl::Status Launch(tf::OpKernelContext* context, const LossProblem& problem,
-                      const LossInputs& inputs, void* output) const override {
+                      const LossInputs& inputs) const override {
     const void* upstream;
     ConstSavedState saved;
     TF_RETURN_IF_ERROR(GetGradientInputs(context, problem, &upstream, &saved));
     tf::Tensor workspace;
     TF_RETURN_IF_ERROR(AllocateWorkspace(
         context, cuda::GradientWorkspaceBytes(inputs), &workspace));
-    return ToTf(cuda::LossGradient(inputs, saved, upstream, output,
+    tf::Tensor* output;
+    TF_RETURN_IF_ERROR(
+        context->allocate_output(0, context->input(0).shape(), &output));
+    return ToTf(cuda::LossGradient(inputs, saved, upstream, output->data(),
                                    workspace.data(), StreamOf(context)));
   }
 };
@@ -90,12 +94,30 @@ class GpuPosteriorsKernel : public GpuLatticeKernel {
   using GpuLatticeKernel::GpuLatticeKernel;
 
   absl::Status Launch(tf::OpKernelContext* context, const LossProblem&,
-                      const LossInputs& inputs, void* output) const override {
+                      const LossInputs& inputs) const override {
     tf::Tensor workspace;
     TF_RETURN_IF_ERROR(AllocateWorkspace(
         context, cuda::PosteriorsWorkspaceBytes(inputs), &workspace));
+    tf::Tensor* output;
+    TF_RETURN_IF_ERROR(
+        context->allocate_output(0, context->input(0).shape(), &output));
+    return ToTf(cuda::Posteriors(inputs, output->data(), workspace.data(),
+                                 StreamOf(context)));
+  }
+};
+
+class GpuForcedAlignKernel : public GpuLatticeKernel {
+  using GpuLatticeKernel::GpuLatticeKernel;
+
+  absl::Status Launch(tf::OpKernelContext* context, const LossProblem& problem,
+                      const LossInputs& inputs) const override {
+    AlignmentOutputs outputs;
+    TF_RETURN_IF_ERROR(AllocateAlignment(context, problem, &outputs));
+    tf::Tensor workspace;
+    TF_RETURN_IF_ERROR(AllocateWorkspace(
+        context, cuda::AlignWorkspaceBytes(inputs), &workspace));
     return ToTf(
-        cuda::Posteriors(inputs, output, workspace.data(), StreamOf(context)));
+        cuda::Align(inputs, outputs, workspace.data(), StreamOf(context)));
   }
 };
 
@@ -159,6 +181,7 @@ class GpuBeamKernel : public BeamKernelBase {
 CTC_REGISTER_LATTICE("TfCtcLoss", GpuLossKernel);
 CTC_REGISTER_LATTICE("TfCtcLossGrad", GpuLossGradKernel);
 CTC_REGISTER_LATTICE("TfCtcPosteriors", GpuPosteriorsKernel);
+CTC_REGISTER_LATTICE("TfCtcForcedAlign", GpuForcedAlignKernel);
 CTC_REGISTER_DECODER("TfCtcGreedyDecoder", GpuGreedyKernel);
 CTC_REGISTER_DECODER("TfCtcBeamSearchDecoder", GpuBeamKernel);
 

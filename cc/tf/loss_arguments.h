@@ -2,6 +2,7 @@
 #ifndef CC_TF_LOSS_ARGUMENTS_H_
 #define CC_TF_LOSS_ARGUMENTS_H_
 
+#include "cc/core/alignment.h"
 #include "cc/core/loss_problem.h"
 #include "cc/tf/adapter.h"
 
@@ -27,6 +28,9 @@ struct LossAttributes {
     TF_RETURN_IF_ERROR(c->GetAttr("merge_repeated", &options.merge_repeated));
     TF_RETURN_IF_ERROR(
         c->GetAttr("collapse_repeated", &options.collapse_repeated));
+    float delay_penalty;
+    TF_RETURN_IF_ERROR(c->GetAttr("delay_penalty", &delay_penalty));
+    options.delay_penalty = delay_penalty;
     if (c->HasAttr("for_gradient")) {
       TF_RETURN_IF_ERROR(c->GetAttr("for_gradient", &for_gradient));
     }
@@ -90,12 +94,41 @@ class LatticeKernel : public Kernel {
     return absl::OkStatus();
   }
 
-  // The gradient op's last three inputs.
+  static absl::Status AllocateAlignment(tf::OpKernelContext* context,
+                                        const LossProblem& problem,
+                                        AlignmentOutputs* outputs) {
+    if (context->expected_output_dtype(4) !=
+        AccumulatorOf(context->input_dtype(0))) {
+      return absl::InvalidArgumentError(
+          "Tscores must be float64 for float64 logits, and otherwise float32");
+    }
+    const int64_t batch = problem.values.batch;
+    const tf::TensorShape& labels = context->input(1).shape();
+    const tf::TensorShape shapes[] = {
+        {batch, problem.values.frames}, labels, labels, labels, {batch}};
+    void* data[5];
+    for (int i = 0; i < 5; ++i) {
+      tf::Tensor* output;
+      TF_RETURN_IF_ERROR(context->allocate_output(i, shapes[i], &output));
+      data[i] = output->data();
+    }
+    *outputs = {labels.dim_size(1),
+                static_cast<int32_t*>(data[0]),
+                static_cast<int32_t*>(data[1]),
+                static_cast<int32_t*>(data[2]),
+                data[3],
+                data[4]};
+    return absl::OkStatus();
+  }
+
+  // `upstream`, and the two inputs after it.
   static absl::Status GetGradientInputs(tf::OpKernelContext* context,
                                         const LossProblem& problem,
                                         const void** upstream,
                                         ConstSavedState* saved) {
-    const int first = context->num_inputs() - 3;
+    int first, unused;
+    TF_RETURN_IF_ERROR(
+        context->op_kernel().InputRange("upstream", &first, &unused));
     const int64_t frames = problem.values.frames;
     const char* names[] = {"upstream", "saved_posteriors", "saved_normalizers"};
     const tf::TensorShape shapes[] = {{problem.values.batch},

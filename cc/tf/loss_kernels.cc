@@ -1,8 +1,9 @@
-// CPU kernels for the loss, its gradient and its posteriors.
+// CPU kernels for the ops on the lattice.
 
 #include <cstring>
 #include <vector>
 
+#include "cc/cpu/align.h"
 #include "cc/cpu/loss.h"
 #include "cc/tf/loss_arguments.h"
 
@@ -46,6 +47,52 @@ class LossGradKernel : public LatticeKernel {
         context->allocate_output(0, context->input(0).shape(), &gradient));
     cpu::LossGradient(problem, saved, upstream, IntraOpPool(context),
                       gradient->data());
+    return absl::OkStatus();
+  }
+};
+
+class HessianProductKernel : public LatticeKernel {
+  using LatticeKernel::LatticeKernel;
+
+  absl::Status Run(tf::OpKernelContext* context) const override {
+    LossProblem problem;
+    TF_RETURN_IF_ERROR(GetProblem(context, &problem));
+    const void* upstream;
+    ConstSavedState saved;
+    TF_RETURN_IF_ERROR(GetGradientInputs(context, problem, &upstream, &saved));
+    const tf::TensorShape& shape = context->input(0).shape();
+    const tf::Tensor& direction = context->input(num_inputs() - 1);
+    if (direction.shape() != shape) {
+      return ToTf(InvalidArgument("direction has shape ",
+                                  direction.shape().DebugString(),
+                                  ", but must have ", shape.DebugString()));
+    }
+    const cpu::ThreadPool pool = IntraOpPool(context);
+    const cpu::LossPlan plan(problem, pool, {/*for_hessian=*/true});
+    tf::Tensor workspace, *product;
+    TF_RETURN_IF_ERROR(AllocateWorkspace(
+        context, plan.workspace_bytes_with_state(), &workspace));
+    TF_RETURN_IF_ERROR(context->allocate_output(0, shape, &product));
+    plan.HessianProduct(saved.normalizers, upstream, direction.data(),
+                        workspace.data(), product->data());
+    return absl::OkStatus();
+  }
+};
+
+class ForcedAlignKernel : public LatticeKernel {
+  using LatticeKernel::LatticeKernel;
+
+  absl::Status Run(tf::OpKernelContext* context) const override {
+    LossProblem problem;
+    TF_RETURN_IF_ERROR(GetProblem(context, &problem));
+    AlignmentOutputs outputs;
+    TF_RETURN_IF_ERROR(AllocateAlignment(context, problem, &outputs));
+    const cpu::ThreadPool pool = IntraOpPool(context);
+    const cpu::AlignPlan plan(problem, pool);
+    tf::Tensor workspace;
+    TF_RETURN_IF_ERROR(
+        AllocateWorkspace(context, plan.workspace_bytes(), &workspace));
+    plan.Run(workspace.data(), outputs);
     return absl::OkStatus();
   }
 };
@@ -124,6 +171,10 @@ class DenseLabelsKernel : public Kernel {
 REGISTER_KERNEL_BUILDER(Name("TfCtcLoss").Device(tf::DEVICE_CPU), LossKernel);
 REGISTER_KERNEL_BUILDER(Name("TfCtcLossGrad").Device(tf::DEVICE_CPU),
                         LossGradKernel);
+REGISTER_KERNEL_BUILDER(Name("TfCtcLossHessianProduct").Device(tf::DEVICE_CPU),
+                        HessianProductKernel);
+REGISTER_KERNEL_BUILDER(Name("TfCtcForcedAlign").Device(tf::DEVICE_CPU),
+                        ForcedAlignKernel);
 REGISTER_KERNEL_BUILDER(Name("TfCtcPosteriors").Device(tf::DEVICE_CPU),
                         PosteriorsKernel);
 REGISTER_KERNEL_BUILDER(Name("TfCtcDenseLabels").Device(tf::DEVICE_CPU),

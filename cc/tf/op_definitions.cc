@@ -63,6 +63,17 @@ absl::Status LikeLogitsShape(InferenceContext* c) {
   return absl::OkStatus();
 }
 
+absl::Status ForcedAlignShape(InferenceContext* c) {
+  FrameDims dims;
+  TF_RETURN_IF_ERROR(GetLossDims(c, &dims));
+  RefineBatch(c, c->input(1), &dims);
+  c->set_output(0, c->Matrix(dims.batch, dims.frames));
+  for (int i : {1, 2, 3})
+    c->set_output(i, c->Matrix(dims.batch, c->Dim(c->input(1), 1)));
+  c->set_output(4, c->Vector(dims.batch));
+  return absl::OkStatus();
+}
+
 absl::Status DecoderShape(InferenceContext* c) {
   FrameDims dims;
   TF_RETURN_IF_ERROR(GetFrameDims(c, &dims));
@@ -113,7 +124,8 @@ absl::Status DenseLabelsShape(InferenceContext* c) {
       .Attr("norm_by_times: bool = false")                              \
       .Attr("merge_repeated: bool = true")                              \
       .Attr("collapse_repeated: bool = false")                          \
-      .Attr("drop_trailing_blanks: bool = false")
+      .Attr("drop_trailing_blanks: bool = false")                       \
+      .Attr("delay_penalty: float = 0")
 
 #define CTC_DECODER_ARGUMENTS                      \
   Input("inputs: T")                               \
@@ -138,6 +150,25 @@ REGISTER_OP("TfCtcLossGrad")
     .Input("saved_normalizers: Tsaved")
     .Output("gradient: T")
     .SetShapeFn(LikeLogitsShape);
+
+// The derivative of TfCtcLossGrad's result, as the logits move along
+// `direction`.
+REGISTER_OP("TfCtcLossHessianProduct")
+    .CTC_LOSS_ARGUMENTS.Input("upstream: T")
+    .Input("saved_posteriors: Tsaved")
+    .Input("saved_normalizers: Tsaved")
+    .Input("direction: T")
+    .Output("product: T")
+    .SetShapeFn(LikeLogitsShape);
+
+REGISTER_OP("TfCtcForcedAlign")
+    .CTC_LATTICE_ARGUMENTS.Attr("Tscores: {float, double} = DT_FLOAT")
+    .Output("path: int32")
+    .Output("start: int32")
+    .Output("end: int32")
+    .Output("confidence: Tscores")
+    .Output("log_prob: Tscores")
+    .SetShapeFn(ForcedAlignShape);
 
 REGISTER_OP("TfCtcPosteriors")
     .CTC_LATTICE_ARGUMENTS.Output("posteriors: T")

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "cc/core/emissions.h"
 #include "cc/core/segmenter.h"
 #include "cc/lm/lexicon.h"
 #include "cc/lm/ngram_model.h"
@@ -104,6 +105,54 @@ class ScoreTextKernel : public Kernel {
   }
 };
 
+class AlignedWordsKernel : public Kernel {
+  using Kernel::Kernel;
+
+  absl::Status Run(tf::OpKernelContext* context) const override {
+    const tf::TensorShape& spans = context->input(1).shape();
+    if (context->input(0).dims() != 2 || spans.dims() != 2 ||
+        context->input(0).dim_size(0) != spans.dim_size(0) ||
+        context->input(2).shape() != spans ||
+        context->input(3).shape() != spans) {
+      return absl::InvalidArgumentError(
+          "path must be [B, T], and start, end and confidence [B, L]");
+    }
+    TF_RETURN_IF_ERROR(ToTf(CheckAxis("path", spans.dim_size(0))));
+    const auto path = context->input(0).matrix<int32_t>();
+    const auto starts = context->input(1).matrix<int32_t>();
+    const auto ends = context->input(2).matrix<int32_t>();
+    const auto confidences = context->input(3).matrix<float>();
+    const Spellings spellings = StringsOf(context->input(4));
+    TimedRows<tf::tstring> words;
+    for (int64_t row = 0; row < spans.dim_size(0); ++row) {
+      std::vector<TimedToken> tokens;
+      for (int64_t u = 0; u < spans.dim_size(1) && starts(row, u) >= 0; ++u) {
+        const int32_t start = starts(row, u), end = ends(row, u);
+        if (start >= end || end > path.dimension(1)) {
+          return ToTf(InvalidArgument("label ", u, " of row ", row,
+                                      " spans frames ", start, " to ", end,
+                                      " of ", path.dimension(1)));
+        }
+        const int32_t label = path(row, start);
+        if (static_cast<size_t>(label) >= spellings.size()) {
+          return ToTf(InvalidArgument("label ", u, " of row ", row, " is ",
+                                      label, ", but the vocabulary has ",
+                                      spellings.size(), " classes"));
+        }
+        tokens.push_back({{start, end, end - start,
+                           double{confidences(row, u)} * (end - start)},
+                          label});
+      }
+      for (const TimedWord& word : GroupWords(tokens, spellings))
+        words.Add(word.text, word);
+      words.EndRow();
+    }
+    return words.SetOutputs(context, 0);
+  }
+};
+
+REGISTER_KERNEL_BUILDER(Name("TfCtcAlignedWords").Device(tf::DEVICE_CPU),
+                        AlignedWordsKernel);
 REGISTER_KERNEL_BUILDER(Name("TfCtcBuildLexicon").Device(tf::DEVICE_CPU),
                         BuildLexiconKernel);
 REGISTER_KERNEL_BUILDER(

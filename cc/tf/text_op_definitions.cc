@@ -81,6 +81,20 @@ REGISTER_OP("TfCtcScoreText")
       return absl::OkStatus();
     });
 
+// Takes the outputs of TfCtcForcedAlign.
+REGISTER_OP("TfCtcAlignedWords")
+    .Input("path: int32")
+    .Input("start: int32")
+    .Input("end: int32")
+    .Input("confidence: float")
+    .Input("spellings: string")
+    .Output("words: string")
+    .Output("word_splits: int64")
+    .Output("word_start: int32")
+    .Output("word_end: int32")
+    .Output("word_confidence: float")
+    .SetShapeFn(VectorsShape);
+
 // `beam` and `history` hold a StreamView in each row, and the rest is
 // ScorerParts. Empty tables stand for none. `boosts` may be one for all.
 #define CTC_SEARCH_ARGUMENTS                  \

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/base/casts.h"
 #include "absl/strings/str_cat.h"
 #include "cc/core/loss_problem.h"
 #include "cc/tf/adapter.h"
@@ -83,6 +84,13 @@ class LatticeXlaKernel : public tf::XlaOpKernel {
         absl::StrAppend(&config_, start, value.b() ? "true" : "false");
       if (option.type() == "int")
         absl::StrAppend(&config_, start, value.i(), " : i64");
+      if (option.type() == "float") {
+        // As bits, which no locale or rounding changes.
+        absl::StrAppend(
+            &config_, start, "0x",
+            absl::Hex(absl::bit_cast<uint32_t>(value.f()), absl::kZeroPad8),
+            " : f32");
+      }
       if (option.type() == "string")
         absl::StrAppend(&config_, start, "\"", value.s(), "\"");
     }
@@ -172,6 +180,8 @@ class LatticeXlaKernel : public tf::XlaOpKernel {
 
 CTC_REGISTER_XLA("TfCtcLoss", "XLA_CPU_JIT", "Host", TfCtcLossCpu);
 CTC_REGISTER_XLA("TfCtcLossGrad", "XLA_CPU_JIT", "Host", TfCtcLossGradCpu);
+CTC_REGISTER_XLA("TfCtcLossHessianProduct", "XLA_CPU_JIT", "Host",
+                 TfCtcLossHessianProductCpu);
 CTC_REGISTER_XLA("TfCtcPosteriors", "XLA_CPU_JIT", "Host", TfCtcPosteriorsCpu);
 
 #ifdef CTC_WITH_CUDA

@@ -63,6 +63,16 @@ Status ReadFloats(const Buffer& buffer, const char* name, DType dtype,
   return {};
 }
 
+template <class Void>
+Status ReadLikeLogits(const FrameLayout& layout, const Buffer& buffer,
+                      const char* name, Void** data) {
+  return ReadFloats(
+      buffer, name, layout.dtype,
+      {layout.time_major ? layout.frames : layout.batch,
+       layout.time_major ? layout.batch : layout.frames, layout.classes},
+      data);
+}
+
 // A [B] vector and a SavedState, from `first` on.
 template <class Buffers, class Void>
 Status ReadRowsAndState(const LossCall& call, const Buffers& buffers,
@@ -98,6 +108,8 @@ Status ReadLossCall(const ffi::RemainingArgs& arguments,
   options.collapse_repeated = Attribute(attributes, "collapse_repeated", false);
   options.drop_trailing_blanks =
       Attribute(attributes, "drop_trailing_blanks", false);
+  options.delay_penalty = Attribute(attributes, "delay_penalty", 0.0f);
+  CTC_RETURN_IF_ERROR(CheckLossOptions(options));
   call->for_gradient = Attribute(attributes, "for_gradient", true);
   CTC_RETURN_IF_ERROR(ParseInputKind(
       Attribute<std::string_view>(attributes, "input_kind", "logits"),
@@ -144,14 +156,14 @@ Status ReadGradientInputs(const LossCall& call,
                           upstream, saved);
 }
 
+Status ReadDirection(const LossCall& call, const ffi::RemainingArgs& arguments,
+                     const void** direction) {
+  return ReadLikeLogits(call.logits, At(arguments, 7), "direction", direction);
+}
+
 Status ReadFramesResult(const LossCall& call, const ffi::RemainingRets& results,
                         void** frames) {
-  const FrameLayout& layout = call.logits;
-  return ReadFloats(
-      At(results, 0), "the result", layout.dtype,
-      {layout.time_major ? layout.frames : layout.batch,
-       layout.time_major ? layout.batch : layout.frames, layout.classes},
-      frames);
+  return ReadLikeLogits(call.logits, At(results, 0), "the result", frames);
 }
 
 }  // namespace tf_ctc::xla_ffi

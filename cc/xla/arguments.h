@@ -30,6 +30,8 @@ Status ReadGradientInputs(const LossCall& call,
                           const void** upstream, ConstSavedState* saved);
 
 // The one result of the gradient and of the posteriors.
+Status ReadDirection(const LossCall& call, const ffi::RemainingArgs& arguments,
+                     const void** direction);
 Status ReadFramesResult(const LossCall& call, const ffi::RemainingRets& results,
                         void** frames);
 

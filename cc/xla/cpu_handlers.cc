@@ -55,6 +55,22 @@ Status LossGrad(const CpuCall& call, const ffi::RemainingArgs& arguments,
   return {};
 }
 
+Status HessianProduct(const CpuCall& call, const ffi::RemainingArgs& arguments,
+                      const ffi::RemainingRets& results) {
+  const void *upstream, *direction;
+  ConstSavedState saved;
+  void* product;
+  CTC_RETURN_IF_ERROR(ReadGradientInputs(call, arguments, &upstream, &saved));
+  CTC_RETURN_IF_ERROR(ReadDirection(call, arguments, &direction));
+  CTC_RETURN_IF_ERROR(ReadFramesResult(call, results, &product));
+  const cpu::LossPlan plan(call.problem, call.pool, {/*for_hessian=*/true});
+  const std::unique_ptr<char[]> workspace(
+      new char[plan.workspace_bytes_with_state()]);
+  plan.HessianProduct(saved.normalizers, upstream, direction, workspace.get(),
+                      product);
+  return {};
+}
+
 Status Posteriors(const CpuCall& call, const ffi::RemainingArgs&,
                   const ffi::RemainingRets& results) {
   void* posteriors;
@@ -78,6 +94,8 @@ auto Binding() {
 
 XLA_FFI_DEFINE_HANDLER_SYMBOL(TfCtcLossCpu, Handle<Loss>, Binding());
 XLA_FFI_DEFINE_HANDLER_SYMBOL(TfCtcLossGradCpu, Handle<LossGrad>, Binding());
+XLA_FFI_DEFINE_HANDLER_SYMBOL(TfCtcLossHessianProductCpu,
+                              Handle<HessianProduct>, Binding());
 XLA_FFI_DEFINE_HANDLER_SYMBOL(TfCtcPosteriorsCpu, Handle<Posteriors>,
                               Binding());
 

@@ -6,6 +6,7 @@
 
 extern "C" {
 XLA_FFI_Handler TfCtcLossCpu, TfCtcLossGradCpu, TfCtcPosteriorsCpu;
+XLA_FFI_Handler TfCtcLossHessianProductCpu;
 #ifdef CTC_WITH_CUDA
 XLA_FFI_Handler TfCtcLossCuda, TfCtcLossGradCuda, TfCtcPosteriorsCuda;
 #endif

@@ -7,6 +7,8 @@ cc_library(
         "batch.h",
         "cuda_checks.h",
         "testing.h",
+        "text_fixture.h",
+        "threads.h",
     ],
     deps = ["//cc/core"],
 )
@@ -19,6 +21,18 @@ cc_test(
     deps = [
         ":testing",
         "//cc/cpu",
+    ],
+)
+
+cc_test(
+    name = "text_test",
+    size = "small",
+    srcs = ["text_test.cc"],
+    copts = COMPILE_FLAGS,
+    deps = [
+        ":testing",
+        "//cc/cpu",
+        "//cc/lm",
     ],
 )
 

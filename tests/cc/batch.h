@@ -201,6 +201,58 @@ inline void CheckLossResult(const Batch& batch, const LossResult& result) {
   }
 }
 
+struct AlignResult {
+  bool operator==(const AlignResult& other) const {
+    return path == other.path && spans == other.spans &&
+           log_probs == other.log_probs;
+  }
+
+  std::vector<int32_t> path, spans;  // The starts, and then the ends.
+  std::vector<char> log_probs;
+};
+
+// The path must give the labels, and be as likely as a plain search finds.
+inline void CheckAlignResult(const Batch& batch, const AlignResult& result) {
+  const int rows = batch.layout.batch, blank = batch.options.blank_index;
+  for (int row = 0; row < rows; ++row) {
+    const int32_t* labels = batch.labels.data() + row * batch.width;
+    const int32_t* path = result.path.data() + row * batch.layout.frames;
+    const int states = 2 * batch.label_lengths[row] + 1;
+    const auto class_of = [&](int s) { return s % 2 ? labels[s / 2] : blank; };
+    std::vector<double> best(states, -INFINITY);
+    best[0] = 0;
+    double along_path = 0;
+    for (int t = 0; t < batch.lengths[row]; ++t) {
+      const std::vector<double> frame = batch.LogProbs(row, t);
+      for (int s = states; s-- > 0;) {
+        if (s > 0) best[s] = std::max(best[s], best[s - 1]);
+        if (s > 1 && class_of(s) != class_of(s - 2))
+          best[s] = std::max(best[s], best[s - 2]);
+        best[s] += frame[class_of(s)];
+      }
+      along_path += path[t] < 0 ? -INFINITY : frame[path[t]];
+    }
+    const double expected =
+        std::max(best[states - 1], best[std::max(states - 2, 0)]);
+    const DType accumulator = AccumulatorOf(batch.layout.dtype);
+    CHECK_NEAR(LoadScalar(result.log_probs.data(), accumulator, row), expected,
+               Tolerance(accumulator));
+    if (expected == -INFINITY) continue;
+    CHECK_NEAR(along_path, expected, 1e-12);
+    std::vector<int32_t> rebuilt(batch.layout.frames, -1);
+    std::fill_n(rebuilt.begin(), batch.lengths[row], blank);
+    for (int u = 0, previous_end = 0; u < states / 2; ++u) {
+      const int start = result.spans[row * batch.width + u];
+      const int end = result.spans[(rows + row) * batch.width + u];
+      CHECK(start >= previous_end + (u > 0 && labels[u] == labels[u - 1]) &&
+            end > start);
+      std::fill(rebuilt.begin() + start, rebuilt.begin() + (previous_end = end),
+                labels[u]);
+    }
+    CHECK(std::equal(rebuilt.begin(), rebuilt.end(), path));
+  }
+}
+
 // `greedy` keeps repeats, and `beam` has as many paths as it is wide.
 inline void CheckDecoded(const Batch& batch, const BeamOptions& options,
                          const std::vector<Hypothesis>& greedy,

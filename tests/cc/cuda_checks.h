@@ -4,6 +4,7 @@
 
 #include <cuda_runtime.h>
 
+#include "cc/cuda/align.h"
 #include "cc/cuda/decoders.h"
 #include "cc/cuda/loss.h"
 #include "tests/cc/batch.h"
@@ -31,8 +32,9 @@ class DeviceBuffer {
     return {static_cast<const int32_t*>(data_), bytes_ / 4};
   }
 
-  std::vector<char> Read() const {
-    std::vector<char> host(bytes_);
+  template <class T = char>
+  std::vector<T> Read() const {
+    std::vector<T> host(bytes_ / sizeof(T));
     CHECK(cuda::CopyAndWait(host.data(), data_, bytes_, nullptr).ok());
     return host;
   }
@@ -43,15 +45,49 @@ class DeviceBuffer {
 };
 
 // With labels and lengths unchecked on the device, as XLA has them.
+struct DeviceBatch {
+  explicit DeviceBatch(const Batch& batch)
+      : logits(batch.values),
+        labels(batch.labels),
+        label_lengths(batch.label_lengths),
+        lengths(batch.lengths),
+        inputs{{batch.layout, logits.data()},
+               {labels.indices(), batch.layout.batch, batch.width,
+                label_lengths.indices()},
+               lengths.indices(),
+               batch.options} {}
+
+  const DeviceBuffer logits, labels, label_lengths, lengths;
+  const LossInputs inputs;
+};
+
+inline AlignResult RunCudaAlign(const Batch& batch,
+                                cuda::AlignLimits limits = {}) {
+  const DeviceBatch device(batch);
+  const int64_t rows = batch.layout.batch, count = rows * batch.width;
+  const DeviceBuffer path(4 * rows * batch.layout.frames), spans(8 * count),
+      confidence(8 * count), log_probs(8 * rows);
+  const DeviceBuffer workspace(
+      cuda::AlignWorkspaceBytes(device.inputs, limits));
+  auto* starts = static_cast<int32_t*>(spans.data());
+  CHECK(cuda::Align(device.inputs,
+                    {batch.width, static_cast<int32_t*>(path.data()), starts,
+                     starts + count, confidence.data(), log_probs.data()},
+                    workspace.data(), nullptr, limits)
+            .ok());
+  return {path.Read<int32_t>(), spans.Read<int32_t>(), log_probs.Read()};
+}
+
+inline void CheckCudaAlign(const Batch& batch) {
+  const AlignResult result = RunCudaAlign(batch);
+  CheckAlignResult(batch, result);
+  CHECK(RunCudaAlign(batch, {0, 64, 0}) == result);
+}
+
 inline LossResult RunCudaLoss(const Batch& batch, cuda::Tiers tiers = {}) {
   const FrameLayout& layout = batch.layout;
-  const DeviceBuffer logits(batch.values), labels(batch.labels),
-      label_lengths(batch.label_lengths), lengths(batch.lengths);
-  const LossInputs inputs = {
-      {layout, logits.data()},
-      {labels.indices(), layout.batch, batch.width, label_lengths.indices()},
-      lengths.indices(),
-      batch.options};
+  const DeviceBatch device(batch);
+  const LossInputs& inputs = device.inputs;
   const int64_t bytes =
       layout.batch * layout.frames * SizeOf(AccumulatorOf(layout.dtype));
   const DeviceBuffer posteriors(bytes * SlotCount(layout.classes, batch.width)),
@@ -59,7 +95,7 @@ inline LossResult RunCudaLoss(const Batch& batch, cuda::Tiers tiers = {}) {
   const DeviceBuffer losses(layout.batch * SizeOf(layout.dtype)),
       gradient(layout.bytes());
   const DeviceBuffer first(
-      cuda::LossWorkspaceBytes(inputs, Saving::kForGradient));
+      cuda::LossWorkspaceBytes(inputs, Saving::kForGradient, tiers));
   const DeviceBuffer second(cuda::GradientWorkspaceBytes(inputs));
   CHECK(cuda::Loss(inputs, Saving::kForGradient,
                    {posteriors.data(), normalizers.data()}, losses.data(),
@@ -79,7 +115,9 @@ inline LossResult RunCudaLoss(const Batch& batch, cuda::Tiers tiers = {}) {
 inline void CheckCudaLoss(const Batch& batch) {
   const LossResult result = RunCudaLoss(batch);
   CheckLossResult(batch, result);
-  for (const cuda::Tiers tiers : {cuda::Tiers{0, 32}, cuda::Tiers{0, 64}}) {
+  for (const cuda::Tiers tiers :
+       {cuda::Tiers{0, 32}, cuda::Tiers{0, 64}, cuda::Tiers{0, 32, 0},
+        cuda::Tiers{64, 512, 0}}) {
     CHECK(RunCudaLoss(batch, tiers) == result);
   }
 }
@@ -114,12 +152,18 @@ inline void CheckBadRowsAreNaN() {
   for (int row = 0; row < 6; ++row)
     CHECK(std::isnan(result.losses[row]) == (row < 5));
   CHECK(std::isnan(batch.Get(result.gradient, 0, 0, 0)));
+  const std::vector<char> log_probs = RunCudaAlign(batch).log_probs;
+  for (int row = 0; row < 6; ++row) {
+    CHECK(std::isnan(LoadScalar(log_probs.data(), DType::kFloat32, row)) ==
+          (row < 5));
+  }
 }
 
 // Small, and yet through every kernel and barrier.
 inline void CheckEveryKernel() {
   CheckCudaLoss(Batch(2, DType::kFloat32, 2, 170, 140, 200));
   CheckCudaLoss(Batch(3, DType::kFloat32, 3, 60, 40, 9));
+  CheckCudaAlign(Batch(6, DType::kFloat32, 2, 330, 290, 30));
   CheckCudaDecoders(Batch(4, DType::kFloat32, 2, 12, 0, 30), 40);
   Batch speech(5, DType::kFloat32, 4, 60, 0, 5, 1);
   for (int row = 0; row < 4; ++row) {

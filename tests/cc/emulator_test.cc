@@ -25,7 +25,7 @@ bool PassesWithout(emulator::Site barrier) {
 
 void TestRemovedBarriers() {
   CheckEveryKernel();
-  CHECK(emulator::controls.barriers_seen.size() >= 7);
+  CHECK(emulator::controls.barriers_seen.size() >= 10);
   CHECK(PassesWithout({"no such file", 0}));
   for (const emulator::Site& barrier : emulator::controls.barriers_seen) {
     // That one only orders memory: a shuffle follows, which here is a barrier

@@ -87,7 +87,7 @@ class CTCDecoder(_common.Layer):
         self._token_threshold, self._beam_threshold = token_threshold, beam_threshold
         self._input_kind, self._backend = input_kind, backend
         self.supports_jit = vocabulary is None and beam_width is None and backend != "native"
-        self._text_search = None
+        self._text_search: _text_search.TextSearch | None = None
         if guided:
             self._set_up_text_search(
                 language_model,

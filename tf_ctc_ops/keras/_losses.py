@@ -20,6 +20,7 @@ class _RowLosses:
     norm_by_label_length: bool
     norm_by_times: bool
     backend: str
+    delay_penalty: float
 
     def __post_init__(self) -> None:
         _arguments.check_choice("on_infeasible", self.on_infeasible, _loss.ON_INFEASIBLE)
@@ -39,7 +40,7 @@ class _RowLosses:
         )
         # A half type has too few digits for a loss.
         logits = tf.cast(logits, tf.float64 if dtype == "float64" else tf.float32)
-        if self.norm_by_times:
+        if self.norm_by_times or self.delay_penalty:
             blank = _common.certain_blank(logits, self.blank_index, self.input_kind)
             real = _rows.within(logits, logit_length)
             padding = _rows.count(real) - _rows.end_of(real & tf.reduce_any(logits != blank, -1))
@@ -57,6 +58,7 @@ class _RowLosses:
             backend=self.backend,
             on_infeasible="warn" if self.on_infeasible == "zero" else self.on_infeasible,
             norm_by_times=self.norm_by_times,
+            delay_penalty=self.delay_penalty,
         )
         if not self.norm_by_label_length:
             return losses
@@ -89,6 +91,7 @@ class CTCLoss(keras.losses.Loss):
         input_kind: `"logits"`, `"log_probs"` or `"probs"`.
         norm_by_label_length: divides each row's loss by its label count, as PyTorch's mean does.
         norm_by_times: divides each row's gradient by its frames, trailing certain blanks aside.
+        delay_penalty: as for `tf_ctc_ops.ctc_loss`, trailing certain blanks aside.
         backend: as for `tf_ctc_ops.ctc_loss`.
         reduction, name, dtype: as for any Keras loss.
     """
@@ -101,6 +104,7 @@ class CTCLoss(keras.losses.Loss):
         input_kind: str = "logits",
         norm_by_label_length: bool = False,
         norm_by_times: bool = False,
+        delay_penalty: float = 0.0,
         backend: str = "auto",
         reduction: str | None = "sum_over_batch_size",
         name: str = "ctc_loss",
@@ -117,6 +121,7 @@ class CTCLoss(keras.losses.Loss):
             norm_by_label_length,
             norm_by_times,
             backend,
+            _loss.as_delay_penalty(delay_penalty),
         )
 
     @_arguments.entry_point
@@ -155,6 +160,7 @@ class CTCLossLayer(_common.Layer):
         input_kind: str = "logits",
         norm_by_label_length: bool = False,
         norm_by_times: bool = False,
+        delay_penalty: float = 0.0,
         backend: str = "auto",
         **kwargs: Any,
     ) -> None:
@@ -166,6 +172,7 @@ class CTCLossLayer(_common.Layer):
             norm_by_label_length,
             norm_by_times,
             backend,
+            _loss.as_delay_penalty(delay_penalty),
         )
 
     def call(

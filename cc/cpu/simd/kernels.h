@@ -8,18 +8,41 @@
 #include <string_view>
 #include <vector>
 
+#include "cc/core/alignment.h"
 #include "cc/core/loss_problem.h"
 #include "cc/cpu/parallel.h"
 
 namespace tf_ctc::cpu {
 
+// The forward variables of a block of tiles are kept, and should stay in the L2
+// cache. Recomputing the other blocks from checkpoints is faster than fetching
+// them from memory, and bounds the workspace.
+inline constexpr int64_t kBlockBytes = 256 << 10;
+
 // All that the size of a row's workspace depends on.
 struct RowShape {
+  static RowShape Of(const LossProblem& problem, int64_t row) {
+    return {problem.lengths[row], problem.labels.length(row),
+            problem.values.classes, problem.slots_are_classes(),
+            problem.options.delay_penalty != 0};
+  }
+
   int64_t frames;
   int64_t labels;
   int64_t classes;
   bool slots_are_classes;
-  int team;  // Threads that share the row.
+  bool delayed;
+  int team = 1;  // Threads that share the row.
+  int64_t block_bytes = kBlockBytes;
+};
+
+struct AlignTask {
+  const LossProblem* problem;
+  int64_t row;
+  RowShape shape;
+  int64_t choice_bytes;
+  AlignmentOutputs outputs;  // Filled as for a row without an alignment.
+  char* workspace;
 };
 
 struct RowTask {
@@ -30,6 +53,7 @@ struct RowTask {
   SavedState saved;
   char* workspace;
   const ThreadPool* pool;
+  const void* direction;  // Like the logits; only for tangents.
 };
 
 // Asks for `weights[row] * (softmax - posterior)` in the logits' layout.
@@ -39,6 +63,7 @@ struct GradientTask {
   const double* weights;
   bool with_softmax;
   char* output;
+  const void* direction = nullptr;  // Only for a Hessian-vector product.
 };
 
 struct FramePeak {
@@ -63,6 +88,11 @@ struct TypedKernels {
   std::optional<double> (*solve_row)(const RowTask& task);
   void (*write_gradient)(const GradientTask& task, int64_t first_span,
                          int64_t last_span, Real* scratch);
+  // The saved posteriors are their tangents, and `scratch` holds three frames.
+  void (*write_hessian_product)(const GradientTask& task, int64_t first_span,
+                                int64_t last_span, Real* scratch);
+  int64_t (*align_workspace_bytes)(const AlignTask& task);
+  double (*align_row)(const AlignTask& task);  // The log-probability.
   // Fills `peaks`, which is [B, T], for the real frames in the spans.
   // With `softmax`, their values are log-probabilities.
   void (*find_peaks)(const Emissions& emissions, bool softmax,
@@ -90,6 +120,10 @@ struct Kernels {
   const char* name;
   TypedKernels<float> float32;
   TypedKernels<double> float64;
+  // As `solve_row`, but saves the posteriors' derivatives along the direction.
+  // They are differences of long sums, so they are always made in float64.
+  int64_t (*tangent_workspace_bytes)(const RowShape& shape);
+  std::optional<double> (*solve_tangents)(const RowTask& task);
 };
 
 // The builds that this CPU can run, fastest first.

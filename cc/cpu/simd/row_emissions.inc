@@ -4,22 +4,69 @@
 template <class Real>
 class RowEmissions {
  public:
-  RowEmissions(const RowTask& task, const Row<Real>& row, Real* scratch)
-      : logits_(task.problem->values),
-        kind_(task.problem->options.input_kind),
-        first_frame_(logits_.at(task.row, 0)),
+  RowEmissions(const LossProblem& problem, int64_t index,
+               const RowFrames<Real>& row, Real* scratch)
+      : logits_(problem.values),
+        kind_(problem.options.input_kind),
+        first_frame_(logits_.at(index, 0)),
         stride_(logits_.frame_stride()),
         row_(row),
         scratch_(scratch) {}
 
-  void Fill(int64_t first_tile, int64_t last_tile) {
-    for (int64_t tile = first_tile; tile < last_tile; ++tile) {
-      if (kind_ == InputKind::kLogits) {
-        FillTile<InputKind::kLogits>(tile);
-      } else if (kind_ == InputKind::kLogProbs) {
-        FillTile<InputKind::kLogProbs>(tile);
+  // Leaves each slot's raw values in the table's mantissas.
+  template <class Value>
+  void Read(int64_t tile, Value* table) {
+    if (kind_ == InputKind::kLogits) {
+      ReadAs<InputKind::kLogits>(tile, table);
+    } else if (kind_ == InputKind::kLogProbs) {
+      ReadAs<InputKind::kLogProbs>(tile, table);
+    } else {
+      ReadAs<InputKind::kProbs>(tile, table);
+    }
+  }
+
+  template <class Value>
+  void Fill(int64_t tile, Value* table) {
+    Read(tile, table);
+    const V peak = row_.peaks[tile];
+    const bool probs = kind_ == InputKind::kProbs;
+    for (int64_t slot = 0, slots = row_.slots; slot < slots; ++slot) {
+      const V value = table[slot].mantissa;
+      const Scaled<V> emission =
+          probs ? ScaledProbability(value) : ScaledExp(value, peak);
+      table[slot].mantissa = emission.mantissa;
+      table[slot].exponent = emission.exponent;
+    }
+    table[row_.slots] = Zero<Value>();
+  }
+
+  // Gives a filled table its derivatives along `direction`, which is like the
+  // logits.
+  void AddTangents(int64_t tile, const void* direction,
+                   Dual<Vec<Real>>* table) const {
+    // A probability of 0 has a derivative, but no exponent to share with it. A
+    // tiny one stands in.
+    constexpr Real kTinyExponent = -600;
+    const char* frames[kWidth];
+    for (int i = 0; i < kWidth; ++i) {
+      frames[i] =
+          static_cast<const char*>(direction) +
+          (FrameAt(tile * kWidth + i) - static_cast<const char*>(logits_.data));
+    }
+    for (int64_t slot = 0; slot < row_.slots; ++slot) {
+      V step = {};
+      for (int i = 0; i < kWidth; ++i) {
+        SetLane(&step, i,
+                LoadScalar(frames[i], logits_.dtype, row_.slot_classes[slot]));
+      }
+      Dual<V>& emission = table[slot];
+      if (kind_ == InputKind::kProbs) {
+        emission.exponent = emission.exponent > kZeroExponent
+                                ? emission.exponent
+                                : Splat<V>(kTinyExponent);
+        emission.tangent = Scale(step, -emission.exponent);
       } else {
-        FillTile<InputKind::kProbs>(tile);
+        emission.tangent = step * emission.mantissa;
       }
     }
   }
@@ -32,29 +79,19 @@ class RowEmissions {
     return first_frame_ + std::min(frame, row_.shape.frames - 1) * stride_;
   }
 
-  template <InputKind kKind>
-  void FillTile(int64_t tile) {
+  template <InputKind kKind, class Value>
+  void ReadAs(int64_t tile, Value* table) {
     if (logits_.classes <= kFewClasses) {
-      ReadTransposed<kKind>(tile);
+      ReadTransposed<kKind>(tile, table);
     } else {
-      ReadByFrame<kKind>(tile);
+      ReadByFrame<kKind>(tile, table);
     }
-    V& peak = row_.peaks[tile];
     if constexpr (kKind != InputKind::kLogits) row_.sums[tile] += 1;
-    if constexpr (kKind == InputKind::kProbs) peak = V{};
-    const V offset = peak;
-    Scaled<V>* table = row_.TableOf(tile);
-    for (int64_t slot = 0, slots = row_.slots; slot < slots; ++slot) {
-      const V value = table[slot].mantissa;
-      table[slot] = kKind == InputKind::kProbs ? ScaledProbability(value)
-                                               : ScaledExp(value, offset);
-    }
-    table[row_.slots] = Zero<V>();
+    if constexpr (kKind == InputKind::kProbs) row_.peaks[tile] = V{};
   }
 
-  // Both readers leave each slot's raw values in the table's mantissas.
-  template <InputKind kKind>
-  void ReadTransposed(int64_t tile) {
+  template <InputKind kKind, class Value>
+  void ReadTransposed(int64_t tile, Value* table) {
     const int classes = logits_.classes;
     const Real* frames[kWidth];
     for (int i = 0; i < kWidth; ++i) {
@@ -84,20 +121,18 @@ class RowEmissions {
     for (int c = 0; c < classes; ++c) sum += SumTerm<kKind>(columns[c], peak);
     row_.peaks[tile] = peak;
     row_.sums[tile] = sum;
-    Scaled<V>* table = row_.TableOf(tile);
     for (int64_t slot = 0, slots = row_.slots; slot < slots; ++slot) {
       table[slot].mantissa = columns[row_.slot_classes[slot]];
     }
   }
 
-  template <InputKind kKind>
-  void ReadByFrame(int64_t tile) {
+  template <InputKind kKind, class Value>
+  void ReadByFrame(int64_t tile, Value* table) {
     const int64_t classes = logits_.classes;
     const int64_t slots = row_.slots;
     const int32_t* slot_classes = row_.slot_classes;
     // Far enough ahead to cover the latency of memory.
     const int64_t lead = DivideUp(4096, logits_.frame_bytes());
-    Scaled<V>* table = row_.TableOf(tile);
     const Real* values = nullptr;
     Real peak = 0;
     Real sum = 0;
@@ -127,6 +162,6 @@ class RowEmissions {
   const InputKind kind_;
   const char* const first_frame_;
   const int64_t stride_;
-  const Row<Real>& row_;
+  const RowFrames<Real>& row_;
   Real* const scratch_;
 };

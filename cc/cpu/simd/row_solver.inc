@@ -1,7 +1,7 @@
 // Orders the steps for one row, on one thread or a team of them. A state goes
 // through the same operations either way, so the results have the same bits.
 
-template <class Real>
+template <class Real, template <class> class Number>
 class RowSolver {
  public:
   RowSolver(const RowTask& task, Arena arena)
@@ -9,19 +9,24 @@ class RowSolver {
 
   std::optional<double> Solve() {
     const int64_t frames = row_.shape.frames;
-    if (kSingle && frames > kExactExponent) return std::nullopt;
+    const double delay = problem_.options.delay_penalty;
+    if (kSingle && frames * (1 + delay * row_.shape.labels) > kExactExponent)
+      return std::nullopt;
     if (frames == 0) {
       return WithoutGradient(row_.shape.labels == 0 ? 0 : kInfinity<double>);
     }
     row_.MapLabels(problem_.labels.row(task_.row), problem_.blank,
                    problem_.options.merge_repeated);
     ReadEmissions();
-    const double normalizer = LogNormalizer();
+    // The log of what the table's emissions are too large by, over all frames.
+    const double normalizer = row_.LogNormalizer(
+        -(problem_.options.input_kind == InputKind::kLogProbs));
     if (std::isnan(normalizer)) return WithoutGradient(normalizer);
     if (problem_.FramesNeeded(task_.row) > frames) {
       return WithoutGradient(kInfinity<double>);
     }
 
+    if (row_.shape.delayed) FillDelayFactors();
     SweepToCheckpoints();
     const double exponent = likelihood_.exponent[0];
     if (IsZeroExponent(exponent)) return WithoutGradient(kInfinity<double>);
@@ -32,18 +37,16 @@ class RowSolver {
     }
     const double loss = normalizer - exponent * kLn2 -
                         std::log(double{likelihood_.mantissa[0]});
-    return problem_.options.input_kind == InputKind::kLogits
-               ? std::max(0.0, loss)
-               : loss;
+    return IsNeverNegative(problem_.options) ? std::max(0.0, loss) : loss;
   }
 
  private:
-  using V = Vec<Real>;
-  static constexpr int kWidth = kLanes<Real>;
+  using Value = Number<Vec<Real>>;
   static constexpr bool kSingle = sizeof(Real) == 4;
 
-  // No state that matters has an exponent much beyond the likelihood's and the
-  // frame count. While both are below this, float holds all of them exactly.
+  // No state that matters has an exponent much beyond the likelihood's, the
+  // frame count and the delay factors' sum. While those are below this, float
+  // holds all of them exactly.
   static constexpr int64_t kExactExponent = 1 << 20;
 
   bool saving() const { return task_.saving != Saving::kNothing; }
@@ -59,30 +62,28 @@ class RowSolver {
   }
 
   void ReadTiles(int64_t first, int64_t last, int worker) {
-    RowEmissions<Real>(task_, row_, row_.ScratchOf(worker).frames)
-        .Fill(first, last);
+    RowEmissions<Real> emissions(problem_, task_.row, row_,
+                                 row_.ScratchOf(worker).frames);
+    for (int64_t tile = first; tile < last; ++tile) {
+      emissions.Fill(tile, row_.TableOf(tile));
+      if constexpr (kIsDual<Value>)
+        emissions.AddTangents(tile, task_.direction, row_.TableOf(tile));
+    }
   }
 
-  // The log of what the table's emissions are too large by, over all frames.
-  double LogNormalizer() const {
-    const auto* sums = reinterpret_cast<const Real*>(row_.sums);
-    const auto* peaks = reinterpret_cast<const Real*>(row_.peaks);
-    double logarithm = 0;
-    double product = 1;
-    for (int64_t frame = 0; frame < row_.shape.frames; ++frame) {
-      product *= sums[frame];
-      if (product > 1e250) logarithm += std::log(std::exchange(product, 1));
+  void FillDelayFactors() {
+    const int64_t frames = row_.shape.frames;
+    for (int64_t t = 0; t <= frames; ++t) {
+      const double power =
+          problem_.options.delay_penalty * (frames / 2 - t) / kLn2;
+      const double exponent = std::rint(power);
+      row_.delay_factors[t] = {Real(std::exp2(power - exponent)),
+                               Real(exponent)};
     }
-    if (problem_.options.input_kind == InputKind::kLogProbs) {
-      for (int64_t frame = 0; frame < row_.shape.frames; ++frame) {
-        logarithm -= peaks[frame];
-      }
-    }
-    return logarithm + std::log(product);
   }
 
-  void CopyStates(const States<V>* source, States<V>* target) const {
-    std::memcpy(target, source, row_.vectors * sizeof(States<V>));
+  void CopyStates(const States<Value>* source, States<Value>* target) const {
+    std::memcpy(target, source, row_.vectors * sizeof(States<Value>));
   }
 
   void SweepToCheckpoints() {
@@ -93,7 +94,7 @@ class RowSolver {
   }
 
   void SweepAlpha(int worker) {
-    const RowSweeps<Real> sweeps(task_, row_, worker);
+    const RowSweeps<Real, Number> sweeps(task_, row_, worker);
     sweeps.StartAlpha();
     for (int64_t block = 0; block < row_.blocks; ++block) {
       if (saving() && !in_team() && block == row_.blocks - 1) {
@@ -110,7 +111,7 @@ class RowSolver {
   }
 
   void SweepBeta(int worker) {
-    const RowSweeps<Real> sweeps(task_, row_, worker);
+    const RowSweeps<Real, Number> sweeps(task_, row_, worker);
     sweeps.StartBeta();
     for (int64_t block = row_.blocks; block-- > 0;) {
       CopyStates(sweeps.beta(), row_.beta_checkpoints + block * row_.vectors);
@@ -125,20 +126,20 @@ class RowSolver {
           [this](int64_t block, int worker) { SaveAny(block, worker); });
       return;
     }
-    const RowSweeps<Real> sweeps(task_, row_, 0);
+    const RowSweeps<Real, Number> sweeps(task_, row_, 0);
     sweeps.StartBeta();
     sweeps.Posteriors(row_.blocks - 1, likelihood_);
     for (int64_t block = row_.blocks - 1; block-- > 0;) SaveNext(sweeps, block);
   }
 
   void SaveAny(int64_t block, int worker) const {
-    const RowSweeps<Real> sweeps(task_, row_, worker);
+    const RowSweeps<Real, Number> sweeps(task_, row_, worker);
     CopyStates(row_.beta_checkpoints + block * row_.vectors, sweeps.beta());
     SaveNext(sweeps, block);
   }
 
   // Needs beta at the block's end.
-  void SaveNext(const RowSweeps<Real>& sweeps, int64_t block) const {
+  void SaveNext(const RowSweeps<Real, Number>& sweeps, int64_t block) const {
     CopyStates(row_.alpha_checkpoints + block * row_.vectors, sweeps.alpha());
     sweeps.template Forward<true>(block);
     sweeps.Posteriors(block, likelihood_);
@@ -178,13 +179,13 @@ class RowSolver {
 
   const RowTask& task_;
   const LossProblem& problem_;
-  Row<Real> row_;
-  Scaled<V> likelihood_;
+  Row<Real, Number> row_;
+  Value likelihood_;
 };
 
-template <class Real>
+template <class Real, template <class> class Number>
 std::optional<double> SolveRow(const RowTask& task) {
   // A row without frames is given no workspace.
   char* workspace = task.shape.frames > 0 ? task.workspace : nullptr;
-  return RowSolver<Real>(task, Arena(workspace)).Solve();
+  return RowSolver<Real, Number>(task, Arena(workspace)).Solve();
 }

@@ -1,22 +1,23 @@
 // The forward and backward recurrences of Graves et al. (2006), a tile at a
 // time, and the posteriors that they give.
 //
-// A frame multiplies a mantissa by less than 6, so normalising once a tile
+// A frame multiplies a mantissa by less than 8, so normalising once a tile
 // keeps even the product of alpha and beta in range.
 
-template <class Real>
+template <class Real, template <class> class Number>
 class RowSweeps {
  public:
   using V = Vec<Real>;
+  using Value = Number<V>;
 
-  RowSweeps(const RowTask& task, const Row<Real>& row, int worker)
+  RowSweeps(const RowTask& task, const Row<Real, Number>& row, int worker)
       : task_(task),
         row_(row),
         scratch_(row.ScratchOf(worker)),
         merge_repeated_(task.problem->options.merge_repeated) {}
 
-  States<V>* alpha() const { return scratch_.alpha; }
-  States<V>* beta() const { return scratch_.beta; }
+  States<Value>* alpha() const { return scratch_.alpha; }
+  States<Value>* beta() const { return scratch_.beta; }
 
   // Before the first frame all paths are at the first blank, and after the last
   // frame at the closing one.
@@ -30,7 +31,8 @@ class RowSweeps {
     for (int64_t tile = first; tile < row_.FirstTile(block + 1); ++tile) {
       const int64_t cell = kKeep ? CellOf(tile - first) : 0;
       SpreadEmissions(tile, scratch_.emissions + cell);
-      ForwardTile<kKeep>(tile, cell);
+      row_.shape.delayed ? ForwardTile<kKeep, true>(tile, cell)
+                         : ForwardTile<kKeep, false>(tile, cell);
     }
   }
 
@@ -39,12 +41,12 @@ class RowSweeps {
     for (int64_t tile = row_.FirstTile(block + 1);
          tile-- > row_.FirstTile(block);) {
       SpreadEmissions(tile, scratch_.emissions);
-      BackwardTile<Product::kNone>(tile, 0, V{}, nullptr);
+      BackwardTile<Product::kNone>(tile, 0, Zero<Value>(), nullptr);
     }
   }
 
   // Takes beta across a block that Forward kept, and saves its posteriors.
-  void Posteriors(int64_t block, const Scaled<V>& likelihood) const {
+  void Posteriors(int64_t block, const Value& likelihood) const {
     const bool derivative =
         task_.saving == Saving::kForGradient &&
         task_.problem->options.input_kind == InputKind::kProbs;
@@ -53,24 +55,27 @@ class RowSweeps {
       const int64_t cell = CellOf(tile - first);
       V blanks[kWidth] = {};
       if (derivative) {
-        BackwardTile<Product::kDerivative>(tile, cell, likelihood.exponent,
-                                           blanks);
-        SumBySlot(tile, cell, blanks);
+        BackwardTile<Product::kDerivative>(tile, cell, likelihood, blanks);
+      } else {
+        BackwardTile<Product::kPosterior>(tile, cell, likelihood, blanks);
+      }
+      const V total = SumBySlot(tile, cell, blanks);
+      if constexpr (kIsDual<Value>) {
+        Save(tile, 1 / likelihood.mantissa);
+      } else if (derivative) {
         FinishDerivatives(tile, likelihood.mantissa);
         Save(tile, Splat<V>(1));
       } else {
-        BackwardTile<Product::kPosterior>(tile, cell, likelihood.exponent,
-                                          blanks);
         // Dividing by the frame's own total cancels the drift of both sweeps.
-        Save(tile, 1 / SumBySlot(tile, cell, blanks));
+        Save(tile, 1 / total);
       }
     }
   }
 
   // Equation 8, in every lane, once alpha has crossed the last block.
-  Scaled<V> Likelihood() const {
+  Value Likelihood() const {
     const int64_t end = row_.shape.labels;
-    Scaled<V> sum = SplatLane(alpha()[end / kWidth].blank, end % kWidth);
+    Value sum = SplatLane(alpha()[end / kWidth].blank, end % kWidth);
     if (end > 0) {
       const int64_t last = end - 1;
       sum = Plus(sum, SplatLane(alpha()[last / kWidth].label, last % kWidth));
@@ -89,28 +94,29 @@ class RowSweeps {
     return tile_in_block * kWidth * row_.vectors;
   }
 
-  void StartAt(int64_t position, States<V>* states) const {
+  void StartAt(int64_t position, States<Value>* states) const {
     for (int64_t v = 0; v < row_.vectors; ++v) {
-      states[v] = {Zero<V>(), Zero<V>()};
+      states[v] = {Zero<Value>(), Zero<Value>()};
     }
     states[position / kWidth].blank.exponent[position % kWidth] = 0;
   }
 
-  void NormalizeBand(int64_t tile, States<V>* states) const {
+  void NormalizeBand(int64_t tile, States<Value>* states) const {
     for (int64_t v = row_.BandBegin(tile); v < row_.BandEnd(tile); ++v) {
       states[v] = {Normalized(states[v].blank), Normalized(states[v].label)};
     }
   }
 
   // From [slot][frame] to [frame][position].
-  void SpreadEmissions(int64_t tile, Scaled<V>* emissions) const {
-    SpreadPart<&Scaled<V>::mantissa>(tile, emissions);
-    SpreadPart<&Scaled<V>::exponent>(tile, emissions);
+  void SpreadEmissions(int64_t tile, Value* emissions) const {
+    SpreadPart<&Value::mantissa>(tile, emissions);
+    SpreadPart<&Value::exponent>(tile, emissions);
+    if constexpr (kIsDual<Value>) SpreadPart<&Value::tangent>(tile, emissions);
   }
 
-  template <V Scaled<V>::* kPart>
-  void SpreadPart(int64_t tile, Scaled<V>* emissions) const {
-    const Scaled<V>* table = row_.TableOf(tile);
+  template <V Value::* kPart>
+  void SpreadPart(int64_t tile, Value* emissions) const {
+    const Value* table = row_.TableOf(tile);
     const int64_t vectors = row_.vectors, end = row_.BandEnd(tile);
     for (int64_t v = row_.BandBegin(tile); v < end; ++v) {
       const int32_t* slots = row_.position_slots + v * kWidth;
@@ -126,30 +132,36 @@ class RowSweeps {
   }
 
   // Equations 6 and 7.
-  template <bool kKeep>
+  template <bool kKeep, bool kDelayed>
   void ForwardTile(int64_t tile, int64_t cell) const {
     const int64_t begin = row_.BandBegin(tile), end = row_.BandEnd(tile);
     const int64_t vectors = row_.vectors;
     const int frames = row_.FramesIn(tile);
     const bool merge_repeated = merge_repeated_;
-    const Scaled<V>& blank_emissions = row_.TableOf(tile)[row_.blank_slot];
+    const Value& blank_emissions = row_.TableOf(tile)[row_.blank_slot];
     const Signed<V>* can_skip = row_.can_skip;
-    const Scaled<V>* emissions = scratch_.emissions + cell;
-    States<V>* arrivals = scratch_.arrivals + cell;
-    States<V>* states = alpha();
+    const Value* emissions = scratch_.emissions + cell;
+    States<Value>* arrivals = scratch_.arrivals + cell;
+    States<Value>* states = alpha();
     for (int i = 0; i < frames;
          ++i, emissions += vectors, arrivals += vectors) {
-      const Scaled<V> blank_emission = SplatLane(blank_emissions, i);
-      Scaled<V> below = Zero<V>();
+      const Value blank_emission = SplatLane(blank_emissions, i);
+      Value below = Zero<Value>();
       for (int64_t v = begin; v < end; ++v) {
-        const Scaled<V> blank = Copy(states[v].blank);
-        const Scaled<V> label = Copy(states[v].label);
-        const Scaled<V> to_blank = Plus(blank, Slide<kWidth - 1>(below, label));
-        Scaled<V> to_label = Select(can_skip[v], to_blank, blank);
+        const Value blank = Copy(states[v].blank);
+        const Value label = Copy(states[v].label);
+        const Value to_blank = Plus(blank, Slide<kWidth - 1>(below, label));
+        Value to_label = Select(can_skip[v], to_blank, blank);
+        if constexpr (kDelayed)
+          to_label = Times(to_label, DelayFactor(tile * kWidth + i));
         if (merge_repeated) to_label = Plus(label, to_label);
-        if constexpr (kKeep) Assign(&arrivals[v], to_blank, to_label);
-        Assign(&states[v], Times(to_blank, blank_emission),
-               Times(to_label, emissions[v]));
+        if constexpr (kKeep) {
+          Assign(&arrivals[v].blank, to_blank);
+          Assign(&arrivals[v].label, to_label);
+        }
+        const Value new_label = Times(to_label, emissions[v]);
+        Assign(&states[v].blank, Times(to_blank, blank_emission));
+        Assign(&states[v].label, new_label);
         below = Copy(label);
       }
     }
@@ -159,36 +171,49 @@ class RowSweeps {
   // Equations 10 and 11. The products of equation 14 replace the mantissas of
   // the label emissions, and those of the blanks add up in `blanks`.
   template <Product kProduct>
-  void BackwardTile(int64_t tile, int64_t cell, V likelihood_exponent,
+  void BackwardTile(int64_t tile, int64_t cell, const Value& likelihood,
                     V* blanks) const {
+    row_.shape.delayed
+        ? BackwardTile<kProduct, true>(tile, cell, likelihood, blanks)
+        : BackwardTile<kProduct, false>(tile, cell, likelihood, blanks);
+  }
+
+  template <Product kProduct, bool kDelayed>
+  void BackwardTile(int64_t tile, int64_t cell, const Value& total,
+                    V* blanks) const {
+    const Value likelihood = Copy(total);
     const int64_t begin = row_.BandBegin(tile), end = row_.BandEnd(tile);
     const int64_t vectors = row_.vectors;
     const bool merge_repeated = merge_repeated_;
-    const Scaled<V>& blank_emissions = row_.TableOf(tile)[row_.blank_slot];
+    const Value& blank_emissions = row_.TableOf(tile)[row_.blank_slot];
     const Signed<V>* can_skip = row_.can_skip;
-    States<V>* states = beta();
+    States<Value>* states = beta();
     for (int i = row_.FramesIn(tile); i-- > 0;) {
-      Scaled<V>* emissions = scratch_.emissions + cell + i * vectors;
-      const States<V>* arrivals = scratch_.arrivals + cell + i * vectors;
-      const Scaled<V> blank_emission = SplatLane(blank_emissions, i);
-      Scaled<V> above = Zero<V>();
+      Value* emissions = scratch_.emissions + cell + i * vectors;
+      const States<Value>* arrivals = scratch_.arrivals + cell + i * vectors;
+      const Value blank_emission = SplatLane(blank_emissions, i);
+      Value above = Zero<Value>();
       V blank_sum = {};
       for (int64_t v = end; v-- > begin;) {
-        const Scaled<V> blank = Copy(states[v].blank);
-        const Scaled<V> label = Copy(states[v].label);
-        const Scaled<V> from_blank = Plus(blank, label);
-        const Scaled<V> onward = Select(can_skip[v], from_blank, blank);
-        Scaled<V> from_label = Slide<1>(onward, above);
+        const Value blank = Copy(states[v].blank);
+        const Value label = Copy(states[v].label);
+        Value entered = Copy(label);
+        if constexpr (kDelayed)
+          entered = Times(entered, DelayFactor(tile * kWidth + i + 1));
+        const Value from_blank = Plus(blank, entered);
+        const Value onward = Select(can_skip[v], from_blank, blank);
+        Value from_label = Slide<1>(onward, above);
         if (merge_repeated) from_label = Plus(label, from_label);
-        const Scaled<V> new_blank = Times(from_blank, blank_emission);
-        const Scaled<V> new_label = Times(from_label, emissions[v]);
-        Assign(&states[v], new_blank, new_label);
+        const Value new_blank = Times(from_blank, blank_emission);
+        const Value new_label = Times(from_label, emissions[v]);
+        Assign(&states[v].blank, new_blank);
+        Assign(&states[v].label, new_label);
         above = Copy(onward);
         if constexpr (kProduct != Product::kNone) {
           blank_sum += Share<kProduct>(arrivals[v].blank, from_blank, new_blank,
-                                       likelihood_exponent);
-          emissions[v].mantissa = Share<kProduct>(
-              arrivals[v].label, from_label, new_label, likelihood_exponent);
+                                       likelihood);
+          emissions[v].mantissa = Share<kProduct>(arrivals[v].label, from_label,
+                                                  new_label, likelihood);
         }
       }
       if constexpr (kProduct != Product::kNone) blanks[i] = blank_sum;
@@ -197,28 +222,31 @@ class RowSweeps {
   }
 
   template <Product kProduct>
-  static CTC_INLINE V Share(Scaled<V> arrival, Scaled<V> without_emission,
-                            Scaled<V> with_emission, V likelihood_exponent) {
-    if constexpr (kProduct == Product::kPosterior) {
-      const Scaled<V> share = Times(arrival, with_emission);
-      return Scale(share.mantissa, share.exponent - likelihood_exponent);
+  static CTC_INLINE V Share(Value arrival, Value without_emission,
+                            Value with_emission, Value likelihood) {
+    if constexpr (kIsDual<Value>) {
+      // The derivative of share / likelihood, by the quotient rule.
+      const Value share =
+          Times(arrival, kProduct == Product::kPosterior ? with_emission
+                                                         : without_emission);
+      return Scale(share.tangent - share.mantissa * (likelihood.tangent /
+                                                     likelihood.mantissa),
+                   Min(share.exponent - likelihood.exponent,
+                       Splat<V>(Format<Real>::kBias)));
+    } else if constexpr (kProduct == Product::kPosterior) {
+      const Value share = Times(arrival, with_emission);
+      return Scale(share.mantissa, share.exponent - likelihood.exponent);
     } else {
-      const Scaled<V> share = Normalized(Times(arrival, without_emission));
-      return Scale(share.mantissa, Min(share.exponent - likelihood_exponent,
+      const Value share = Normalized(Times(arrival, without_emission));
+      return Scale(share.mantissa, Min(share.exponent - likelihood.exponent,
                                        Splat<V>(Format<Real>::kBias)));
     }
   }
 
-  // GCC moves whole structs through the stack, in pieces of 16 bytes.
-  static CTC_INLINE Scaled<V> Copy(const Scaled<V>& x) {
-    return {x.mantissa, x.exponent};
-  }
-  static CTC_INLINE void Assign(States<V>* states, Scaled<V> blank,
-                                Scaled<V> label) {
-    states->blank.mantissa = blank.mantissa;
-    states->blank.exponent = blank.exponent;
-    states->label.mantissa = label.mantissa;
-    states->label.exponent = label.exponent;
+  // For a label that starts in the frame.
+  CTC_INLINE Value DelayFactor(int64_t frame) const {
+    const Scaled<Real> factor = row_.delay_factors[frame];
+    return {Splat<V>(factor.mantissa), Splat<V>(factor.exponent)};
   }
 
   // Adds up the products by slot, and returns each frame's total.
@@ -231,7 +259,7 @@ class RowSweeps {
     for (int i = 0; i < kWidth; ++i) total += blanks[i];
     sums[row_.blank_slot] = total;
     const int64_t vectors = row_.vectors, end = row_.BandEnd(tile);
-    const Scaled<V>* products = scratch_.emissions + cell;
+    const Value* products = scratch_.emissions + cell;
     for (int64_t v = row_.BandBegin(tile); v < end; ++v) {
       const int32_t* slots = row_.position_slots + v * kWidth;
       V square[kWidth];
@@ -253,7 +281,7 @@ class RowSweeps {
 
   void FinishDerivatives(int64_t tile, V likelihood_mantissa) const {
     const V cap = Splat<V>(DerivativeCap(task_.problem->values.dtype));
-    const Scaled<V>* table = row_.TableOf(tile);
+    const Value* table = row_.TableOf(tile);
     for (int64_t slot = 0; slot < row_.slots; ++slot) {
       const V derivative = scratch_.slot_sums[slot] / likelihood_mantissa;
       scratch_.slot_sums[slot] = table[slot].exponent > Real(kZeroExponent)
@@ -302,7 +330,7 @@ class RowSweeps {
   }
 
   const RowTask& task_;
-  const Row<Real>& row_;
-  const Scratch<Real> scratch_;
+  const Row<Real, Number>& row_;
+  const typename Row<Real, Number>::Scratch scratch_;
   const bool merge_repeated_;
 };

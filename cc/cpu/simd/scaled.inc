@@ -27,9 +27,22 @@ struct Format {
   static constexpr Real kWhole = uint64_t{1} << kFractionBits;
 };
 
-template <class V>
-CTC_INLINE Scaled<V> Zero() {
+template <class Value>
+CTC_INLINE Value Zero() {
+  using V = decltype(Value::mantissa);
   return {Splat<V>(1), Splat<V>(kZeroExponent)};
+}
+
+// GCC moves whole structs through the stack, in pieces of 16 bytes.
+template <class V>
+CTC_INLINE Scaled<V> Copy(const Scaled<V>& x) {
+  return {x.mantissa, x.exponent};
+}
+
+template <class V>
+CTC_INLINE void Assign(Scaled<V>* target, Scaled<V> x) {
+  target->mantissa = x.mantissa;
+  target->exponent = x.exponent;
 }
 
 // 2^exponent, or 0 below the normal range. The exponent must not be above it.

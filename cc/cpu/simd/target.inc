@@ -55,25 +55,37 @@ namespace {
 #include "cc/core/half.inc"
 #include "cc/cpu/simd/convert.inc"
 #include "cc/cpu/simd/scaled.inc"
+#include "cc/cpu/simd/dual.inc"
 #include "cc/cpu/simd/frame.inc"
+#include "cc/cpu/simd/row_frames.inc"
 #include "cc/cpu/simd/row.inc"
 #include "cc/cpu/simd/row_emissions.inc"
 #include "cc/cpu/simd/row_sweeps.inc"
 #include "cc/cpu/simd/row_solver.inc"
 #include "cc/cpu/simd/gradient.inc"
+#include "cc/cpu/simd/hessian.inc"
+#include "cc/cpu/simd/align.inc"
 #include "cc/cpu/simd/decode.inc"
 // clang-format on
 
 template <class Real>
 constexpr TypedKernels<Real> kTypedKernels = {
-    RowWorkspaceBytes<Real>, SolveRow<Real>,        WriteGradient<Real>,
-    FindPeaks<Real>,         SummarizeFrames<Real>, SelectClasses<Real>,
+    RowWorkspaceBytes<Real, Scaled>,
+    SolveRow<Real, Scaled>,
+    WriteGradient<Real>,
+    WriteHessianProduct<Real>,
+    AlignWorkspaceBytes<Real>,
+    AlignRow<Real>,
+    FindPeaks<Real>,
+    SummarizeFrames<Real>,
+    SelectClasses<Real>,
 };
 
 }  // namespace
 
-const Kernels kKernels = {CTC_SIMD_NAME, kTypedKernels<float>,
-                          kTypedKernels<double>};
+const Kernels kKernels = {
+    CTC_SIMD_NAME, kTypedKernels<float>, kTypedKernels<double>,
+    RowWorkspaceBytes<double, Dual>, SolveRow<double, Dual>};
 
 }  // namespace tf_ctc::cpu::CTC_SIMD_NAMESPACE
 
