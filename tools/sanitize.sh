@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Runs the TensorFlow-free C++ tests under ASan, UBSan and TSan, and then each fuzz
+# target for the seconds given (10 by default). Needs clang with its runtimes.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+seconds=${1:-10}
+out=${TF_CTC_OPS_CACHE:-$PWD/.cache}/sanitize
+targets=(arguments stream_state tables arpa)
+
+build() {
+  local kind=$1 flags=$2
+  shift 2
+  make -f tools/native_checks.mk --silent --jobs "$(nproc)" OUT="$out/$kind" \
+    CXX="${CLANG:-clang++}" FLAGS="-O1 -gline-tables-only $flags" "${@/#/$out/$kind/}"
+}
+
+build address "-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all" \
+  cpu_test text_test "${targets[@]/#/fuzz_}"
+build thread -fsanitize=thread cpu_test text_test
+# TSan cannot cope with every kernel's address randomisation.
+printf '%s\n' "$out"/{address,thread}/{cpu,text}_test |
+  xargs -n 1 -P "$(nproc)" setarch "$(uname -m)" --addr-no-randomize
+
+fuzz() {
+  local corpus=$out/corpus/$1
+  mkdir -p "$corpus"
+  [[ $1 != arpa ]] || cp tests/fixtures/tiny.arpa "$corpus"
+  if ! "$out/address/fuzz_$1" -max_total_time="$seconds" -timeout=60 -max_len=2048 \
+    -artifact_prefix="$out/" "$corpus" &>"$out/$1.log"; then
+    tail -n 60 "$out/$1.log"
+    return 1
+  fi
+  echo "$1: $(tail -n 1 "$out/$1.log")"
+}
+export -f fuzz
+export out seconds
+printf '%s\n' "${targets[@]}" | xargs -n 1 -P "$(nproc)" bash -c 'fuzz "$0"'
