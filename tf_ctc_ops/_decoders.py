@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _backend, _greedy
+from tf_ctc_ops import _arguments, _backend, _greedy, _sparse
 from tf_ctc_ops._arguments import TensorLike
 from tf_ctc_ops._library import ops
 
@@ -76,7 +76,7 @@ def beam_search(
     *parts, scores = ops.tf_ctc_beam_search_decoder(
         **_decoder_inputs(inputs, sequence_length, blank_index), **attributes
     )
-    return [tf.SparseTensor(*path) for path in zip(*parts, strict=True)], scores
+    return [_sparse.from_parts(*path) for path in zip(*parts, strict=True)], scores
 
 
 @_arguments.entry_point
@@ -108,7 +108,7 @@ def ctc_greedy_decoder(
     checked = _decoder_inputs(inputs, sequence_length, blank_index)
     if not _backend.is_portable(backend):
         *parts, scores = ops.tf_ctc_greedy_decoder(**checked, merge_repeated=bool(merge_repeated))
-        return [tf.SparseTensor(*parts)], scores
+        return [_sparse.from_parts(*parts)], scores
     batch_major = tf.transpose(tf.stop_gradient(checked["inputs"]), [1, 0, 2])
     tokens, length, score = _greedy.portable(
         batch_major, checked["sequence_length"], checked["blank_index"], False, merge_repeated

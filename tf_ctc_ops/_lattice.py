@@ -32,7 +32,9 @@ def _dense_labels(
     whole: bool,
 ) -> tuple[tf.Tensor, TensorLike | None]:
     if isinstance(labels, SPARSE_TYPES):
-        labels, label_length = tf.SparseTensor.from_value(labels), None
+        label_length = None
+        if not isinstance(labels, tf.SparseTensor):
+            labels = tf.SparseTensor.from_value(labels)
     elif isinstance(labels, tf.RaggedTensor):
         _arguments.check_rank("labels", labels, 2)
         labels = labels.with_values(_as_int_if_empty(labels.values))

@@ -41,13 +41,16 @@ class Transcripts(tf.experimental.ExtensionType):
 def from_outputs(outputs: Any, top_paths: int) -> Transcripts:
     """Gives the flat outputs of TfCtcTextSearchResult their rows."""
     fields = outputs._asdict()
+    batch = outputs.text.shape[0]
+    if batch is None:
+        batch = tf.shape(outputs.text, tf.int64)[0]
     paths = RowPartition.from_uniform_row_length(
-        top_paths, nrows=tf.shape(outputs.text, tf.int64)[0], validate=False, dtype=tf.int64
+        top_paths, nrows=batch, validate=False, dtype=tf.int64
     )
     for unit in ("token", "word"):
         rows = RowPartition.from_row_splits(fields.pop(f"{unit}_splits"), validate=False)
         for name in (f"{unit}s", f"{unit}_start", f"{unit}_end", f"{unit}_confidence"):
-            # Sharing the partitions halves the cost of a small eager call.
+            # The public constructors would make each partition again.
             inner = tf.RaggedTensor(fields[name], rows, internal=True)
             fields[name] = tf.RaggedTensor(inner, paths, internal=True)
     return Transcripts(**fields)

@@ -5,6 +5,7 @@ template <class Real>
 struct GradientFrame {
   const Real* logits;
   const char* upcoming;  // Logits to prefetch, each `upcoming_size` bytes.
+  const char* upcoming_output;
   int64_t upcoming_size;
   const Real* posteriors;
   Real peak;
@@ -28,7 +29,11 @@ CTC_INLINE void WriteClasses(const GradientFrame<Real>& frame, int64_t classes,
   using V = Vec<Real>;
   int64_t c = 0;
   for (; c + kLanes<Real> <= classes; c += kLanes<Real>) {
-    if (kSoftmax) Prefetch(frame.upcoming + c * frame.upcoming_size);
+    if (kSoftmax) {
+      Prefetch(frame.upcoming + c * frame.upcoming_size);
+      __builtin_prefetch(frame.upcoming_output + c * frame.upcoming_size,
+                         /*rw=*/1);
+    }
     const V logits = kSoftmax ? Load(frame.logits + c) : V{};
     const V posteriors = kPosteriors ? Load(frame.posteriors + c) : V{};
     Store(GradientTerms<kSoftmax, kPosteriors>(logits, posteriors, frame),
@@ -80,6 +85,9 @@ void WriteSpan(const GradientTask& task, Spans::Span span, Spans::Span next,
       frame.upcoming = !large             ? logits.at(next.row, same_place)
                        : t + 1 < span.end ? input + stride
                                           : logits.at(next.row, next.begin);
+      frame.upcoming_output =
+          task.output +
+          (frame.upcoming - static_cast<const char*>(logits.data));
       frame.upcoming_size = SizeOf(logits.dtype);
       frame.logits = ReadFrame(logits, input, scratch);
       frame.peak = peaks[t];

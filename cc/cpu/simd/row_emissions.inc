@@ -114,11 +114,14 @@ class RowEmissions {
         peak = Max(square[i], peak);
       }
     }
-    for (int i = kWidth; i < 2 * kWidth; ++i) {
-      PrefetchBytes(FrameAt(tile * kWidth + i), logits_.frame_bytes());
-    }
+    // The next tile is fetched in between the arithmetic, since a burst of
+    // prefetches stalls.
     V sum = {};
-    for (int c = 0; c < classes; ++c) sum += SumTerm<kKind>(columns[c], peak);
+    for (int i = 0, c = 0; i < kWidth; ++i) {
+      PrefetchBytes(FrameAt((tile + 1) * kWidth + i), logits_.frame_bytes());
+      for (; c < (i + 1) * classes / kWidth; ++c)
+        sum += SumTerm<kKind>(columns[c], peak);
+    }
     row_.peaks[tile] = peak;
     row_.sums[tile] = sum;
     for (int64_t slot = 0, slots = row_.slots; slot < slots; ++slot) {

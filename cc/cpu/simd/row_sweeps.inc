@@ -53,7 +53,8 @@ class RowSweeps {
     const int64_t first = row_.FirstTile(block);
     for (int64_t tile = row_.FirstTile(block + 1); tile-- > first;) {
       const int64_t cell = CellOf(tile - first);
-      V blanks[kWidth] = {};
+      V blanks[kWidth];
+      for (int i = row_.FramesIn(tile); i < kWidth; ++i) blanks[i] = V{};
       if (derivative) {
         BackwardTile<Product::kDerivative>(tile, cell, likelihood, blanks);
       } else {
@@ -307,14 +308,13 @@ class RowSweeps {
         static_cast<Saved*>(task_.saved.posteriors) +
         (task_.row * task_.problem->values.frames + tile * kWidth) * stride;
     for (int64_t slot = 0; slot < stride; slot += kWidth) {
-      V square[kWidth] = {};
-      if (slot < row_.slots) {
-        CTC_UNROLL
-        for (int i = 0; i < kWidth; ++i) {
-          square[i] = scratch_.slot_sums[slot + i] * factor;
-        }
-        Transpose(square);
+      V square[kWidth];
+      CTC_UNROLL
+      for (int i = 0; i < kWidth; ++i) {
+        square[i] =
+            slot < row_.slots ? scratch_.slot_sums[slot + i] * factor : V{};
       }
+      if (slot < row_.slots) Transpose(square);
       const int count = std::min<int64_t>(kWidth, stride - slot);
       CTC_UNROLL
       for (int i = 0; i < kWidth; ++i) {
