@@ -14,7 +14,9 @@ import tf_ctc_ops as ctc
 
 def progress(path, blank):
     """The number of each frame's state, among blanks and labels."""
-    starts = np.cumsum([c not in (blank, before) for before, c in itertools.pairwise([blank, *path])])
+    starts = np.cumsum(
+        [c not in (blank, before) for before, c in itertools.pairwise([blank, *path])]
+    )
     return 2 * starts - (np.array(path) != blank)
 
 
@@ -41,7 +43,9 @@ def test_against_brute_force(rng, simd_target, kind, ties):
         tied = [progress(p, 1) for score, p in candidates if score > best - 1e-9]
         assert_array_equal(progress(path, 1), np.max(tied, 0))
         spans = [np.flatnonzero(progress(path, 1) == 2 * u + 1) for u in range(len(start))]
-        assert [(x[0], x[-1] + 1) if len(x) else (-1, -1) for x in spans] == list(zip(start, end, strict=True))
+        assert [(x[0], x[-1] + 1) if len(x) else (-1, -1) for x in spans] == list(
+            zip(start, end, strict=True)
+        )
         means = [np.exp(log_probs[x, path[x]]).mean() if len(x) else 0 for x in spans]
         assert_allclose(confidence, means, rtol=1e-5)
 
@@ -89,7 +93,9 @@ def test_words_in_a_saved_model(tmp_path):
     module.align = align
     tf.saved_model.save(module, tmp_path)
     chosen = np.array([0.9, 0.9, 0.6, 0.9, 0.9, 0.9, 0.8], np.float32)[:, None, None]
-    probs = tf.where(tf.one_hot([[c, c] for c in (0, 1, 1, 0, 2, 3, 2)], 4) > 0, chosen, (1 - chosen) / 3)
+    probs = tf.where(
+        tf.one_hot([[c, c] for c in (0, 1, 1, 0, 2, 3, 2)], 4) > 0, chosen, (1 - chosen) / 3
+    )
     loaded = tf.saved_model.load(tmp_path)
     found = loaded.align(tf.constant(["ab b", "a " * 9]), tf.math.log(probs))
     assert [x.to_list() for x in found[:3]] == [[[b"ab", b"b"], []], [[1, 6], []], [[5, 7], []]]

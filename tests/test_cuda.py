@@ -30,7 +30,15 @@ def output_of(*command):
 
 def test_the_cpu_tests_pass_on_emulated_gpu_kernels():
     files = [
-        f"tests/test_{name}.py" for name in ("cases", "loss_values", "loss_contract", "decoders", "alignment", "delay_penalty")
+        f"tests/test_{name}.py"
+        for name in (
+            "cases",
+            "loss_values",
+            "loss_contract",
+            "decoders",
+            "alignment",
+            "delay_penalty",
+        )
     ]
     output = output_of(sys.executable, "-m", "pytest", "-q", "--emulate-cuda", *files)
     assert int(re.search(r"(\d+) passed", output)[1]) > 300

@@ -33,8 +33,12 @@ def test_against_brute_force(rng, kind, backend, xla):
     log_probs = oracles.log_softmax(logits)
     values = {"logits": logits, "log_probs": log_probs, "probs": np.exp(log_probs)}[kind]
     loss = functools.partial(
-        ctc.ctc_loss, tf.ragged.constant(rows).to_tensor(), logit_length=lengths,
-        input_kind=kind, delay_penalty=0.7, backend=backend,
+        ctc.ctc_loss,
+        tf.ragged.constant(rows).to_tensor(),
+        logit_length=lengths,
+        input_kind=kind,
+        delay_penalty=0.7,
+        backend=backend,
     )
     losses, gradient = loss_and_gradient(
         tf.function(loss, jit_compile=True) if xla else loss, logits=values.astype(np.float32)
@@ -43,7 +47,11 @@ def test_against_brute_force(rng, kind, backend, xla):
     for row, (labels, frames) in enumerate(zip(rows, lengths, strict=True)):
         expected, posteriors = brute_force(log_probs[:frames, row], labels, 0.7)
         probs = np.exp(log_probs[:frames, row])
-        derivative = {"logits": probs - posteriors, "log_probs": -posteriors, "probs": -posteriors / probs}
+        derivative = {
+            "logits": probs - posteriors,
+            "log_probs": -posteriors,
+            "probs": -posteriors / probs,
+        }
         assert_allclose(losses[row], expected, atol=1e-5)
         assert_allclose(gradient[:frames, row], derivative[kind], atol=1e-5, rtol=1e-5)
 
@@ -63,7 +71,9 @@ def test_keras_leaves_masked_frames_out(rng):
     expected = np.mean(ctc.ctc_loss(**batch.arguments(delay_penalty=0.1)))
     logits = ctc.keras.MaskFrames()(batch.logits.transpose(1, 0, 2), batch.logit_length)
     loss, layer = (
-        keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(x(delay_penalty=0.1)))
+        keras.saving.deserialize_keras_object(
+            keras.saving.serialize_keras_object(x(delay_penalty=0.1))
+        )
         for x in (ctc.keras.CTCLoss, ctc.keras.CTCLossLayer)
     )
     layer(batch.labels, logits, batch.label_length)

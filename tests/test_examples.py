@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+import releases
 from helpers import ROOT
 
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
@@ -50,3 +51,21 @@ def test_timed_words():
         ["0.52", "CAT"],
         ["1.00", "SAT"],
     ]
+
+
+def test_the_reference_lists_every_public_name():
+    reference = (ROOT / "docs" / "api.md").read_text()
+    names = {name for name in releases.signatures() if not re.search(r"keras\.\w+\.|__", name)}
+    listed = set(re.findall(r"\.(\w+)", reference))
+    assert {name for name in names if name.rsplit(".", 1)[1] not in listed} == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        path = page.parent / (target or page.name)
+        headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+        assert anchor in [
+            "",
+            *(re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings),
+        ]

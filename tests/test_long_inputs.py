@@ -44,7 +44,8 @@ planted = np.zeros(frames, np.int64)
 planted[start] = labels[0]
 logits += 20 * tf.one_hot(planted[:, None], 32)
 found = ctc.ctc_forced_align(labels, logits)
-print(megabytes("VmHWM") - before, np.sum(found.path[0] != planted), np.sum(found.start[0] != start))
+print(megabytes("VmHWM") - before)
+print(np.sum(found.path[0] != planted), np.sum(found.start[0] != start))
 """
     extra, *wrong = map(float, run_python(MEASURE + code, 180_000, 50_000, 2).split())
     assert extra < 512

@@ -64,14 +64,17 @@ WAYS = {
     "tf.gradients": tf.function(graph_gradients),
     "XLA": tf.function(nested_tapes, jit_compile=True),
     "tapes around a graph": lambda loss, *x: nested_tapes(tf.function(loss), *x),
-    "forward around a graph": lambda loss, *x: forward_over_reverse(tf.function(loss), *x),
 }
 
 
 @pytest.mark.parametrize("way", WAYS)
 def test_every_way_to_differentiate(rng, way):
     batch = random_batch(rng)
-    arguments = tf.constant(batch.logits), normal(rng, batch.logits), normal(rng, batch.label_length)
+    arguments = (
+        tf.constant(batch.logits),
+        normal(rng, batch.logits),
+        normal(rng, batch.label_length),
+    )
     loss = loss_of(batch)
     assert_allclose(WAYS[way](loss, *arguments), differences(loss, *arguments), atol=1e-5)
 
@@ -79,7 +82,13 @@ def test_every_way_to_differentiate(rng, way):
 @pytest.mark.parametrize("classes", [6, 140])
 @pytest.mark.parametrize(
     "options",
-    [{}, {"input_kind": "log_probs"}, {"input_kind": "probs"}, {"norm_by_times": True}, {"delay_penalty": 0.2}],
+    [
+        {},
+        {"input_kind": "log_probs"},
+        {"input_kind": "probs"},
+        {"norm_by_times": True},
+        {"delay_penalty": 0.2},
+    ],
     ids=str,
 )
 def test_options(rng, simd_target, classes, options):
@@ -98,13 +107,20 @@ def test_a_long_row(rng):
 @pytest.mark.parametrize("dtype", [tf.float16, tf.bfloat16])
 def test_half_types(rng, dtype):
     batch = random_batch(rng)
-    arguments = loss_of(batch), *(tf.cast(x, dtype) for x in (batch.logits, normal(rng, batch.logits)))
-    assert_allclose(tf.cast(nested_tapes(*arguments), tf.float32), differences(*arguments), atol=2e-2)
+    arguments = (
+        loss_of(batch),
+        *(tf.cast(x, dtype) for x in (batch.logits, normal(rng, batch.logits))),
+    )
+    assert_allclose(
+        tf.cast(nested_tapes(*arguments), tf.float32), differences(*arguments), atol=2e-2
+    )
 
 
 def test_probabilities_of_zero(rng):
     batch = random_batch(rng, 2, 12, 2, 4)
-    probs = tf.constant(rng.uniform(0.2, 1, (12, 2, 4)) * (rng.random((12, 2, 4)) > [0, 0.3, 0.3, 0.3]))
+    probs = tf.constant(
+        rng.uniform(0.2, 1, (12, 2, 4)) * (rng.random((12, 2, 4)) > [0, 0.3, 0.3, 0.3])
+    )
     loss, direction = loss_of(batch, input_kind="probs"), tf.constant(rng.random(probs.shape))
     assert np.isfinite(loss(probs)).all()
     expected = (gradient_of(loss, probs + 1e-8 * direction) - gradient_of(loss, probs)) / 1e-8
@@ -140,4 +156,18 @@ def test_third_derivatives_raise(rng):
     with pytest.raises(LookupError, match="third derivative"):
         gradient_of(lambda x: nested_tapes(loss_of(batch), x, direction), tf.constant(batch.logits))
     with pytest.raises(tf.errors.InvalidArgumentError, match="third derivative"):
-        tf.function(gradient_of)(lambda x: nested_tapes(loss_of(batch), x, direction), tf.constant(batch.logits))
+        tf.function(gradient_of)(
+            lambda x: nested_tapes(loss_of(batch), x, direction), tf.constant(batch.logits)
+        )
+
+
+def test_an_accumulator_around_a_graph(rng):
+    batch = random_batch(rng)
+    logits, direction = tf.constant(batch.logits), normal(rng, batch.logits)
+    loss = tf.function(loss_of(batch))
+    with tf.autodiff.ForwardAccumulator(logits, direction) as accumulator:
+        losses = loss(logits)
+    slopes = np.sum(batch.expected()[1] * direction.numpy(), (0, 2))
+    assert_allclose(accumulator.jvp(losses), slopes, atol=1e-4)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="move the accumulator inside"):
+        forward_over_reverse(loss, logits, direction)

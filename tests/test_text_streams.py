@@ -177,7 +177,8 @@ def test_keras_layer(tmp_path, rng, model, top_paths):
         assert_array_equal(result["text"], expected.text.numpy().reshape(shape))
         assert_allclose(result["score"], expected.score.numpy().reshape(shape), rtol=1e-6)
         assert_array_equal(
-            np.ravel(result["tokens"]), np.ravel(expected.tokens.to_tensor(-1, [3, top_paths, 40]))
+            np.ravel(result["tokens"]),
+            np.ravel(expected.tokens.to_tensor(-1, shape=[3, top_paths, 40])),
         )
 
     with pytest.raises(tf.errors.InvalidArgumentError, match="were the weights loaded"):

@@ -16,7 +16,9 @@ MAX_DELAY_PENALTY = 100
 def as_delay_penalty(value: float) -> float:
     penalty = value if type(value) is float else _arguments.as_float("delay_penalty", value)
     if not 0 <= penalty <= MAX_DELAY_PENALTY:
-        raise ValueError(f"delay_penalty is {penalty}, but must be between 0 and {MAX_DELAY_PENALTY}")
+        raise ValueError(
+            f"delay_penalty is {penalty}, but must be between 0 and {MAX_DELAY_PENALTY}"
+        )
     return penalty
 
 

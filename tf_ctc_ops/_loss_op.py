@@ -72,7 +72,9 @@ class _Call(NamedTuple):
         wide = _arguments.accumulator_type(derivative.dtype)
         derivative, direction = tf.cast(derivative, wide), tf.cast(direction, wide)
         # The direction may hold anything on padding.
-        terms = derivative * tf.where(tf.math.is_finite(direction) | (derivative != 0), direction, 0)
+        terms = derivative * tf.where(
+            tf.math.is_finite(direction) | (derivative != 0), direction, 0
+        )
         axes = [0 if self.options["time_major"] else 1, 2]
         return tf.cast(tf.reduce_sum(terms, axes), self.lattice[0].dtype)
 
@@ -102,13 +104,18 @@ def _second_derivative(op: tf.Operation, direction: tf.Tensor) -> list[tf.Tensor
 
 def _no_third_derivative(cotangent: tf.Tensor) -> tf.Tensor:
     """A tf.function's backward pass asks for every derivative, with zeros for the unneeded ones."""
-    message = "the CTC loss has no third derivative by the logits"
+    message = (
+        "the CTC loss has no third derivative by the logits. If you take a second with "
+        "ForwardAccumulator around a tf.function, move the accumulator inside it"
+    )
     if tf.executing_eagerly():
         raise LookupError(message)
     unneeded = tf.reduce_all(cotangent == 0)
     with tf.control_dependencies([tf.debugging.Assert(unneeded, [message])]):
         # XLA drops assertions.
-        return tf.zeros_like(cotangent) + tf.cast(tf.where(unneeded, 0.0, math.nan), cotangent.dtype)
+        return tf.zeros_like(cotangent) + tf.cast(
+            tf.where(unneeded, 0.0, math.nan), cotangent.dtype
+        )
 
 
 @tf.RegisterGradient("TfCtcLossHessianProduct")

@@ -136,7 +136,9 @@ class _Problem:
 
     def losses(self, infeasible: float) -> tf.Tensor:
         losses = (self.log_normalizer - self.likelihood.whole) - self.likelihood.rest
-        losses = tf.maximum(losses, 0) if self.kind == "logits" and not self.delay_penalty else losses
+        losses = (
+            tf.maximum(losses, 0) if self.kind == "logits" and not self.delay_penalty else losses
+        )
         return tf.where(self.good, tf.where(self.feasible, losses, infeasible), math.nan)
 
     def gradient(self, weights: tf.Tensor, cap: float) -> tf.Tensor:
@@ -144,7 +146,9 @@ class _Problem:
         products = _portable_lattice.products(self.chain, self.end, self.merge_repeated)
         if self.kind == "probs":
             if self.delay_penalty:
-                products = products.times(self._delay_factors(tf.range(tf.shape(products.whole)[2])))
+                products = products.times(
+                    self._delay_factors(tf.range(tf.shape(products.whole)[2]))
+                )
             total = Log(*(part[:, None] for part in self.likelihood))
             shares = tf.exp(products.relative_to(total.whole) - total.rest)
         else:
@@ -190,7 +194,9 @@ def loss(
     @tf.custom_gradient
     def with_gradient(logits: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], Any]]:
         constant = lattice._replace(logits=tf.stop_gradient(logits))
-        problem = _Problem(constant, merge_repeated, collapse_repeated, drop_trailing_blanks, delay_penalty)
+        problem = _Problem(
+            constant, merge_repeated, collapse_repeated, drop_trailing_blanks, delay_penalty
+        )
         losses = problem.losses(0 if on_infeasible in ("zero", "warn") else math.inf)
         if on_infeasible.startswith("error"):
             losses = _refuse_infeasible(problem, losses, on_infeasible)

@@ -75,7 +75,9 @@ def alignment(
         extent=(0, len(path) * step, -0.5, len(rows) - 0.5),
     )
     times = (np.arange(len(path)) + 0.5) * step
-    axes.plot(times, [rows[c] for c in path], ".", color="tab:orange", markersize=5, label="best path")
+    axes.plot(
+        times, [rows[c] for c in path], ".", color="tab:orange", markersize=5, label="best path"
+    )
     tokens = vocabulary.tokens if vocabulary else range(logits.shape[1])
     names = ["blank", *(str(tokens[c]).replace(" ", "␣") for c in list(rows)[1:])]
     stride = -(-len(rows) // _MOST_TICKS)

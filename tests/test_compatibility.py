@@ -1,0 +1,95 @@
+"""Programs and files from earlier releases keep working. See releases.py."""
+
+import json
+
+import pytest
+import releases
+from numpy.testing import assert_allclose
+
+import tf_ctc_ops as ctc
+
+each_release = pytest.mark.parametrize(
+    "release", sorted(releases.FIXTURES.glob("release-*")), ids=lambda path: path.name
+)
+
+
+def recorded(release, name):
+    return json.loads((release / f"{name}.json").read_text())
+
+
+def op_breaks(old, new):
+    if old["arguments"] != new["arguments"]:
+        yield "its inputs or outputs differ"
+    for name, before in old["attributes"].items():
+        now = new["attributes"].get(name, {})
+        if any(now.get(key) != before[key] for key in ("type", "default")):
+            yield f"{name} is gone, or has another type or default"
+        elif now["allowed"] and not set(now["allowed"]) >= set(before["allowed"] or [None]):
+            yield f"{name} allows less"
+    for name in new["attributes"].keys() - old["attributes"].keys():
+        if new["attributes"][name]["default"] is None:
+            yield f"{name} has no default"
+
+
+def signature_breaks(old, new):
+    def positional(parameters):
+        return [name for name, kind, _ in parameters if kind.startswith("POSITIONAL")]
+
+    if positional(new)[: len(positional(old))] != positional(old):
+        yield "its positional parameters differ"
+    before, now = ({name: default for name, _, default in x} for x in (old, new))
+    for name, default in before.items():
+        if name not in now or default not in (None, now[name]):
+            yield f"{name} is gone, or has another default"
+    for name, kind, default in new:
+        if name not in before and default is None and not kind.startswith("VAR"):
+            yield f"{name} has no default"
+
+
+@each_release
+def test_op_definitions(release):
+    now = releases.op_definitions()
+    old = recorded(release, "ops")
+    assert [(name, x) for name in old for x in op_breaks(old[name], now[name])] == []
+
+
+@each_release
+def test_public_signatures(release):
+    now = releases.signatures()
+    old = recorded(release, "signatures")
+    assert [(name, x) for name in old for x in signature_breaks(old[name], now[name])] == []
+
+
+def test_breaks_are_noticed():
+    loss = releases.op_definitions()["TfCtcLoss"]
+    flag = {"type": "bool", "default": None, "allowed": []}
+    narrower = loss["attributes"]["input_kind"] | {"allowed": ["logits"]}
+    for change in ({"new": flag}, {"time_major": flag}, {"input_kind": narrower}):
+        assert list(op_breaks(loss, loss | {"attributes": loss["attributes"] | change}))
+    assert list(op_breaks(loss, loss | {"arguments": loss["arguments"][1:]}))
+    parameters = releases.signatures()["ctc.Decoder"]
+    for changed in (
+        parameters[:-1],
+        parameters[::-1],
+        [*parameters, ["new", "KEYWORD_ONLY", None]],
+    ):
+        assert list(signature_breaks(parameters, changed))
+
+
+@each_release
+def test_stored_models(release, tmp_path):
+    releases.unpack_stored(release, tmp_path)
+    found, expected = releases.run_stored(tmp_path), recorded(release, "results")
+    assert found["texts"] == expected["texts"]
+    assert_allclose(found["numbers"], expected["numbers"], atol=3e-4)
+
+
+def test_keras_configurations_from_before_the_later_options():
+    shared = {"blank_index": 0, "input_kind": "logits", "backend": "auto"}
+    search = {"beam_width": 8, "top_paths": 1, "token_threshold": None, "beam_threshold": None}
+    layer = ctc.keras.CTCDecoder.from_config({"vocabulary": None, **search, **shared})
+    logits = releases.sample_logits()
+    _, scores = ctc.ctc_beam_search_decoder(logits.transpose(1, 0, 2), [40, 40], 8, blank_index=0)
+    assert_allclose(layer(logits)["score"], scores[:, 0], rtol=0)
+    norms = {"norm_by_label_length": False, "norm_by_times": False, "on_infeasible": "zero"}
+    assert ctc.keras.CTCLoss.from_config(shared | norms).get_config()["delay_penalty"] == 0
