@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Tries each way to install, in a new environment outside the checkout, and the NEON
+# build under QEMU. Arguments choose among: wheel sdist git neon. It installs three
+# TensorFlows, so it is not part of CI. The git route takes the last commit.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export TF_CPP_MIN_LOG_LEVEL=3
+cd "$work"
+
+new_environment() {
+  rm -rf env
+  "${PYTHON:-python3}" -m venv env
+  env/bin/pip install --quiet --no-compile "$@"
+}
+
+# Checks the loss, the decoders and XLA, then decodes with a language model.
+main_job() {
+  env/bin/python -m tf_ctc_ops check | tee check.txt
+  grep -q "is_cuda_build: $1" check.txt
+  env/bin/python "$root/examples/timed_words.py" | grep CAT
+  env/bin/python -c 'import importlib.resources as r; r.files("tf_ctc_ops").joinpath("py.typed").read_text()'
+}
+
+has_nvcc=$([[ $(python3 -B "$root/tools/packaging/cuda_build.py") == '["",'* ]] && echo False || echo True)
+[[ $has_nvcc == True ]] || echo "SKIPPED: there is no nvcc, so no route has CUDA kernels"
+
+wheel() {
+  "$root/pip_pkg.sh" "$work/dist" >/dev/null
+  new_environment dist/*.whl
+  main_job "$has_nvcc"
+}
+
+sdist() {
+  new_environment build 'tensorflow==2.21.*'
+  git clone --quiet "$root" source
+  env/bin/python -m build --sdist --outdir sdist source >/dev/null
+  env/bin/pip install --quiet sdist/*.tar.gz
+  main_job "$has_nvcc"
+}
+
+git_url() {
+  new_environment 'tensorflow-cpu==2.20.*'
+  TF_CTC_OPS_CUDA=0 env/bin/pip install --quiet "git+file://$root"
+  main_job False
+}
+
+# Needs g++-aarch64-linux-gnu and qemu-user.
+neon() {
+  make -C "$root" -f tools/native_checks.mk --silent --jobs "$(nproc)" OUT="$work/neon" \
+    CXX=aarch64-linux-gnu-g++ FLAGS="-O2 -static" "$work"/neon/{cpu,text}_test
+  qemu-aarch64 neon/cpu_test
+  qemu-aarch64 neon/text_test
+}
+
+(($#)) || set -- wheel sdist git neon
+for route; do
+  echo "== $route"
+  case $route in
+    wheel | sdist | neon) "$route" ;;
+    git) git_url ;;
+    *) echo "unknown route: $route" >&2 && exit 2 ;;
+  esac
+  echo "== $route passed"
+done
