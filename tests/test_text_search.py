@@ -155,6 +155,13 @@ def test_the_model_corrects_a_word_in_either_case(tmp_path, case):
     assert best_text(decoder, spoken(LETTERS, *"the rex")) == "the rex"
 
 
+def test_tokens_of_both_cases_with_a_model_of_one(tmp_path):
+    vocabulary, ngrams = ctc.Vocabulary(" Tthe", add_blank=True), ngrams_of(["the"])
+    out = ctc.Decoder(vocabulary, language_model=ngrams.load(tmp_path))(spoken(vocabulary, *"The"))
+    assert out.text[0, 0] == "The"
+    assert_allclose(out.lm_score[0, 0], ngrams.score(["the"]), atol=1e-5)
+
+
 def test_case_folding_beyond_ascii(tmp_path):
     vocabulary = ctc.Vocabulary("дом ы", add_blank=True)
     decoder = ctc.Decoder(vocabulary, language_model=ngrams_of(["ДОМ"]).load(tmp_path))

@@ -9,6 +9,7 @@ import tensorflow as tf
 from tf_ctc_ops import _arguments, _language_model, _text_search, _transcripts, _tuning
 from tf_ctc_ops._arguments import TensorLike
 from tf_ctc_ops._language_model import LanguageModel
+from tf_ctc_ops._model_fit import fit_model
 from tf_ctc_ops._text_search import Hotwords, State, Threshold
 from tf_ctc_ops._transcripts import Transcripts
 from tf_ctc_ops._vocabulary import Vocabulary
@@ -73,7 +74,7 @@ class Decoder(tf.Module):
             )
         self._search = _text_search.TextSearch(
             vocabulary,
-            _text_search.fit_model(vocabulary, language_model, lm_unit),
+            fit_model(vocabulary, language_model, lm_unit),
             lexicon is not None,
             beam_width=beam_width,
             top_paths=top_paths,

@@ -8,9 +8,9 @@ import tensorflow as tf
 
 from tf_ctc_ops import _alphabet, _arguments, _backend, _decoders
 from tf_ctc_ops._arguments import TensorLike
-from tf_ctc_ops._language_model import LanguageModel
 from tf_ctc_ops._library import ops
-from tf_ctc_ops._vocabulary import Vocabulary
+from tf_ctc_ops._model_fit import ModelFit
+from tf_ctc_ops._vocabulary import Vocabulary, check_classes
 
 # docs/benchmarks.md says how these were chosen.
 LM_WEIGHT = 0.5
@@ -64,16 +64,8 @@ def _check_state(state: Any) -> None:
         raise TypeError(f"state must be a dict of {', '.join(STATE_SPEC)}, as start and step give")
 
 
-def fit_model(vocabulary: Vocabulary, model: Any, unit: str) -> _alphabet.ModelFit | None:
-    _arguments.check_choice("lm_unit", unit, _alphabet.LM_UNITS)
-    if model is None:
-        return None
-    if not isinstance(model, LanguageModel):
-        raise TypeError(
-            f"language_model must be a LanguageModel, not {type(model).__name__}; "
-            "see LanguageModel.from_arpa"
-        )
-    return _alphabet.Alphabet(vocabulary).fit_model(model._describe()[1], unit)
+def _threshold(value: Any, automatic: float | None) -> Any:
+    return automatic if isinstance(value, str) and value == "auto" else value
 
 
 def build_lexicon(vocabulary: Vocabulary, entries: Any) -> tf.Tensor:
@@ -85,7 +77,7 @@ class TextSearch:
     def __init__(
         self,
         vocabulary: Vocabulary,
-        fit: _alphabet.ModelFit | None,
+        fit: ModelFit | None,
         has_lexicon: bool,
         *,
         beam_width: int,
@@ -111,26 +103,14 @@ class TextSearch:
         self.weights = {name: _weight(name, value) for name, value in given.items()}
         if tf.is_tensor(hotwords):
             hotwords = tf.get_static_value(hotwords)
-        self.hotwords = {
-            phrase: _weight(f"the boost of {phrase!r}", boost)
-            for phrase, boost in self._boosts_by_phrase(
-                () if hotwords is None else hotwords
-            ).items()
-        }
-
-        def threshold(value: Any, tuned: float) -> Any:
-            # A lexicon may allow only what the model finds very unlikely.
-            return (
-                (None if has_lexicon else tuned)
-                if isinstance(value, str) and value == "auto"
-                else value
-            )
-
+        boosts = self._boosts_by_phrase(() if hotwords is None else hotwords)
+        self.hotwords = {x: _weight(f"the boost of {x!r}", boost) for x, boost in boosts.items()}
+        # A lexicon may allow only what the model finds very unlikely.
         options = _decoders.beam_options(
             beam_width,
             top_paths,
-            threshold(token_threshold, TOKEN_THRESHOLD),
-            threshold(beam_threshold, BEAM_THRESHOLD),
+            _threshold(token_threshold, None if has_lexicon else TOKEN_THRESHOLD),
+            _threshold(beam_threshold, None if has_lexicon else BEAM_THRESHOLD),
         )
         self.thresholds = {
             name: options.pop(name) for name in ("token_threshold", "beam_threshold")
@@ -146,7 +126,7 @@ class TextSearch:
             "hotwords": np.array(list(self.hotwords), object),
             "boosts": np.array(list(self.hotwords.values()), np.float32),
             "spellings": np.array(vocabulary._spelling.pieces, object),
-            "model_spellings": np.array(self.alphabet.model_spellings(fit) if fit else [], object),
+            "model_spellings": np.array(fit.spellings(vocabulary) if fit else [], object),
             "no_tables": np.zeros(0, np.int64),
         }
         self._eager_constants: dict[str, tf.Tensor] = {}
@@ -162,8 +142,6 @@ class TextSearch:
         return self._eager_constants[name]
 
     def _boosts_by_phrase(self, hotwords: Any) -> dict[str, Any]:
-        if isinstance(hotwords, (str, bytes)):
-            raise TypeError(f"hotwords must be a list or a dict of phrases, as in [{hotwords!r}]")
         phrases = self.alphabet.hotwords(hotwords)
         if isinstance(hotwords, Mapping):
             return dict(zip(phrases, hotwords.values(), strict=True))
@@ -182,8 +160,6 @@ class TextSearch:
             _arguments.check_rank("hotwords", phrases, 1)
             phrases = self.alphabet.fold_tensor(phrases)
         else:
-            if isinstance(hotwords, (str, bytes)):
-                hotwords = [hotwords]
             phrases = tf.constant(self.alphabet.hotwords(hotwords), tf.string)
         boosts = tf.cast(
             tf.convert_to_tensor(HOTWORD_BOOST if boosts is None else boosts), tf.float32
@@ -239,12 +215,7 @@ class TextSearch:
         }
 
     def step(self, tables: Tables, state: State, logits: tf.Tensor, lengths: Any) -> State:
-        classes = _arguments.class_count(logits)
-        if classes not in (None, len(self.vocabulary)):
-            raise ValueError(
-                f"the logits have {classes} classes, but the vocabulary has "
-                f"{len(self.vocabulary)}, counting the blank"
-            )
+        check_classes(self.vocabulary, _arguments.class_count(logits))
         if self._input_kind == "probs":
             logits = tf.math.log(tf.cast(logits, _arguments.accumulator_type(logits.dtype)))
         beam, history = ops.tf_ctc_text_search_step(

@@ -187,3 +187,11 @@ class Vocabulary:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return cls(**options)
+
+
+def check_classes(vocabulary: Vocabulary | None, classes: int | None) -> None:
+    if vocabulary is not None and classes not in (None, len(vocabulary)):
+        raise ValueError(
+            f"the logits have {classes} classes, but the vocabulary has {len(vocabulary)}, "
+            "counting the blank"
+        )

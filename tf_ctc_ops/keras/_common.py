@@ -106,11 +106,3 @@ def blank_of(vocabulary: Vocabulary | None, blank_index: int | None) -> int:
             f"blank_index is {blank_index}, but the vocabulary's is {vocabulary.blank_index}"
         )
     return vocabulary.blank_index
-
-
-def check_classes(vocabulary: Vocabulary | None, classes: int | None) -> None:
-    if vocabulary is not None and classes not in (None, len(vocabulary)):
-        raise ValueError(
-            f"the logits have {classes} classes, but the vocabulary has {len(vocabulary)}, "
-            "counting the blank"
-        )

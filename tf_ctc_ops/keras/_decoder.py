@@ -7,10 +7,10 @@ import keras
 import tensorflow as tf
 
 from tf_ctc_ops import _arguments, _backend, _decoders, _greedy, _language_model, _text_search
-from tf_ctc_ops._alphabet import ModelFit
 from tf_ctc_ops._language_model import LanguageModel
+from tf_ctc_ops._model_fit import ModelFit, fit_model
 from tf_ctc_ops._text_search import Hotwords, Threshold
-from tf_ctc_ops._vocabulary import Vocabulary
+from tf_ctc_ops._vocabulary import Vocabulary, check_classes
 from tf_ctc_ops.keras import _common
 
 
@@ -110,7 +110,7 @@ class CTCDecoder(_common.Layer):
     ) -> None:
         """`stored` describes the tables of a saved layer, whose weights are loaded later."""
         assert self._vocabulary is not None
-        fit = _text_search.fit_model(self._vocabulary, model, lm_unit)
+        fit = fit_model(self._vocabulary, model, lm_unit)
         if stored.get("fit"):
             fit = ModelFit(**stored["fit"])
         if lexicon is not None:
@@ -135,11 +135,11 @@ class CTCDecoder(_common.Layer):
             )
 
     def build(self, logits_shape: Any) -> None:
-        _common.check_classes(self._vocabulary, logits_shape[-1])
+        check_classes(self._vocabulary, logits_shape[-1])
 
     def call(self, logits: tf.Tensor, lengths: Any = None) -> dict[str, tf.Tensor]:
         logits, lengths = _common.read_frames(logits, lengths, self._blank_index, self._input_kind)
-        _common.check_classes(self._vocabulary, _arguments.class_count(logits))
+        check_classes(self._vocabulary, _arguments.class_count(logits))
         if self._text_search is not None:
             return self._search_text(self._text_search, logits, lengths)
         blank = _arguments.as_blank_index(self._blank_index, _arguments.class_count(logits))

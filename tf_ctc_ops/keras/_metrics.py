@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from tf_ctc_ops import _arguments, _backend, _edits, _greedy, _rows
-from tf_ctc_ops._vocabulary import Vocabulary
+from tf_ctc_ops._vocabulary import Vocabulary, check_classes
 from tf_ctc_ops.keras import _common
 
 
@@ -47,7 +47,7 @@ class _ErrorRate(keras.metrics.Metric):
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         """Takes labels as `CTCLoss` does, and `[B, T, C]` logits or probabilities."""
         logits, lengths = _common.read_frames(y_pred, None, self._blank_index, "logits")
-        _common.check_classes(self._vocabulary, _arguments.class_count(logits))
+        check_classes(self._vocabulary, _arguments.class_count(logits))
         guess = _greedy.best_path(logits, lengths, self._blank_index, False, self._backend).tokens
         labels = _common.whole_numbers("y_true", y_true)
         _arguments.check_rank("y_true", labels, 2)
