@@ -123,7 +123,7 @@ def test_loss_on_a_gpu(rng, jit):
 def test_check_command(monkeypatch, capsys):
     output = output_of(sys.executable, "-m", "tf_ctc_ops", "check")
     assert f"is_cuda_build: {INFO['is_cuda_build']}" in output
-    assert len(re.findall(r"CPU:0 .* ok", output)) == 5
+    assert len(re.findall(r"CPU:0 .* ok", output)) == 7
     monkeypatch.setattr(_self_check, "LOSSES", [0.0, 0.0])
     assert not _self_check.run()
     assert "FAILED" in capsys.readouterr().out
