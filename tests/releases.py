@@ -3,25 +3,18 @@
 A record is never made again: later versions have to live with it.
 """
 
-import base64
 import inspect
-import io
 import json
 import sys
-import tempfile
-import zipfile
 from pathlib import Path
 
-import keras
-import numpy as np
-import tensorflow as tf
+import stored_forms
 from tensorflow.python.framework import op_def_registry
 
 import tf_ctc_ops as ctc
 from tf_ctc_ops._library import ops
 
 FIXTURES = Path(__file__).parent / "fixtures"
-VOCABULARY = ctc.Vocabulary(" acehmnorst", add_blank=True)
 
 
 def op_definitions():
@@ -77,77 +70,24 @@ def signatures():
     return dict(walk("ctc", ctc))
 
 
-def sample_logits():
-    """The same on every version of NumPy."""
-    noise = np.sin(np.arange(2 * 40 * 12) ** 2 % 997).reshape(2, 40, 12)
-    texts = VOCABULARY.encode(["the cat sat on a mat", "a car ran on the hat"]).to_tensor().numpy()
-    path = np.stack([texts, 0 * texts], -1).reshape(2, 40)
-    return (3 * noise + 5 * np.eye(12)[path]).astype(np.float32)
-
-
-def run_stored(folder):
-    """What the two stored models give, as plain values."""
-    logits = sample_logits()
-    module = tf.saved_model.load(folder / "saved_model")
-    out = module.decode(logits)
-    reader = keras.saving.load_model(folder / "reader.keras")
-    read = reader(logits)
-    texts = [out.text[:, 0], read["text"]]
-    numbers = [out.score, out.word_end.flat_values, read["score"], *module.train(logits)]
-    return {
-        "texts": [text.decode() for x in texts for text in x.numpy()],
-        "numbers": [round(float(x), 4) for array in numbers for x in np.ravel(array)],
-    }
-
-
-def write_stored(folder):
-    options = {
-        "language_model": ctc.LanguageModel.from_arpa(FIXTURES / "tiny.arpa"),
-        "lexicon": ["the cat sat on a mat", "car ran hat hats"],
-        "hotwords": {"the hat": 2},
-        "beam_width": 8,
-    }
-    module = tf.Module()
-    decoder = ctc.Decoder(VOCABULARY, **options)
-    module.tables = decoder.variables
-
-    def train(logits):
-        arguments = {"labels": [[2, 3], [4, 4]], "logits": logits, "logits_time_major": False}
-        with tf.GradientTape() as tape:
-            tape.watch(logits)
-            loss = ctc.ctc_loss(**arguments)
-        return loss, tape.gradient(loss, logits)[0, 0], ctc.ctc_forced_align(**arguments).log_prob
-
-    signature = [tf.TensorSpec([2, None, 12])]
-    module.decode = tf.function(lambda logits: decoder(logits), input_signature=signature)
-    module.train = tf.function(train, input_signature=signature)
-    tf.saved_model.save(module, folder / "saved_model")
-    logits = keras.Input((None, 12))
-    keras.Model(logits, ctc.keras.CTCDecoder(VOCABULARY, **options)(logits)).save(
-        folder / "reader.keras"
-    )
-
-
-def unpack_stored(release, folder):
-    zipfile.ZipFile(
-        io.BytesIO(base64.b64decode((release / "models.zip.b64").read_text()))
-    ).extractall(folder)
+def write_json(path, entries):
+    lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def record(release):
-    release.mkdir()
-    packed = io.BytesIO()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        write_stored(folder)
-        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-            for path in sorted(folder.rglob("*")):
-                archive.write(path, path.relative_to(folder))
-        parts = {"results": run_stored(folder), "ops": op_definitions(), "signatures": signatures()}
-    (release / "models.zip.b64").write_bytes(base64.encodebytes(packed.getvalue()))
-    for name, part in parts.items():
-        lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in part.items())
-        (release / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    """Adds to the release's folder the stored forms that it lacks."""
+    if not release.exists():
+        release.mkdir()
+        write_json(release / "ops.json", op_definitions())
+        write_json(release / "signatures.json", signatures())
+        write_json(release / "results.json", {})
+    results = json.loads((release / "results.json").read_text())
+    for name, form in stored_forms.FORMS.items():
+        if name not in results:
+            form.write(release)
+            results[name] = form.read(release)
+    write_json(release / "results.json", results)
 
 
 if __name__ == "__main__":

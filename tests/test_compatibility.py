@@ -2,15 +2,16 @@
 
 import json
 
+import numpy as np
 import pytest
 import releases
+import stored_forms
 from numpy.testing import assert_allclose
 
 import tf_ctc_ops as ctc
 
-each_release = pytest.mark.parametrize(
-    "release", sorted(releases.FIXTURES.glob("release-*")), ids=lambda path: path.name
-)
+RELEASES = sorted(releases.FIXTURES.glob("release-*"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
 def recorded(release, name):
@@ -76,19 +77,29 @@ def test_breaks_are_noticed():
         assert list(signature_breaks(parameters, changed))
 
 
-@each_release
-def test_stored_models(release, tmp_path):
-    releases.unpack_stored(release, tmp_path)
-    found, expected = releases.run_stored(tmp_path), recorded(release, "results")
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [(release, name) for release in RELEASES for name in recorded(release, "results")],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_stored_forms(release, name):
+    found, expected = stored_forms.FORMS[name].read(release), recorded(release, "results")[name]
     assert found["texts"] == expected["texts"]
     assert_allclose(found["numbers"], expected["numbers"], atol=3e-4)
+
+
+@pytest.mark.parametrize("name", stored_forms.FORMS)
+def test_the_next_release_can_be_recorded(tmp_path, name):
+    form = stored_forms.FORMS[name]
+    form.write(tmp_path)
+    assert np.isfinite(form.read(tmp_path)["numbers"]).all()
 
 
 def test_keras_configurations_from_before_the_later_options():
     shared = {"blank_index": 0, "input_kind": "logits", "backend": "auto"}
     search = {"beam_width": 8, "top_paths": 1, "token_threshold": None, "beam_threshold": None}
     layer = ctc.keras.CTCDecoder.from_config({"vocabulary": None, **search, **shared})
-    logits = releases.sample_logits()
+    logits = stored_forms.sample_logits()
     _, scores = ctc.ctc_beam_search_decoder(logits.transpose(1, 0, 2), [40, 40], 8, blank_index=0)
     assert_allclose(layer(logits)["score"], scores[:, 0], rtol=0)
     norms = {"norm_by_label_length": False, "norm_by_times": False, "on_infeasible": "zero"}
