@@ -1,7 +1,7 @@
 # Builds the TensorFlow-free C++ with other compilers and flags than Bazel's.
 # Takes OUT, CXX and FLAGS. tools/sanitize.sh and tools/check_installs.sh use it.
 
-SOURCES := $(wildcard cc/cpu/simd/*.cc cc/cpu/*.cc cc/lm/*.cc cc/core/*.cc)
+SOURCES := $(wildcard cc/cpu/*/*.cc cc/text/*.cc cc/cpu/*.cc cc/lm/*.cc cc/core/*.cc)
 OBJECTS := $(SOURCES:%.cc=$(OUT)/%.o)
 COMPILE := $(CXX) -std=c++17 -ffp-contract=off -pthread -I. $(FLAGS)
 

@@ -7,7 +7,7 @@
 
 #include "cc/capi/threads.h"
 #include "cc/core/arena.h"
-#include "cc/cpu/loss.h"
+#include "cc/cpu/lattice/loss.h"
 
 #ifdef CTC_WITH_CUDA
 #include "cc/cuda/loss.h"

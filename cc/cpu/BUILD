@@ -13,5 +13,6 @@ cc_layer(
     deps = [
         "//cc/core",
         "//cc/lm",
+        "//cc/text",
     ],
 )

@@ -1,5 +1,5 @@
-// The CPU's search (cc/cpu/simd/align.inc), with a block for each row. It adds
-// the same float64 numbers in the same order, and so finds the same path.
+// The CPU's search (cc/cpu/lattice/viterbi.inc), with a block for each row. It
+// adds the same float64 numbers in the same order, and so finds the same path.
 
 #include <algorithm>
 

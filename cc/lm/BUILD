@@ -7,5 +7,8 @@ cc_layer(
         "//cc/tf:__pkg__",
         "//tests/cc:__pkg__",
     ],
-    deps = ["//cc/core"],
+    deps = [
+        "//cc/core",
+        "//cc/text",
+    ],
 )

@@ -6,7 +6,7 @@
 #include <limits>
 #include <optional>
 
-#include "cc/core/words.h"
+#include "cc/text/words.h"
 
 namespace tf_ctc::lm {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cc/core/hash.h"
-#include "cc/core/words.h"
+#include "cc/text/words.h"
 
 namespace tf_ctc::lm {
 namespace {

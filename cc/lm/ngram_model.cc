@@ -5,8 +5,8 @@
 #include <functional>
 #include <utility>
 
-#include "cc/core/words.h"
 #include "cc/lm/tables.h"
+#include "cc/text/words.h"
 
 namespace tf_ctc::lm {
 namespace {

@@ -7,10 +7,10 @@
 #include <optional>
 
 #include "cc/core/status.h"
-#include "cc/core/words.h"
 #include "cc/lm/hotwords.h"
 #include "cc/lm/lexicon.h"
 #include "cc/lm/ngram_model.h"
+#include "cc/text/words.h"
 
 namespace tf_ctc::lm {
 

@@ -1,7 +1,7 @@
 // CPU kernels for the decoders.
 
-#include "cc/cpu/beam_search.h"
-#include "cc/cpu/greedy.h"
+#include "cc/cpu/search/greedy.h"
+#include "cc/cpu/search/label_search.h"
 #include "cc/tf/decoder_arguments.h"
 
 namespace tf_ctc {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "cc/cpu/beam_search.h"
+#include "cc/cpu/search/label_search.h"
 #include "cc/cuda/align.h"
 #include "cc/cuda/decoders.h"
 #include "cc/cuda/loss.h"

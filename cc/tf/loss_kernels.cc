@@ -3,8 +3,8 @@
 #include <cstring>
 #include <vector>
 
-#include "cc/cpu/align.h"
-#include "cc/cpu/loss.h"
+#include "cc/cpu/lattice/align.h"
+#include "cc/cpu/lattice/loss.h"
 #include "cc/tf/loss_arguments.h"
 
 namespace tf_ctc {

@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "cc/core/words.h"
 #include "cc/lm/lexicon.h"
 #include "cc/lm/ngram_model.h"
 #include "cc/lm/tables.h"
+#include "cc/text/words.h"
 #include "cc/tf/adapter.h"
 
 namespace tf_ctc {

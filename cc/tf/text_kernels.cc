@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "cc/core/emissions.h"
-#include "cc/core/segmenter.h"
 #include "cc/lm/lexicon.h"
 #include "cc/lm/ngram_model.h"
+#include "cc/text/segmenter.h"
 #include "cc/tf/text_arguments.h"
 
 namespace tf_ctc {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "cc/cpu/text_search.h"
+#include "cc/cpu/search/text_search.h"
 #include "cc/tf/text_arguments.h"
 
 namespace tf_ctc {

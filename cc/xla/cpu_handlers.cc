@@ -1,7 +1,7 @@
 #include <memory>
 #include <vector>
 
-#include "cc/cpu/loss.h"
+#include "cc/cpu/lattice/loss.h"
 #include "cc/xla/arguments.h"
 #include "cc/xla/handlers.h"
 

@@ -1,10 +1,10 @@
 // The CPU kernels without TensorFlow, on every SIMD target. This is what runs
 // under the sanitizers, and for other architectures.
 
-#include "cc/cpu/align.h"
-#include "cc/cpu/beam_search.h"
-#include "cc/cpu/greedy.h"
-#include "cc/cpu/loss.h"
+#include "cc/cpu/lattice/align.h"
+#include "cc/cpu/lattice/loss.h"
+#include "cc/cpu/search/greedy.h"
+#include "cc/cpu/search/label_search.h"
 #include "tests/cc/batch.h"
 #include "tests/cc/threads.h"
 

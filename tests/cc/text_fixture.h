@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cc/cpu/text_search.h"
+#include "cc/cpu/search/text_search.h"
 #include "cc/lm/arpa_reader.h"
 #include "tests/cc/batch.h"
 

@@ -1,10 +1,10 @@
 // Arguments of any value are refused, or every kernel runs on them.
 
-#include "cc/core/segmenter.h"
-#include "cc/cpu/align.h"
-#include "cc/cpu/beam_search.h"
-#include "cc/cpu/greedy.h"
-#include "cc/cpu/loss.h"
+#include "cc/cpu/lattice/align.h"
+#include "cc/cpu/lattice/loss.h"
+#include "cc/cpu/search/greedy.h"
+#include "cc/cpu/search/label_search.h"
+#include "cc/text/segmenter.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace tf_ctc::testing {

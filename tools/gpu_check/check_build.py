@@ -32,13 +32,17 @@ def build(folder: Path, emulate: bool) -> None:
         kernels, driver = [folder / "kernels.o"], [nvcc, "-O2"]
         cuda_build.build(nvcc, kernels[0])
     bridge = [*sources_of("xla"), "tools/gpu_check/bridge.cc"]
-    sources = [*sources_of("cpu", "lm", "core", "capi"), *bridge, *(EMULATOR if emulate else [])]
+    sources = [
+        *sources_of("cpu", "lm", "text", "core", "capi"),
+        *bridge,
+        *(EMULATOR if emulate else []),
+    ]
     run_all(compile_command(source, folder, flags) for source in sources)
 
     def objects(sources: list[str]) -> list[Path]:
         return [object_of(source, folder) for source in sources]
 
-    core, cpu = objects(sources_of("core")) + kernels, objects(sources_of("cpu", "lm"))
+    core, cpu = objects(sources_of("core")) + kernels, objects(sources_of("cpu", "lm", "text"))
     link_library(folder / "libbridge.so", *objects(bridge), *cpu, *core)
     link_library(
         folder / "libwarpctc.so",

@@ -35,13 +35,14 @@ def build(tensorflow: TensorFlow, output: Path) -> None:
             ]
             + [
                 compile_command(source, folder, flags)
-                for source in sources_of("cpu", "lm", "core", "capi")
+                for source in sources_of("cpu", "lm", "text", "core", "capi")
             ]
         )
 
         def objects(*layers: str) -> list[Path]:
             return [
-                object_of(source, folder) for source in sources_of(*layers, "cpu", "lm", "core")
+                object_of(source, folder)
+                for source in sources_of(*layers, "cpu", "lm", "text", "core")
             ] + cuda
 
         libraries = [tensorflow.root / library for library in SETTINGS["TENSORFLOW_LIBRARIES"]]

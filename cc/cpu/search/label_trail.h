@@ -1,12 +1,12 @@
 // The trail of a beam that needs nothing but label sequences.
-#ifndef CC_CPU_LABEL_TRAIL_H_
-#define CC_CPU_LABEL_TRAIL_H_
+#ifndef CC_CPU_SEARCH_LABEL_TRAIL_H_
+#define CC_CPU_SEARCH_LABEL_TRAIL_H_
 
 #include <cstdint>
 #include <vector>
 
-#include "cc/cpu/prefix_tree.h"
-#include "cc/cpu/trail.h"
+#include "cc/cpu/search/prefix_tree.h"
+#include "cc/cpu/search/trail.h"
 
 namespace tf_ctc::cpu {
 
@@ -92,4 +92,4 @@ class LabelTrail {
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_LABEL_TRAIL_H_
+#endif  // CC_CPU_SEARCH_LABEL_TRAIL_H_

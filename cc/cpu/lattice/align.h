@@ -1,6 +1,6 @@
 // Forced alignment on the CPU.
-#ifndef CC_CPU_ALIGN_H_
-#define CC_CPU_ALIGN_H_
+#ifndef CC_CPU_LATTICE_ALIGN_H_
+#define CC_CPU_LATTICE_ALIGN_H_
 
 #include <cstdint>
 #include <vector>
@@ -41,4 +41,4 @@ class AlignPlan {
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_ALIGN_H_
+#endif  // CC_CPU_LATTICE_ALIGN_H_

@@ -1,4 +1,4 @@
-#include "cc/cpu/prefix_tree.h"
+#include "cc/cpu/search/prefix_tree.h"
 
 #include <algorithm>
 #include <new>

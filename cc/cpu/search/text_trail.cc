@@ -1,4 +1,4 @@
-#include "cc/cpu/text_trail.h"
+#include "cc/cpu/search/text_trail.h"
 
 namespace tf_ctc::cpu {
 namespace {

@@ -1,6 +1,6 @@
 // Best-path decoding on the CPU.
-#ifndef CC_CPU_GREEDY_H_
-#define CC_CPU_GREEDY_H_
+#ifndef CC_CPU_SEARCH_GREEDY_H_
+#define CC_CPU_SEARCH_GREEDY_H_
 
 #include <vector>
 
@@ -18,4 +18,4 @@ std::vector<Hypothesis> DecodeGreedy(const Emissions& emissions,
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_GREEDY_H_
+#endif  // CC_CPU_SEARCH_GREEDY_H_

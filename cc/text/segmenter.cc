@@ -1,4 +1,4 @@
-#include "cc/core/segmenter.h"
+#include "cc/text/segmenter.h"
 
 #include <algorithm>
 #include <cstdio>

@@ -1,14 +1,14 @@
 // The prefix beam search, one frame at a time.
-#ifndef CC_CPU_BEAM_H_
-#define CC_CPU_BEAM_H_
+#ifndef CC_CPU_SEARCH_BEAM_H_
+#define CC_CPU_SEARCH_BEAM_H_
 
 #include <cstdint>
 #include <vector>
 
 #include "cc/core/decoding.h"
-#include "cc/cpu/log_add.h"
+#include "cc/cpu/search/log_add.h"
+#include "cc/cpu/search/trail.h"
 #include "cc/cpu/simd/kernels.h"
-#include "cc/cpu/trail.h"
 
 namespace tf_ctc::cpu {
 
@@ -100,4 +100,4 @@ class Beam {
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_BEAM_H_
+#endif  // CC_CPU_SEARCH_BEAM_H_

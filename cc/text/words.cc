@@ -1,4 +1,4 @@
-#include "cc/core/words.h"
+#include "cc/text/words.h"
 
 namespace tf_ctc {
 

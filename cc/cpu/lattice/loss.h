@@ -1,6 +1,6 @@
 // The CTC loss, its gradient and its posteriors on the CPU.
-#ifndef CC_CPU_LOSS_H_
-#define CC_CPU_LOSS_H_
+#ifndef CC_CPU_LATTICE_LOSS_H_
+#define CC_CPU_LATTICE_LOSS_H_
 
 #include <cstdint>
 #include <vector>
@@ -67,4 +67,4 @@ void LossGradient(const LossProblem& problem, ConstSavedState saved,
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_LOSS_H_
+#endif  // CC_CPU_LATTICE_LOSS_H_

@@ -1,6 +1,6 @@
 // Turns timed tokens into timed words.
-#ifndef CC_CORE_WORDS_H_
-#define CC_CORE_WORDS_H_
+#ifndef CC_TEXT_WORDS_H_
+#define CC_TEXT_WORDS_H_
 
 #include <cstdint>
 #include <string>
@@ -55,4 +55,4 @@ void ForEachWord(std::string_view text, Visit visit) {
 
 }  // namespace tf_ctc
 
-#endif  // CC_CORE_WORDS_H_
+#endif  // CC_TEXT_WORDS_H_

@@ -1,4 +1,4 @@
-#include "cc/cpu/beam.h"
+#include "cc/cpu/search/beam.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "cc/core/emissions.h"
-#include "cc/cpu/label_trail.h"
-#include "cc/cpu/text_trail.h"
+#include "cc/cpu/search/label_trail.h"
+#include "cc/cpu/search/text_trail.h"
 
 namespace tf_ctc::cpu {
 namespace {

@@ -1,13 +1,13 @@
 // The tokens on a beam's best paths, with their times.
-#ifndef CC_CPU_PATH_LOG_H_
-#define CC_CPU_PATH_LOG_H_
+#ifndef CC_CPU_SEARCH_PATH_LOG_H_
+#define CC_CPU_SEARCH_PATH_LOG_H_
 
 #include <cstdint>
 #include <string_view>
 #include <vector>
 
 #include "cc/core/span.h"
-#include "cc/core/words.h"
+#include "cc/text/words.h"
 
 namespace tf_ctc::cpu {
 
@@ -67,4 +67,4 @@ class PathLog {
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_PATH_LOG_H_
+#endif  // CC_CPU_SEARCH_PATH_LOG_H_

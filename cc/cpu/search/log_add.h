@@ -1,6 +1,6 @@
 // log(exp(a) + exp(b)) in double precision, several times faster than libm.
-#ifndef CC_CPU_LOG_ADD_H_
-#define CC_CPU_LOG_ADD_H_
+#ifndef CC_CPU_SEARCH_LOG_ADD_H_
+#define CC_CPU_SEARCH_LOG_ADD_H_
 
 #include <algorithm>
 #include <array>
@@ -54,4 +54,4 @@ class LogAdder {
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_LOG_ADD_H_
+#endif  // CC_CPU_SEARCH_LOG_ADD_H_

@@ -1,4 +1,4 @@
-#include "cc/cpu/path_log.h"
+#include "cc/cpu/search/path_log.h"
 
 #include <algorithm>
 #include <new>

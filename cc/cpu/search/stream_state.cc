@@ -1,4 +1,4 @@
-#include "cc/cpu/stream_state.h"
+#include "cc/cpu/search/stream_state.h"
 
 #include <algorithm>
 #include <cmath>

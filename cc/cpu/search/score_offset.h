@@ -1,7 +1,7 @@
 // What turns a beam's scores, which are relative to the frames' peaks, into
 // log-probabilities.
-#ifndef CC_CPU_SCORE_OFFSET_H_
-#define CC_CPU_SCORE_OFFSET_H_
+#ifndef CC_CPU_SEARCH_SCORE_OFFSET_H_
+#define CC_CPU_SEARCH_SCORE_OFFSET_H_
 
 #include <cmath>
 #include <limits>
@@ -41,4 +41,4 @@ class ScoreOffset {
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_SCORE_OFFSET_H_
+#endif  // CC_CPU_SEARCH_SCORE_OFFSET_H_

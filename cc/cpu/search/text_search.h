@@ -1,16 +1,16 @@
 // Beam search for text over a batch of streams, on the CPU.
-#ifndef CC_CPU_TEXT_SEARCH_H_
-#define CC_CPU_TEXT_SEARCH_H_
+#ifndef CC_CPU_SEARCH_TEXT_SEARCH_H_
+#define CC_CPU_SEARCH_TEXT_SEARCH_H_
 
 #include <string>
 #include <vector>
 
 #include "cc/core/decoding.h"
 #include "cc/core/emissions.h"
-#include "cc/core/words.h"
 #include "cc/cpu/parallel.h"
-#include "cc/cpu/stream_state.h"
+#include "cc/cpu/search/stream_state.h"
 #include "cc/lm/text_scorer.h"
+#include "cc/text/words.h"
 
 namespace tf_ctc::cpu {
 
@@ -38,4 +38,4 @@ Status ReadStreams(const BeamOptions& options, const lm::TextScorer& scorer,
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_TEXT_SEARCH_H_
+#endif  // CC_CPU_SEARCH_TEXT_SEARCH_H_

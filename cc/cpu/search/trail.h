@@ -17,8 +17,8 @@
 //   Extend(place, c, score)     a new one. False drops it, only if `pruned`
 //   EndCommit()
 //   EndFrame()                  after every frame
-#ifndef CC_CPU_TRAIL_H_
-#define CC_CPU_TRAIL_H_
+#ifndef CC_CPU_SEARCH_TRAIL_H_
+#define CC_CPU_SEARCH_TRAIL_H_
 
 #include <cstdint>
 #include <limits>
@@ -44,4 +44,4 @@ struct PrefixScores {
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_TRAIL_H_
+#endif  // CC_CPU_SEARCH_TRAIL_H_

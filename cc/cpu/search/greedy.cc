@@ -1,4 +1,4 @@
-#include "cc/cpu/greedy.h"
+#include "cc/cpu/search/greedy.h"
 
 #include <cmath>
 #include <memory>

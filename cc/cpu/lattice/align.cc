@@ -1,4 +1,4 @@
-#include "cc/cpu/align.h"
+#include "cc/cpu/lattice/align.h"
 
 #include <algorithm>
 #include <numeric>

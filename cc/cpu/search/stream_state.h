@@ -1,6 +1,6 @@
 // A text search between two chunks, as plain bytes.
-#ifndef CC_CPU_STREAM_STATE_H_
-#define CC_CPU_STREAM_STATE_H_
+#ifndef CC_CPU_SEARCH_STREAM_STATE_H_
+#define CC_CPU_SEARCH_STREAM_STATE_H_
 
 #include <cstdint>
 #include <string>
@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "cc/core/status.h"
-#include "cc/cpu/score_offset.h"
-#include "cc/cpu/text_trail.h"
+#include "cc/cpu/search/score_offset.h"
+#include "cc/cpu/search/text_trail.h"
 
 namespace tf_ctc::cpu {
 
@@ -48,4 +48,4 @@ Status DamagedStream();
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_STREAM_STATE_H_
+#endif  // CC_CPU_SEARCH_STREAM_STATE_H_

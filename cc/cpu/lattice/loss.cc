@@ -1,4 +1,4 @@
-#include "cc/cpu/loss.h"
+#include "cc/cpu/lattice/loss.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 // Cuts text into the pieces of a vocabulary.
-#ifndef CC_CORE_SEGMENTER_H_
-#define CC_CORE_SEGMENTER_H_
+#ifndef CC_TEXT_SEGMENTER_H_
+#define CC_TEXT_SEGMENTER_H_
 
 #include <cstdint>
 #include <functional>
@@ -27,4 +27,4 @@ Status Segment(const Pieces& pieces, std::string_view text,
 
 }  // namespace tf_ctc
 
-#endif  // CC_CORE_SEGMENTER_H_
+#endif  // CC_TEXT_SEGMENTER_H_

@@ -1,6 +1,6 @@
 // Hands a search the frames of one row, in order.
-#ifndef CC_CPU_FRAME_READER_H_
-#define CC_CPU_FRAME_READER_H_
+#ifndef CC_CPU_SEARCH_FRAME_READER_H_
+#define CC_CPU_SEARCH_FRAME_READER_H_
 
 #include <algorithm>
 #include <array>
@@ -54,4 +54,4 @@ class FrameReader {
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_FRAME_READER_H_
+#endif  // CC_CPU_SEARCH_FRAME_READER_H_

@@ -1,14 +1,14 @@
-#include "cc/cpu/beam_search.h"
+#include "cc/cpu/search/label_search.h"
 
 #include <algorithm>
 #include <cmath>
 #include <memory>
 #include <numeric>
 
-#include "cc/cpu/beam.h"
-#include "cc/cpu/frame_reader.h"
-#include "cc/cpu/label_trail.h"
-#include "cc/cpu/score_offset.h"
+#include "cc/cpu/search/beam.h"
+#include "cc/cpu/search/frame_reader.h"
+#include "cc/cpu/search/label_trail.h"
+#include "cc/cpu/search/score_offset.h"
 
 namespace tf_ctc::cpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "cc/cpu/text_search.h"
+#include "cc/cpu/search/text_search.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +6,8 @@
 #include <numeric>
 #include <unordered_set>
 
-#include "cc/cpu/beam.h"
-#include "cc/cpu/frame_reader.h"
+#include "cc/cpu/search/beam.h"
+#include "cc/cpu/search/frame_reader.h"
 
 namespace tf_ctc::cpu {
 namespace {

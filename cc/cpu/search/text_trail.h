@@ -1,6 +1,6 @@
 // The trail of a beam that scores text and keeps time.
-#ifndef CC_CPU_TEXT_TRAIL_H_
-#define CC_CPU_TEXT_TRAIL_H_
+#ifndef CC_CPU_SEARCH_TEXT_TRAIL_H_
+#define CC_CPU_SEARCH_TEXT_TRAIL_H_
 
 #include <algorithm>
 #include <cmath>
@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "cc/core/hash.h"
-#include "cc/cpu/path_log.h"
-#include "cc/cpu/trail.h"
+#include "cc/cpu/search/path_log.h"
+#include "cc/cpu/search/trail.h"
 #include "cc/lm/text_scorer.h"
 
 namespace tf_ctc::cpu {
@@ -165,4 +165,4 @@ class TextTrail {
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_TEXT_TRAIL_H_
+#endif  // CC_CPU_SEARCH_TEXT_TRAIL_H_

@@ -1,6 +1,6 @@
 // The label sequences of a beam, sharing their common starts.
-#ifndef CC_CPU_PREFIX_TREE_H_
-#define CC_CPU_PREFIX_TREE_H_
+#ifndef CC_CPU_SEARCH_PREFIX_TREE_H_
+#define CC_CPU_SEARCH_PREFIX_TREE_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -63,4 +63,4 @@ class PrefixTree {
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_PREFIX_TREE_H_
+#endif  // CC_CPU_SEARCH_PREFIX_TREE_H_

@@ -1,6 +1,6 @@
 // Beam search over a batch on the CPU.
-#ifndef CC_CPU_BEAM_SEARCH_H_
-#define CC_CPU_BEAM_SEARCH_H_
+#ifndef CC_CPU_SEARCH_LABEL_SEARCH_H_
+#define CC_CPU_SEARCH_LABEL_SEARCH_H_
 
 #include <vector>
 
@@ -18,4 +18,4 @@ std::vector<Hypothesis> DecodeBeam(const Emissions& emissions,
 
 }  // namespace tf_ctc::cpu
 
-#endif  // CC_CPU_BEAM_SEARCH_H_
+#endif  // CC_CPU_SEARCH_LABEL_SEARCH_H_
