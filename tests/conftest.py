@@ -26,7 +26,9 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if config.getoption("--emulate-cuda"):
         tf.load_op_library(
-            str(Path(__file__).parents[1] / "bazel-bin/tests/emulator/libemulated_gpu_ops.so")
+            str(
+                Path(__file__).parents[1] / "bazel-bin/tests/native/emulator/libemulated_gpu_ops.so"
+            )
         )
         found = kernels.get_registered_kernels_for_op("TfCtcLoss").kernel
         assert any(kernel.device_type == "CPU" and kernel.priority > 0 for kernel in found)

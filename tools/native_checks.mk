@@ -11,10 +11,10 @@ $(OUT)/%.o: %.cc
 	@mkdir -p $(@D)
 	@$(COMPILE) -MMD -MP -c $< -o $@
 
-$(OUT)/%_test: $(OUT)/tests/cc/%_test.o $(OBJECTS)
+$(OUT)/%_test: $(OUT)/tests/native/%_test.o $(OBJECTS)
 	@$(COMPILE) $^ -o $@
 
-$(OUT)/fuzz_%: $(OUT)/tests/fuzz/%.o $(OBJECTS)
+$(OUT)/fuzz_%: $(OUT)/tests/native/fuzz/%.o $(OBJECTS)
 	@$(COMPILE) -fsanitize=fuzzer $^ -o $@
 
--include $(OBJECTS:.o=.d) $(wildcard $(OUT)/tests/*/*.d)
+-include $(OBJECTS:.o=.d) $(wildcard $(OUT)/tests/native/*.d $(OUT)/tests/native/*/*.d)

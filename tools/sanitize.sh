@@ -24,7 +24,7 @@ printf '%s\n' "$out"/{address,thread}/{cpu,text}_test |
 fuzz() {
   local corpus=$out/corpus/$1
   mkdir -p "$corpus"
-  [[ $1 != arpa ]] || cp tests/fixtures/tiny.arpa "$corpus"
+  [[ $1 != arpa ]] || cp tests/support/tiny.arpa "$corpus"
   if ! "$out/address/fuzz_$1" -max_total_time="$seconds" -timeout=60 -max_len=2048 \
     -artifact_prefix="$out/" "$corpus" &>"$out/$1.log"; then
     tail -n 60 "$out/$1.log"

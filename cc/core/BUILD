@@ -4,7 +4,7 @@ cc_layer(
     name = "core",
     visibility = [
         "//cc:__subpackages__",
-        "//tests/cc:__pkg__",
+        "//tests/native:__pkg__",
     ],
 )
 

@@ -7,8 +7,8 @@ cc_layer(
         "//cc/capi:__pkg__",
         "//cc/tf:__pkg__",
         "//cc/xla:__pkg__",
-        "//tests/cc:__pkg__",
-        "//tests/emulator:__pkg__",
+        "//tests/native:__pkg__",
+        "//tests/native/emulator:__pkg__",
     ],
     deps = [
         "//cc/core",

@@ -46,6 +46,6 @@ cc_library(
     name = "sources",
     testonly = True,
     textual_hdrs = SOURCES,
-    visibility = ["//tests/emulator:__pkg__"],
+    visibility = ["//tests/native/emulator:__pkg__"],
     deps = ["//cc/core"],
 )

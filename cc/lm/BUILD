@@ -5,7 +5,7 @@ cc_layer(
     visibility = [
         "//cc/cpu:__pkg__",
         "//cc/tf:__pkg__",
-        "//tests/cc:__pkg__",
+        "//tests/native:__pkg__",
     ],
     deps = [
         "//cc/core",

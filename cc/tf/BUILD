@@ -25,5 +25,5 @@ filegroup(
     name = "gpu_kernel_sources",
     testonly = True,
     srcs = ["gpu_kernels.cc"] + glob(["*.h"]),
-    visibility = ["//tests/emulator:__pkg__"],
+    visibility = ["//tests/native/emulator:__pkg__"],
 )

@@ -12,7 +12,7 @@ cc_library(
            glob([folder + "/**" for folder in {includes}[1:]], allow_empty = True),
     includes = {includes},
     defines = {defines},
-    visibility = ["@//cc/tf:__pkg__", "@//tests/emulator:__pkg__"],
+    visibility = ["@//cc/tf:__pkg__", "@//tests/native/emulator:__pkg__"],
 )
 
 cc_library(

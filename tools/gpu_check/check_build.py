@@ -15,16 +15,21 @@ from commands import (
     sources_of,
 )
 
-EMULATOR = ["tests/emulator/emulator.cc", "tests/emulator/kernels.cc"]
+EMULATOR = ["tests/native/emulator/emulator.cc", "tests/native/emulator/kernels.cc"]
 
 
 def build(folder: Path, emulate: bool) -> None:
     """Makes libwarpctc.so, libbridge.so, cuda_test and warpctc_cuda."""
     flags = ["-DCTC_WITH_CUDA", "-fvisibility=default", f"-isystem{jax.ffi.include_dir()}"]
     if emulate:
-        flags += ["-DCTC_CUDA_EMULATED", "-Itests/emulator"]
+        flags += ["-DCTC_CUDA_EMULATED", "-Itests/native/emulator"]
         kernels = [object_of(source, folder) for source in EMULATOR]
-        driver: Command = [*find_compiler(), "-O2", "-DCTC_CUDA_EMULATED", "-Itests/emulator"]
+        driver: Command = [
+            *find_compiler(),
+            "-O2",
+            "-DCTC_CUDA_EMULATED",
+            "-Itests/native/emulator",
+        ]
     else:
         nvcc = cuda_build.find_nvcc()
         if nvcc is None:
@@ -65,7 +70,7 @@ def build(folder: Path, emulate: bool) -> None:
                 *driver,
                 "-std=c++17",
                 "-I.",
-                "tests/cc/cuda_test.cc",
+                "tests/native/cuda_test.cc",
                 *core,
                 "-o",
                 folder / "cuda_test",

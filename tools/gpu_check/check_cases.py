@@ -1,4 +1,4 @@
-"""Runs tests/cases on the CUDA kernels."""
+"""Runs tests/integration/cases on the CUDA kernels."""
 
 import json
 from typing import Any
@@ -23,7 +23,7 @@ def _results(kernels: Kernels, case: dict[str, Any]) -> dict[str, Any]:
 
 def run_cases(kernels: Kernels) -> int:
     """Raises on a wrong result, and returns the number of cases."""
-    paths = sorted((ROOT / "tests" / "cases").glob("*.json"))
+    paths = sorted((ROOT / "tests" / "integration" / "cases").glob("*.json"))
     cases = [case for path in paths for case in json.loads(path.read_text())]
     for case in cases:
         results = _results(kernels, case)

@@ -1,0 +1,178 @@
+// Checks of the CUDA kernels, for the emulator and for a real GPU alike.
+#ifndef TESTS_NATIVE_CUDA_CHECKS_H_
+#define TESTS_NATIVE_CUDA_CHECKS_H_
+
+#include <cuda_runtime.h>
+
+#include "cc/cuda/align.h"
+#include "cc/cuda/decoders.h"
+#include "cc/cuda/loss.h"
+#include "tests/native/batch.h"
+
+namespace tf_ctc::testing {
+
+// Starts as all ones, which is NaN, so whatever is read before it is written
+// shows.
+class DeviceBuffer {
+ public:
+  explicit DeviceBuffer(int64_t bytes) : bytes_(bytes) {
+    CHECK(cudaMalloc(&data_, std::max<int64_t>(bytes, 1)) == cudaSuccess);
+    CHECK(cudaMemset(data_, -1, bytes) == cudaSuccess);
+  }
+  template <class T>
+  explicit DeviceBuffer(const std::vector<T>& host)
+      : DeviceBuffer(host.size() * sizeof(T)) {
+    CHECK(cuda::CopyAndWait(data_, host.data(), bytes_, nullptr).ok());
+  }
+  DeviceBuffer(const DeviceBuffer&) = delete;
+  ~DeviceBuffer() { CHECK(cudaFree(data_) == cudaSuccess); }
+
+  void* data() const { return data_; }
+  IndexView indices() const {
+    return {static_cast<const int32_t*>(data_), bytes_ / 4};
+  }
+
+  template <class T = char>
+  std::vector<T> Read() const {
+    std::vector<T> host(bytes_ / sizeof(T));
+    CHECK(cuda::CopyAndWait(host.data(), data_, bytes_, nullptr).ok());
+    return host;
+  }
+
+ private:
+  int64_t bytes_;
+  void* data_ = nullptr;
+};
+
+// With labels and lengths unchecked on the device, as XLA has them.
+struct DeviceBatch {
+  explicit DeviceBatch(const Batch& batch)
+      : logits(batch.values),
+        labels(batch.labels),
+        label_lengths(batch.label_lengths),
+        lengths(batch.lengths),
+        inputs{{batch.layout, logits.data()},
+               {labels.indices(), batch.layout.batch, batch.width,
+                label_lengths.indices()},
+               lengths.indices(),
+               batch.options} {}
+
+  const DeviceBuffer logits, labels, label_lengths, lengths;
+  const LossInputs inputs;
+};
+
+inline AlignResult RunCudaAlign(const Batch& batch,
+                                cuda::AlignLimits limits = {}) {
+  const DeviceBatch device(batch);
+  const int64_t rows = batch.layout.batch, count = rows * batch.width;
+  const DeviceBuffer path(4 * rows * batch.layout.frames), spans(8 * count),
+      confidence(8 * count), log_probs(8 * rows);
+  const DeviceBuffer workspace(
+      cuda::AlignWorkspaceBytes(device.inputs, limits));
+  auto* starts = static_cast<int32_t*>(spans.data());
+  CHECK(cuda::Align(device.inputs,
+                    {batch.width, static_cast<int32_t*>(path.data()), starts,
+                     starts + count, confidence.data(), log_probs.data()},
+                    workspace.data(), nullptr, limits)
+            .ok());
+  return {path.Read<int32_t>(), spans.Read<int32_t>(), log_probs.Read()};
+}
+
+inline void CheckCudaAlign(const Batch& batch) {
+  const AlignResult result = RunCudaAlign(batch);
+  CheckAlignResult(batch, result);
+  CHECK(RunCudaAlign(batch, {0, 64, 0}) == result);
+}
+
+inline LossResult RunCudaLoss(const Batch& batch, cuda::Tiers tiers = {}) {
+  const FrameLayout& layout = batch.layout;
+  const DeviceBatch device(batch);
+  const LossInputs& inputs = device.inputs;
+  const int64_t bytes =
+      layout.batch * layout.frames * SizeOf(AccumulatorOf(layout.dtype));
+  const DeviceBuffer posteriors(bytes * SlotCount(layout.classes, batch.width)),
+      normalizers(bytes * 2);
+  const DeviceBuffer losses(layout.batch * SizeOf(layout.dtype)),
+      gradient(layout.bytes());
+  const DeviceBuffer first(
+      cuda::LossWorkspaceBytes(inputs, Saving::kForGradient, tiers));
+  const DeviceBuffer second(cuda::GradientWorkspaceBytes(inputs));
+  CHECK(cuda::Loss(inputs, Saving::kForGradient,
+                   {posteriors.data(), normalizers.data()}, losses.data(),
+                   first.data(), nullptr, tiers)
+            .ok());
+  CHECK(cuda::LossGradient(inputs, {posteriors.data(), normalizers.data()},
+                           nullptr, gradient.data(), second.data(), nullptr)
+            .ok());
+  LossResult result = {{}, gradient.Read()};
+  const std::vector<char> host = losses.Read();
+  for (int row = 0; row < layout.batch; ++row)
+    result.losses.push_back(LoadScalar(host.data(), layout.dtype, row));
+  return result;
+}
+
+// Every kind of sweep must give the same bits.
+inline void CheckCudaLoss(const Batch& batch) {
+  const LossResult result = RunCudaLoss(batch);
+  CheckLossResult(batch, result);
+  for (const cuda::Tiers tiers :
+       {cuda::Tiers{0, 32}, cuda::Tiers{0, 64}, cuda::Tiers{0, 32, 0},
+        cuda::Tiers{64, 512, 0}}) {
+    CHECK(RunCudaLoss(batch, tiers) == result);
+  }
+}
+
+inline void CheckCudaDecoders(const Batch& batch, int width,
+                              double token_threshold = INFINITY) {
+  const DeviceBuffer values(batch.values);
+  Emissions emissions = batch.Problem();
+  emissions.values.data = values.data();
+  BeamOptions options;
+  options.beam_width = options.top_paths = width;
+  options.token_threshold = token_threshold;
+  const DeviceBuffer first(cuda::GreedyWorkspaceBytes(batch.layout));
+  const DeviceBuffer second(cuda::BeamWorkspaceBytes(batch.layout, options));
+  std::vector<Hypothesis> greedy, beam;
+  CHECK(cuda::DecodeGreedy(emissions, {Normalize::kNone, false}, first.data(),
+                           nullptr, &greedy)
+            .ok());
+  CHECK(
+      cuda::DecodeBeam(emissions, options, second.data(), nullptr, &beam).ok());
+  CheckDecoded(batch, options, greedy, beam);
+}
+
+inline void CheckBadRowsAreNaN() {
+  Batch batch(1, DType::kFloat32, 6, 30, 5, 40);
+  batch.labels[0] = 40;
+  batch.label_lengths[1] = 6;
+  batch.label_lengths[2] = -1;
+  batch.lengths[3] = 1 << 30;
+  batch.lengths[4] = -1;
+  const LossResult result = RunCudaLoss(batch);
+  for (int row = 0; row < 6; ++row)
+    CHECK(std::isnan(result.losses[row]) == (row < 5));
+  CHECK(std::isnan(batch.Get(result.gradient, 0, 0, 0)));
+  const std::vector<char> log_probs = RunCudaAlign(batch).log_probs;
+  for (int row = 0; row < 6; ++row) {
+    CHECK(std::isnan(LoadScalar(log_probs.data(), DType::kFloat32, row)) ==
+          (row < 5));
+  }
+}
+
+// Small, and yet through every kernel and barrier.
+inline void CheckEveryKernel() {
+  CheckCudaLoss(Batch(2, DType::kFloat32, 2, 170, 140, 200));
+  CheckCudaLoss(Batch(3, DType::kFloat32, 3, 60, 40, 9));
+  CheckCudaAlign(Batch(6, DType::kFloat32, 2, 330, 290, 30));
+  CheckCudaDecoders(Batch(4, DType::kFloat32, 2, 12, 0, 30), 40);
+  Batch speech(5, DType::kFloat32, 4, 60, 0, 5, 1);
+  for (int row = 0; row < 4; ++row) {
+    for (int t = row; t < speech.lengths[row]; t += 3)
+      speech.Set(row, t, speech.options.blank_index, 20);
+  }
+  CheckCudaDecoders(speech, 70, 5);
+}
+
+}  // namespace tf_ctc::testing
+
+#endif  // TESTS_NATIVE_CUDA_CHECKS_H_

@@ -1,0 +1,49 @@
+load("//cc:sources.bzl", "COMPILE_FLAGS")
+
+package(default_testonly = True)
+
+SANITIZERS = [
+    "-fsanitize=address,undefined",
+    "-fno-sanitize-recover=all",
+]
+
+[
+    cc_library(
+        name = name,
+        srcs = [
+            "emulator.cc",
+            "kernels.cc",
+        ],
+        hdrs = ["cuda_runtime.h"],
+        copts = COMPILE_FLAGS + flags + ["-Wno-unknown-pragmas"],
+        defines = [
+            "CTC_CUDA_EMULATED",
+            "CTC_WITH_CUDA",
+        ],
+        includes = ["."],
+        linkopts = flags,
+        linkstatic = True,
+        visibility = ["//tests/native:__pkg__"],
+        deps = ["//cc/cuda:sources"],
+    )
+    for name, flags in [
+        ("plain", []),
+        (
+            "sanitized",
+            SANITIZERS + ["-O1"],
+        ),
+    ]
+]
+
+# TensorFlow's GPU kernels on the emulator, in the place of the CPU's.
+cc_binary(
+    name = "libemulated_gpu_ops.so",
+    srcs = ["//cc/tf:gpu_kernel_sources"],
+    copts = COMPILE_FLAGS,
+    linkshared = True,
+    deps = [
+        ":plain",
+        "//cc/cpu",
+        "@tensorflow//:framework",
+    ],
+)

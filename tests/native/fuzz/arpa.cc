@@ -1,0 +1,23 @@
+// ARPA text, however it is cut, is refused or gives the same working tables.
+
+#include "cc/lm/tables.h"
+#include "tests/native/fuzz/fuzz.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace tf_ctc;
+  using namespace tf_ctc::testing;
+  const std::string_view text = BytesOf(data, size);
+  const std::vector<int64_t> tables = ReadArpa(text, size + 1);
+  CHECK(tables == ReadArpa(text, 1 + size % 13));
+  if (tables.empty()) return 0;
+  CHECK(lm::VerifyTables(BytesOf(tables), lm::TableKind::kLanguageModel).ok());
+  TextFixture fixture;
+  lm::NgramModel& model = *fixture.parts.model;
+  CHECK(lm::NgramModel::Open(BytesOf(tables), &model).ok());
+  CHECK(std::isfinite(model.ScoreSentence(text)));
+  for (const lm::ScoredWord& word : model.CommonWords(20)) {
+    CHECK(model.Find(word.text) != lm::kUnknownWord);
+  }
+  Decode(fixture, {{}}, 8);
+  return 0;
+}

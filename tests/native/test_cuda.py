@@ -1,0 +1,120 @@
+"""All that can be shown about the CUDA code without a GPU, and with one if there is."""
+
+import importlib.util
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+import tensorflow as tf
+from helpers import ROOT, loss_and_gradient, random_batch
+from numpy.testing import assert_allclose
+
+import tf_ctc_ops as ctc
+from tf_ctc_ops import _self_check
+
+INFO = ctc.sysconfig.get_build_info()
+needs_cuda_build = pytest.mark.skipif(not INFO["is_cuda_build"], reason="built without nvcc")
+needs_gpu = pytest.mark.skipif(
+    not (INFO["is_cuda_build"] and tf.config.list_physical_devices("GPU")), reason="no GPU"
+)
+
+
+def output_of(*command):
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def test_the_cpu_tests_pass_on_emulated_gpu_kernels():
+    files = ["tests/integration/test_cases.py", "tests/loss", "tests/search", "tests/alignment"]
+    files += ["--ignore=tests/loss/test_second_derivatives.py"]
+    output = output_of(sys.executable, "-m", "pytest", "-q", "--emulate-cuda", *files)
+    assert int(re.search(r"(\d+) passed", output)[1]) > 300
+
+
+def test_hardware_check_on_the_emulator():
+    for name in ("torch", "jax"):
+        if not importlib.util.find_spec(name):
+            pytest.skip(f"{name} is not installed; see the benchmarks extra")
+    output = output_of(sys.executable, "tools/gpu_check/run.py", "--emulate")
+    assert "passed: 26 cases" in output
+    assert "Geometric mean" in output
+
+
+@needs_cuda_build
+def test_no_kernel_spills():
+    report = (ROOT / "bazel-bin" / "cc" / "cuda" / "resources.txt").read_text()
+    pattern = (
+        r"entry function '(\w+)' for '(\w+)'.*?(\d+) bytes spill stores.*?Used (\d+) registers"
+    )
+    kernels = re.findall(pattern, report, re.DOTALL)
+    assert {kernel[1] for kernel in kernels} == {"sm_75", "sm_80", "sm_90"}
+    assert any("SweepIf" in kernel[0] for kernel in kernels)
+    assert [kernel for kernel in kernels if int(kernel[2])] == []
+
+
+@needs_cuda_build
+@pytest.mark.parametrize("name", ["libtf_ctc_ops.so", "libwarpctc.so"])
+def test_cuda_runtime_is_private(name):
+    """Otherwise TensorFlow's stubs of the same names would take its place."""
+    symbols = output_of("nm", "-D", os.path.join(ctc.sysconfig.get_lib(), name))
+    assert "dlopen" in symbols
+    assert re.findall(r" _*cuda[A-Z]\w+", symbols) == []
+
+
+@needs_cuda_build
+def test_gpu_kernels_are_registered():
+    from tensorflow.python.framework import kernels
+
+    assert INFO["cuda_compute_capabilities"] == ["sm_75", "sm_80", "sm_90", "compute_90"]
+    for op in ("Loss", "LossGrad", "Posteriors", "GreedyDecoder", "BeamSearchDecoder"):
+        devices = {
+            k.device_type for k in kernels.get_registered_kernels_for_op("TfCtc" + op).kernel
+        }
+        assert devices >= ({"GPU"} if "Decoder" in op else {"GPU", "XLA_GPU_JIT"})
+
+
+@pytest.fixture(scope="module")
+def cuda_caller(tmp_path_factory):
+    nvcc, _ = json.loads(output_of(sys.executable, "tools/packaging/cuda_build.py"))
+    program, folder = tmp_path_factory.mktemp("cuda") / "caller", ctc.sysconfig.get_lib()
+    link = [f"-L{folder}", "-lwarpctc", f"-Xlinker=-rpath={folder}", "-o", program]
+    output_of(nvcc, "examples/warpctc_cuda.cu", f"-I{ctc.sysconfig.get_include()}", *link)
+    return program
+
+
+@needs_cuda_build
+def test_cuda_caller_links(cuda_caller):
+    assert "compute_ctc_loss" in output_of("nm", "-D", "--undefined-only", cuda_caller)
+
+
+@needs_gpu
+def test_cuda_caller_runs(cuda_caller):
+    assert output_of(cuda_caller) == "costs 1.3863 1.6740 0.0000\n"
+
+
+@needs_gpu
+@pytest.mark.parametrize("jit", [False, True])
+def test_loss_on_a_gpu(rng, jit):
+    batch = random_batch(rng)
+    loss = tf.function(
+        lambda logits: ctc.ctc_loss(**batch.arguments(logits=logits), backend="native"),
+        jit_compile=jit,
+    )
+    with tf.device("GPU:0"):
+        assert "GPU" in ctc.ctc_loss(**batch.arguments()).device
+        results = loss_and_gradient(loss, logits=batch.logits)
+    for actual, expected in zip(results, batch.expected(), strict=True):
+        assert_allclose(actual, expected, rtol=1e-6, atol=2e-6)
+
+
+def test_check_command(monkeypatch, capsys):
+    output = output_of(sys.executable, "-m", "tf_ctc_ops", "check")
+    assert f"is_cuda_build: {INFO['is_cuda_build']}" in output
+    assert len(re.findall(r"CPU:0 .* ok", output)) == 7
+    monkeypatch.setattr(_self_check, "LOSSES", [0.0, 0.0])
+    assert not _self_check.run()
+    assert "FAILED" in capsys.readouterr().out

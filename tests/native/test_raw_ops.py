@@ -1,0 +1,153 @@
+"""Nothing that a caller passes to an op may crash the process."""
+
+import concurrent.futures
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from helpers import ROOT
+
+from tf_ctc_ops import _arpa
+from tf_ctc_ops._library import ops
+
+LATTICE = {
+    "logits": np.zeros((4, 2, 5), np.float32),
+    "labels": np.array([[1, 2], [3, 3]]),
+    "label_length": [np.array([2, 1])],
+    "logit_length": [np.array([4, 3], np.int32)],
+    "blank_index": 0,
+    "time_major": True,
+}
+DECODER = {"inputs": LATTICE["logits"], "sequence_length": np.array([4, 3]), "blank_index": -1}
+GRADIENT = LATTICE | {
+    "upstream": np.ones(2, np.float32),
+    "saved_posteriors": np.ones((2, 4, 3), np.float32),
+    "saved_normalizers": np.ones((2, 2, 4), np.float32),
+    "delay_penalty": 0.5,
+}
+MODEL = _arpa.read_tables(str(ROOT / "tests" / "support" / "tiny.arpa"), progress=False)
+WORDS = np.array([b"a", b"cat"], object)
+SPELLINGS = np.array([b"", b"a", b"ca", b"t", b" "], object)
+SEARCH = {
+    "beam": np.zeros((4, 0), np.int64),
+    "history": np.zeros((4, 0), np.int32),
+    "weights": np.ones(3, np.float32),
+    "hotwords": WORDS,
+    "boosts": np.ones(2, np.float32),
+    "spellings": SPELLINGS,
+    "model_spellings": SPELLINGS,
+    "language_model": MODEL,
+    "lexicon": ops.tf_ctc_build_lexicon(WORDS).numpy(),
+    "blank_index": 0,
+    "beam_width": 3,
+    "top_paths": 2,
+    "tokens_are_words": False,
+}
+CHUNK = {"logits": LATTICE["logits"], "lengths": [np.array([2, 2, 1, 0])], "beam_threshold": 9.0}
+STATE = ops.tf_ctc_text_search_step(**SEARCH, **CHUNK)
+SEARCH |= {"beam": STATE.next_beam.numpy(), "history": STATE.next_history.numpy()}
+CALLS = {
+    "tf_ctc_loss": LATTICE
+    | {"merge_repeated": True, "collapse_repeated": False, "delay_penalty": 0.5},
+    "tf_ctc_posteriors": LATTICE,
+    "tf_ctc_forced_align": LATTICE,
+    "tf_ctc_loss_grad": GRADIENT,
+    "tf_ctc_loss_hessian_product": GRADIENT | {"direction": LATTICE["logits"]},
+    "tf_ctc_text_search_step": SEARCH | CHUNK,
+    "tf_ctc_text_search_result": SEARCH | {"final": np.array(True)},
+    "tf_ctc_build_lexicon": {"words": WORDS},
+    "tf_ctc_describe_language_model": {"language_model": MODEL},
+    "tf_ctc_score_text": {"texts": WORDS, "language_model": MODEL},
+    "tf_ctc_aligned_words": {
+        "path": np.array([[1, 0, 2]], np.int32),
+        "start": np.array([[0, 2]], np.int32),
+        "end": np.array([[1, 3]], np.int32),
+        "confidence": np.ones((1, 2), np.float32),
+        "spellings": SPELLINGS,
+    },
+    "tf_ctc_dense_labels": {
+        "indices": np.array([[0, 0], [1, 0]]),
+        "values": np.array([1, 2]),
+        "dense_shape": np.array([2, 1]),
+        "logits_shape": np.array([4, 2, 5]),
+    },
+    "tf_ctc_greedy_decoder": DECODER,
+    "tf_ctc_beam_search_decoder": DECODER
+    | {"top_paths": 2, "beam_width": 3, "token_threshold": 1.0},
+    "tf_ctc_encode_text": {
+        "texts": np.array([b"ab a", b" "], object),
+        "spellings": np.array([b" ", b"a", b"ab"], object),
+        "piece_ids": np.array([1, 2, 3], np.int32),
+        "marks_first_word": False,
+    },
+}
+EXTREMES = {
+    "f": [np.nan, np.inf, -np.inf, 3e38, -3e38, -1e9, 1e-42, 0],
+    "i": [-1, 0, 1, 5, 2**31 - 1, -(2**31)],
+    "b": [True, False],
+    "O": [b"", b" ", b"\xf0", b"\xe2\x96", b"b \xff"],
+}
+
+
+def damaged(rng, value):
+    if isinstance(value, bool):
+        return not value
+    if isinstance(value, list):
+        return [damaged(rng, x) for x in value * rng.choice([0, 1, 1, 2])]
+    if not isinstance(value, np.ndarray):
+        choices = [-7.0, np.nan, 0.0] if isinstance(value, float) else [-7, 0, 1, 4097]
+        return rng.choice(choices).item()
+    if rng.random() < 0.3:
+        shape = rng.integers(0, 5, max(0, value.ndim + rng.choice([-1, 0, 0, 1])))
+        return np.resize(value, shape) if value.size else value
+    extremes = np.array(EXTREMES[value.dtype.kind], value.dtype)
+    return np.where(rng.random(value.shape) < 0.3, rng.choice(extremes, value.shape), value)
+
+
+def as_argument(value):
+    if isinstance(value, list):
+        return [*map(as_argument, value)]
+    if isinstance(value, np.ndarray):
+        return tf.constant(value, tf.string if value.dtype == object else None)
+    return value
+
+
+def call(name, arguments):
+    return getattr(ops, name)(**{key: as_argument(value) for key, value in arguments.items()})
+
+
+def test_every_op_is_listed():
+    assert {
+        name for name in dir(ops) if name.startswith("tf_ctc_") and "fallback" not in name
+    } == set(CALLS)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_damaged_arguments_give_a_result_or_an_error(rng, name):
+    outcomes = set()
+    for _ in range(600):
+        arguments = dict(CALLS[name])
+        for key in rng.choice(list(arguments), rng.integers(0, 3)):
+            arguments[key] = damaged(rng, CALLS[name][key])
+        try:
+            call(name, arguments)
+            outcomes.add("result")
+        except tf.errors.InvalidArgumentError:
+            outcomes.add("error")
+    # Any strings make a lexicon.
+    assert outcomes == ({"result"} if name == "tf_ctc_build_lexicon" else {"result", "error"})
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_concurrent_calls_give_the_serial_result(name):
+    def run(_):
+        return [x.numpy().tolist() for x in tf.nest.flatten(call(name, CALLS[name]))]
+
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(run, range(64))) == [run(0)] * 64
+
+
+@pytest.mark.parametrize("shape", [(2**40, 0, 3), (0, 2**40, 3), (0, 0, 2**40)])
+def test_huge_empty_tensors_are_refused(shape):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="the limit is"):
+        ops.tf_ctc_loss(tf.zeros(shape), tf.zeros([shape[1], 0], tf.int32), [], [])

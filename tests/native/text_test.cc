@@ -1,0 +1,68 @@
+// The text search without TensorFlow: what runs under the sanitizers.
+
+#include <thread>
+
+#include "cc/lm/tables.h"
+#include "tests/native/text_fixture.h"
+#include "tests/native/threads.h"
+
+namespace tf_ctc::testing {
+namespace {
+
+void TestTables() {
+  const std::vector<int64_t> tables = ReadArpa(kArpa, 1);
+  CHECK(tables == ReadArpa(kArpa, 1000));
+  lm::NgramModel model;
+  CHECK(lm::NgramModel::Open(BytesOf(tables), &model).ok());
+  CHECK_NEAR(model.ScoreSentence("a ab"),
+             (-0.3 - 0.1 - 0.1 - 0.4) * std::log(10), 1e-6);
+  CHECK(model.CommonWords(9).at(2).text == "bab");
+  for (size_t size = 0; size + 1 < kArpa.size(); ++size) {
+    CHECK(ReadArpa(kArpa.substr(0, size), 50).empty());
+  }
+  CHECK(lm::VerifyTables(BytesOf(tables), lm::TableKind::kLanguageModel).ok());
+  for (size_t i = 0; i < tables.size(); ++i) {
+    std::vector<int64_t> damaged = tables;
+    damaged[i] ^= int64_t{1} << i % 63;
+    CHECK(!lm::VerifyTables(BytesOf(damaged), lm::TableKind::kLanguageModel)
+               .ok());
+  }
+}
+
+// Threads share one scorer's tables, and each steps by a chunk of its own size.
+void TestChunksAndThreads() {
+  constexpr int kRows = 3, kFrames = 1200;
+  const TextFixture fixture;
+  const Batch batch = TextFixture::Speech(1, kRows, kFrames);
+  const auto decode = [&](int chunk, std::vector<cpu::Transcript>* results) {
+    std::vector<Stream> streams(kRows);
+    for (int t = 0; t < kFrames; t += chunk) {
+      Emissions emissions = batch.Problem();
+      emissions.values.data = emissions.values.at(0, t);
+      emissions.lengths.assign(kRows, chunk);
+      CHECK(fixture.Step(emissions, &streams, Threads(3)).ok());
+    }
+    CHECK(fixture.Read(streams, results).ok());
+  };
+  std::vector<cpu::Transcript> whole, by_frame, by_chunk;
+  std::thread first(decode, 1, &by_frame), second(decode, 300, &by_chunk);
+  decode(kFrames, &whole);
+  first.join();
+  second.join();
+  for (size_t i = 0; i < whole.size(); ++i) {
+    CHECK(whole[i].words.size() > 50);
+    for (const cpu::Transcript& other : {by_frame[i], by_chunk[i]}) {
+      CHECK(other.text == whole[i].text && other.score == whole[i].score);
+      CHECK(other.words[40].start == whole[i].words[40].start);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tf_ctc::testing
+
+int main() {
+  tf_ctc::testing::TestTables();
+  tf_ctc::testing::TestChunksAndThreads();
+  std::puts("text passed");
+}

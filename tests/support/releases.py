@@ -1,0 +1,94 @@
+"""What a release promises to keep. Run this file to record a new one in tests/compatibility.
+
+A record is never made again: later versions have to live with it.
+"""
+
+import inspect
+import json
+import sys
+from pathlib import Path
+
+import stored_forms
+from tensorflow.python.framework import op_def_registry
+
+import tf_ctc_ops as ctc
+from tf_ctc_ops._library import ops
+
+FIXTURES = Path(__file__).parents[1] / "compatibility"
+
+
+def op_definitions():
+    def describe(definition):
+        def lines(parts):
+            return [" ".join(str(part).split()) for part in parts]
+
+        attributes = {
+            a.name: {
+                "type": a.type,
+                "default": lines([a.default_value])[0] if a.HasField("default_value") else None,
+                "allowed": [
+                    *a.allowed_values.list.type,
+                    *map(bytes.decode, a.allowed_values.list.s),
+                ],
+            }
+            for a in definition.attr
+        }
+        arguments = lines([*definition.input_arg, "->", *definition.output_arg])
+        return {"arguments": arguments, "attributes": attributes}
+
+    names = (name for name in dir(ops) if name.startswith("TfCtc") and name[0].isupper())
+    definitions = (op_def_registry.get(name) for name in names)
+    return {x.name: describe(x) for x in definitions if x is not None}
+
+
+def signatures():
+    """For each public callable, its parameters as [name, kind, default]."""
+
+    def parameters(function):
+        return [
+            [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)]
+            for p in inspect.signature(function).parameters.values()
+            if not p.name.startswith("_")
+        ]
+
+    def walk(name, value):
+        if not getattr(value, "__module__", getattr(value, "__name__", "")).startswith(
+            "tf_ctc_ops"
+        ):
+            yield name, []
+        elif inspect.ismodule(value):
+            for member in value.__all__:
+                yield from walk(f"{name}.{member}", getattr(value, member))
+        elif inspect.isclass(value):
+            yield name, parameters(value.__init__)
+            for member in vars(value):
+                if member == "__call__" or not member.startswith("_"):
+                    yield from walk(f"{name}.{member}", getattr(value, member))
+        else:
+            yield name, parameters(value) if callable(value) else []
+
+    return dict(walk("ctc", ctc))
+
+
+def write_json(path, entries):
+    lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def record(release):
+    """Adds to the release's folder the stored forms that it lacks."""
+    if not release.exists():
+        release.mkdir()
+        write_json(release / "ops.json", op_definitions())
+        write_json(release / "signatures.json", signatures())
+        write_json(release / "results.json", {})
+    results = json.loads((release / "results.json").read_text())
+    for name, form in stored_forms.FORMS.items():
+        if name not in results:
+            form.write(release)
+            results[name] = form.read(release)
+    write_json(release / "results.json", results)
+
+
+if __name__ == "__main__":
+    record(FIXTURES / f"release-{sys.argv[1]}")
