@@ -10,7 +10,7 @@ import pytest
 import tensorflow as tf
 from tensorflow.python.framework import kernels
 
-from tf_ctc_ops import _library
+from tf_ctc_ops._base import library
 
 TARGETS = ["neon"] if platform.machine() == "aarch64" else ["avx512", "avx2", "baseline"]
 
@@ -42,14 +42,14 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture
 def simd_target(request):
     """Runs a test on the CPU, once on each instruction set."""
-    supported = _library.simd_targets()
+    supported = library.simd_targets()
     target = getattr(request, "param", supported[0])
     if target not in supported:
         pytest.skip(f"this CPU has no {target}")
-    _library.use_simd_target(target)
+    library.use_simd_target(target)
     with tf.device("CPU:0"):
         yield target
-    _library.use_simd_target(supported[0])
+    library.use_simd_target(supported[0])
 
 
 @pytest.fixture

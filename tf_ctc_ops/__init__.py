@@ -2,15 +2,17 @@
 
 import tensorflow as _tf
 
-from tf_ctc_ops import compat, keras, plot, sysconfig
-from tf_ctc_ops._alignment import aligned_words, ctc_forced_align
-from tf_ctc_ops._decoder import Decoder
-from tf_ctc_ops._decoders import ctc_beam_search_decoder, ctc_greedy_decoder
-from tf_ctc_ops._language_model import LanguageModel
-from tf_ctc_ops._loss import ctc_loss, ctc_posteriors
-from tf_ctc_ops._vocabulary import Vocabulary
+from tf_ctc_ops import _released_modules, compat, keras, plot, sysconfig
+from tf_ctc_ops._alignment.forced import aligned_words, ctc_forced_align
+from tf_ctc_ops._lm.language_model import LanguageModel
+from tf_ctc_ops._loss.functions import ctc_loss, ctc_posteriors
+from tf_ctc_ops._search.functions import ctc_beam_search_decoder, ctc_greedy_decoder
+from tf_ctc_ops._text.decoder import Decoder
+from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
 
 __version__ = "0.1.0"
+
+_released_modules.register()
 
 collapse_repeated = _tf.nn.collapse_repeated
 ctc_unique_labels = _tf.nn.ctc_unique_labels

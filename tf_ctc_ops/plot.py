@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops import _alignment, _arguments, _loss
-from tf_ctc_ops._vocabulary import Vocabulary
+from tf_ctc_ops._alignment import forced
+from tf_ctc_ops._base import checks
+from tf_ctc_ops._loss import functions as loss_functions
+from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
 
 __all__ = ["alignment"]
 
@@ -24,7 +26,7 @@ def _new_axes(rows: int) -> Any:
 
 def alignment(
     labels: Any,
-    logits: _arguments.TensorLike,
+    logits: checks.TensorLike,
     vocabulary: Vocabulary | None = None,
     *,
     blank_index: int | None = None,
@@ -44,20 +46,22 @@ def alignment(
         axes: matplotlib axes to draw on, rather than a new figure.
     """
     logits = tf.convert_to_tensor(logits)
-    _arguments.check_rank("logits", logits, 2)
+    checks.check_rank("logits", logits, 2)
     if isinstance(labels, (str, bytes)):
         if vocabulary is None:
             raise ValueError("labels that are text need a vocabulary")
         labels = vocabulary.encode(labels)
     if blank_index is None:
         blank_index = 0 if vocabulary is None else vocabulary.blank_index
-    arguments = _arguments.as_indices("labels", labels, 1)[None], logits[:, None]
+    arguments = checks.as_indices("labels", labels, 1)[None], logits[:, None]
     options: dict[str, Any] = {"blank_index": blank_index, "input_kind": input_kind}
-    best = _alignment.ctc_forced_align(*arguments, **options)
+    best = forced.ctc_forced_align(*arguments, **options)
     if not len(logits) or not np.isfinite(best.log_prob[0]):
         raise ValueError("there is no alignment to draw: too few frames, or bad values")
     path = best.path[0].numpy()
-    posteriors = tf.cast(_loss.ctc_posteriors(*arguments, **options)[:, 0], tf.float32).numpy()
+    posteriors = tf.cast(
+        loss_functions.ctc_posteriors(*arguments, **options)[:, 0], tf.float32
+    ).numpy()
 
     # The blank is at the bottom, and the other classes follow as they first occur.
     blank = blank_index % logits.shape[1]
@@ -86,7 +90,7 @@ def alignment(
     axes.legend(loc="upper left")
     axes.figure.colorbar(image, ax=axes, label="posterior", pad=0.01)
     if vocabulary is not None:
-        words, start, end, _ = (x[0].numpy() for x in _alignment.aligned_words(best, vocabulary))
+        words, start, end, _ = (x[0].numpy() for x in forced.aligned_words(best, vocabulary))
         above = axes.secondary_xaxis("top")
         texts = [word.decode(errors="replace") for word in words]
         above.set_xticks((start + end) * step / 2, texts, parse_math=False)

@@ -2,27 +2,27 @@
 
 from typing import Any
 
-from tf_ctc_ops import _library
+from tf_ctc_ops._base import library
 
 __all__ = ["get_build_info", "get_include", "get_lib"]
 
 
 def get_include() -> str:
     """The folder that holds `ctc.h`."""
-    return str(_library.FOLDER / "include")
+    return str(library.FOLDER / "include")
 
 
 def get_lib() -> str:
     """The folder that holds `libwarpctc.so` and `libtf_ctc_ops.so`."""
-    return str(_library.FOLDER)
+    return str(library.FOLDER)
 
 
 def get_build_info() -> dict[str, Any]:
     """What the libraries were built with, and in `simd` the instruction set that this CPU uses."""
     return {
-        **_library.BUILD_INFO,
-        "simd": _library.simd_targets()[0],
-        "is_cuda_build": _library.CUDA_VERSION is not None,
-        "cuda_version": _library.CUDA_VERSION,
-        "cuda_compute_capabilities": list(_library.CUDA_ARCHITECTURES),
+        **library.BUILD_INFO,
+        "simd": library.simd_targets()[0],
+        "is_cuda_build": library.CUDA_VERSION is not None,
+        "cuda_version": library.CUDA_VERSION,
+        "cuda_compute_capabilities": list(library.CUDA_ARCHITECTURES),
     }

@@ -9,7 +9,7 @@ from helpers import loss_and_gradient, random_batch, rows_of, run_python
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
-from tf_ctc_ops import _backend
+from tf_ctc_ops._base import backends
 
 InvalidArgument = tf.errors.InvalidArgumentError
 
@@ -176,7 +176,7 @@ def test_portable_second_derivatives_raise(rng):
 
 @pytest.fixture
 def device_without_kernels(monkeypatch):
-    monkeypatch.setattr(_backend, "_visible_device_types", lambda: {"CPU", "TPU"})
+    monkeypatch.setattr(backends, "_visible_device_types", lambda: {"CPU", "TPU"})
 
 
 @pytest.mark.usefixtures("device_without_kernels")

@@ -12,7 +12,8 @@ from arpa_models import SENTENCES, Ngrams, load, ngrams_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
-from tf_ctc_ops import _arpa, _progress
+from tf_ctc_ops._base import progress
+from tf_ctc_ops._lm import arpa
 
 CLEAN = ngrams_of().text()
 TEXTS = [*SENTENCES, "", "mat the dog ran on", "cat cat"]
@@ -75,7 +76,7 @@ AS_SAVED = {
 @pytest.mark.parametrize("name", AS_SAVED)
 def test_files_as_people_save_them(tmp_path, name, monkeypatch):
     expected = load(tmp_path, CLEAN).score(TEXTS)
-    monkeypatch.setattr(_arpa, "CHUNK_BYTES", 7)
+    monkeypatch.setattr(arpa, "CHUNK_BYTES", 7)
     assert_array_equal(load(tmp_path, AS_SAVED[name]).score(TEXTS), expected)
 
 
@@ -128,10 +129,10 @@ def test_bad_files_name_the_cause(tmp_path, content, message):
 
 
 def test_only_long_loads_show_progress(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(_progress, "QUIET_SECONDS", 1000)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 1000)
     load(tmp_path, CLEAN)
     assert capsys.readouterr() == ("", "")
-    monkeypatch.setattr(_progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     load(tmp_path, CLEAN, progress=False)
     assert capsys.readouterr() == ("", "")
     load(tmp_path, CLEAN)

@@ -7,8 +7,8 @@ import pytest
 import tensorflow as tf
 from helpers import ROOT
 
-from tf_ctc_ops import _arpa
-from tf_ctc_ops._library import ops
+from tf_ctc_ops._base.library import ops
+from tf_ctc_ops._lm import arpa
 
 LATTICE = {
     "logits": np.zeros((4, 2, 5), np.float32),
@@ -25,7 +25,7 @@ GRADIENT = LATTICE | {
     "saved_normalizers": np.ones((2, 2, 4), np.float32),
     "delay_penalty": 0.5,
 }
-MODEL = _arpa.read_tables(str(ROOT / "tests" / "support" / "tiny.arpa"), progress=False)
+MODEL = arpa.read_tables(str(ROOT / "tests" / "support" / "tiny.arpa"), progress=False)
 WORDS = np.array([b"a", b"cat"], object)
 SPELLINGS = np.array([b"", b"a", b"ca", b"t", b" "], object)
 SEARCH = {

@@ -4,8 +4,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _decoders, _loss
-from tf_ctc_ops._arguments import TensorLike
+from tf_ctc_ops._base import checks
+from tf_ctc_ops._base.checks import TensorLike
+from tf_ctc_ops._loss import functions as loss_functions
+from tf_ctc_ops._search import functions as search_functions
 
 __all__ = [
     "collapse_repeated",
@@ -18,13 +20,13 @@ __all__ = [
 ]
 
 collapse_repeated = tf.nn.collapse_repeated
-ctc_beam_search_decoder_v2 = _decoders.ctc_beam_search_decoder
-ctc_greedy_decoder = _decoders.ctc_greedy_decoder
-ctc_loss_v2 = _loss.ctc_loss
+ctc_beam_search_decoder_v2 = search_functions.ctc_beam_search_decoder
+ctc_greedy_decoder = search_functions.ctc_greedy_decoder
+ctc_loss_v2 = loss_functions.ctc_loss
 ctc_unique_labels = tf.nn.ctc_unique_labels
 
 
-@_arguments.entry_point
+@checks.entry_point
 def ctc_loss(
     labels: Any,
     inputs: TensorLike | None = None,
@@ -56,7 +58,7 @@ def ctc_loss(
         raise ValueError("give exactly one of `inputs` and `logits`")
     with tf.name_scope("ctc_loss"):
         frames = logits if inputs is None else inputs
-        return _loss.loss_and_lattice(
+        return loss_functions.loss_and_lattice(
             labels,
             frames,
             None,
@@ -72,7 +74,7 @@ def ctc_loss(
         )[0]
 
 
-@_arguments.entry_point
+@checks.entry_point
 def ctc_beam_search_decoder(
     inputs: TensorLike,
     sequence_length: TensorLike,
@@ -85,7 +87,7 @@ def ctc_beam_search_decoder(
     `merge_repeated` collapses repeats in the finished output, as TensorFlow's does, so real
     double letters are lost. The scores do not change.
     """
-    options = _decoders.beam_options(beam_width, top_paths, None, None)
-    return _decoders.beam_search(
+    options = search_functions.beam_options(beam_width, top_paths, None, None)
+    return search_functions.beam_search(
         inputs, sequence_length, None, merge_repeated=bool(merge_repeated), **options
     )

@@ -7,8 +7,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _rows
-from tf_ctc_ops._vocabulary import Vocabulary
+from tf_ctc_ops._base import checks, padded_rows
+from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
 
 serializable = keras.saving.register_keras_serializable("tf_ctc_ops")
 
@@ -36,24 +36,24 @@ def whole_numbers(name: str, value: Any) -> Any:
     if isinstance(value, (tf.RaggedTensor, tf.SparseTensor)):
         return value.with_values(whole_numbers(name, value.values))
     value = tf.convert_to_tensor(value)
-    if value.dtype in _arguments.INDEX_TYPES:
+    if value.dtype in checks.INDEX_TYPES:
         return value
     if not value.dtype.is_floating and not value.dtype.is_integer:
         raise TypeError(f"{name} must be numbers, not {value.dtype.name}; see Vocabulary.encode")
     flat = tf.reshape(value, [-1])
-    checks = []
+    assertions = []
     if value.dtype.is_floating:
-        checks = _rows.require(
+        assertions = padded_rows.require(
             flat == tf.floor(flat), f"{name} must be whole numbers, but has", flat
         )
-    with tf.control_dependencies(checks):
+    with tf.control_dependencies(assertions):
         return tf.cast(value, tf.int32)
 
 
 def as_lengths(name: str, value: Any) -> tf.Tensor:
     """`[B]` from `[B]` or `[B, 1]`."""
     lengths = whole_numbers(name, value)
-    return _arguments.as_indices(
+    return checks.as_indices(
         name, tf.squeeze(lengths, 1) if lengths.shape.rank == 2 else lengths, 1
     )
 
@@ -69,7 +69,7 @@ def row_weights(sample_weight: Any, dtype: Any) -> tf.Tensor:
 def certain_blank(logits: tf.Tensor, blank_index: int, input_kind: str) -> tf.Tensor:
     """The `[C]` frame that every path crosses at no cost."""
     classes = tf.shape(logits)[2]
-    blank = _arguments.as_blank_index(blank_index, _arguments.class_count(logits)) % classes
+    blank = checks.as_blank_index(blank_index, checks.class_count(logits)) % classes
     on, off = (1, 0) if input_kind == "probs" else (0, -math.inf)
     return tf.where(tf.range(classes) == blank, *(tf.constant(x, logits.dtype) for x in (on, off)))
 
@@ -79,7 +79,7 @@ def read_frames(
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The logits and their lengths, which come from a Keras mask if none are given."""
     mask = getattr(logits, "_keras_mask", None)
-    logits = _arguments.as_frames("logits", logits)
+    logits = checks.as_frames("logits", logits)
     if lengths is not None:
         return logits, as_lengths("lengths", lengths)
     if mask is None:
@@ -87,7 +87,7 @@ def read_frames(
     # A length cannot say that the padding comes first, as pad_sequences puts it.
     mask = tf.cast(mask, tf.bool)
     blank = certain_blank(logits, blank_index, input_kind)
-    return tf.where(mask[..., None], logits, blank), _rows.end_of(mask)
+    return tf.where(mask[..., None], logits, blank), padded_rows.end_of(mask)
 
 
 def as_vocabulary(value: Vocabulary | Mapping[str, Any] | None) -> Vocabulary | None:
@@ -100,7 +100,7 @@ def as_vocabulary(value: Vocabulary | Mapping[str, Any] | None) -> Vocabulary | 
 
 def blank_of(vocabulary: Vocabulary | None, blank_index: int | None) -> int:
     if vocabulary is None:
-        return _arguments.as_int("blank_index", blank_index or 0)
+        return checks.as_int("blank_index", blank_index or 0)
     if blank_index not in (None, vocabulary.blank_index, vocabulary.blank_index - len(vocabulary)):
         raise ValueError(
             f"blank_index is {blank_index}, but the vocabulary's is {vocabulary.blank_index}"

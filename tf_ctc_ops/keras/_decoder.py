@@ -6,11 +6,14 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _backend, _decoders, _greedy, _language_model, _text_search
-from tf_ctc_ops._language_model import LanguageModel
-from tf_ctc_ops._model_fit import ModelFit, fit_model
-from tf_ctc_ops._text_search import Hotwords, Threshold
-from tf_ctc_ops._vocabulary import Vocabulary, check_classes
+from tf_ctc_ops._base import backends, checks
+from tf_ctc_ops._lm.language_model import LanguageModel, storing
+from tf_ctc_ops._search import functions as search_functions
+from tf_ctc_ops._search import padded_greedy
+from tf_ctc_ops._text import text_search
+from tf_ctc_ops._text.model_fit import ModelFit, fit_model
+from tf_ctc_ops._text.text_search import Hotwords, Threshold
+from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_classes
 from tf_ctc_ops.keras import _common
 
 
@@ -51,9 +54,9 @@ class CTCDecoder(_common.Layer):
         token_threshold: Threshold = "auto",
         beam_threshold: Threshold = "auto",
         language_model: LanguageModel | None = None,
-        lm_weight: float = _text_search.LM_WEIGHT,
+        lm_weight: float = text_search.LM_WEIGHT,
         word_bonus: float | None = None,
-        unknown_penalty: float = _text_search.UNKNOWN_PENALTY,
+        unknown_penalty: float = text_search.UNKNOWN_PENALTY,
         lexicon: Iterable[str] | os.PathLike[str] | str | None = None,
         hotwords: Hotwords | None = None,
         lm_unit: str = "auto",
@@ -73,12 +76,12 @@ class CTCDecoder(_common.Layer):
             )
         thresholds = token_threshold, beam_threshold
         token_threshold, beam_threshold = (None if x == "auto" else x for x in thresholds)
-        _arguments.check_choice("input_kind", input_kind, _arguments.INPUT_KINDS)
-        _arguments.check_choice("backend", backend, _backend.BACKENDS)
+        checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
+        checks.check_choice("backend", backend, backends.BACKENDS)
         if beam_width is None and (top_paths, token_threshold, beam_threshold) != (1, None, None):
             raise ValueError("top_paths and the thresholds need a beam_width")
         if beam_width is not None:
-            _decoders.beam_options(beam_width, top_paths, token_threshold, beam_threshold)
+            search_functions.beam_options(beam_width, top_paths, token_threshold, beam_threshold)
             if backend == "portable":
                 raise ValueError('backend="portable" decodes only greedily; leave beam_width out')
         self._vocabulary = _common.as_vocabulary(vocabulary)
@@ -87,7 +90,7 @@ class CTCDecoder(_common.Layer):
         self._token_threshold, self._beam_threshold = token_threshold, beam_threshold
         self._input_kind, self._backend = input_kind, backend
         self.supports_jit = vocabulary is None and beam_width is None and backend != "native"
-        self._text_search: _text_search.TextSearch | None = None
+        self._text_search: text_search.TextSearch | None = None
         if guided:
             self._set_up_text_search(
                 language_model,
@@ -114,17 +117,17 @@ class CTCDecoder(_common.Layer):
         if stored.get("fit"):
             fit = ModelFit(**stored["fit"])
         if lexicon is not None:
-            lexicon = _text_search.build_lexicon(self._vocabulary, lexicon)
+            lexicon = text_search.build_lexicon(self._vocabulary, lexicon)
         self._model_tables = self._add_tables("language_model", model and model._tables, stored)
         self._lexicon_tables = self._add_tables("lexicon", lexicon, stored)
-        self._text_search = _text_search.TextSearch(
+        self._text_search = text_search.TextSearch(
             self._vocabulary, fit, self._lexicon_tables is not None, **options
         )
 
     def _add_tables(self, name: str, tables: Any, stored: Mapping[str, Any]) -> Any:
         if tables is None and not stored.get(name):
             return None
-        with _language_model.storing():
+        with storing():
             value = tf.zeros([stored[name]], tf.int64) if tables is None else tf.identity(tables)
             return self.add_weight(
                 shape=value.shape,
@@ -139,15 +142,17 @@ class CTCDecoder(_common.Layer):
 
     def call(self, logits: tf.Tensor, lengths: Any = None) -> dict[str, tf.Tensor]:
         logits, lengths = _common.read_frames(logits, lengths, self._blank_index, self._input_kind)
-        check_classes(self._vocabulary, _arguments.class_count(logits))
+        check_classes(self._vocabulary, checks.class_count(logits))
         if self._text_search is not None:
             return self._search_text(self._text_search, logits, lengths)
-        blank = _arguments.as_blank_index(self._blank_index, _arguments.class_count(logits))
+        blank = checks.as_blank_index(self._blank_index, checks.class_count(logits))
         if self._input_kind == "probs":
-            logits = tf.math.log(tf.cast(logits, _arguments.accumulator_type(logits.dtype)))
+            logits = tf.math.log(tf.cast(logits, checks.accumulator_type(logits.dtype)))
         softmax = self._input_kind == "logits"
         if self._beam_width is None:
-            result = _greedy.best_path(logits, lengths, blank, softmax, self._backend)._asdict()
+            result = padded_greedy.best_path(
+                logits, lengths, blank, softmax, self._backend
+            )._asdict()
         else:
             result = self._search(logits, lengths, self._beam_width, softmax)
         if self._vocabulary is not None:
@@ -157,25 +162,27 @@ class CTCDecoder(_common.Layer):
     def _search(
         self, logits: tf.Tensor, lengths: tf.Tensor, width: int, softmax: bool
     ) -> dict[str, tf.Tensor]:
-        paths, scores = _decoders.beam_search(
+        paths, scores = search_functions.beam_search(
             logits,
             lengths,
             self._blank_index,
             time_major=False,
             normalize="softmax" if softmax else "none",
-            **_decoders.beam_options(
+            **search_functions.beam_options(
                 width, self._top_paths, self._token_threshold, self._beam_threshold
             ),
         )
-        tokens, length = zip(*(_greedy.padded_to(path, logits) for path in paths), strict=True)
+        tokens, length = zip(
+            *(padded_greedy.padded_to(path, logits) for path in paths), strict=True
+        )
         result = {"tokens": tf.stack(tokens, 1), "length": tf.stack(length, 1), "score": scores}
         return self._squeezed(result)
 
     def _search_text(
-        self, search: _text_search.TextSearch, logits: tf.Tensor, lengths: tf.Tensor
+        self, search: text_search.TextSearch, logits: tf.Tensor, lengths: tf.Tensor
     ) -> dict[str, tf.Tensor]:
         weights = self._model_tables, self._lexicon_tables
-        tables = _text_search.Tables(*(None if x is None else x.value for x in weights))
+        tables = text_search.Tables(*(None if x is None else x.value for x in weights))
         found = search.decode(tables, logits, lengths)
         rows = tf.RaggedTensor.from_row_splits(found.tokens, found.token_splits, validate=False)
         batch, frames = tf.shape(logits)[0], tf.shape(logits)[1]
@@ -183,7 +190,7 @@ class CTCDecoder(_common.Layer):
         result = {
             "tokens": tf.reshape(tokens, [batch, self._top_paths, frames]),
             "length": tf.reshape(tf.cast(rows.row_lengths(), tf.int32), [batch, self._top_paths]),
-            "score": tf.cast(found.score, _arguments.accumulator_type(logits.dtype)),
+            "score": tf.cast(found.score, checks.accumulator_type(logits.dtype)),
             "text": found.text,
         }
         return self._squeezed(result)
@@ -201,7 +208,7 @@ class CTCDecoder(_common.Layer):
             "tokens": keras.KerasTensor((*rows, frames), "int32"),
             "length": keras.KerasTensor(rows, "int32"),
             "score": keras.KerasTensor(
-                rows, _arguments.accumulator_type(tf.as_dtype(logits.dtype)).name
+                rows, checks.accumulator_type(tf.as_dtype(logits.dtype)).name
             ),
         }
         if self._vocabulary is not None:

@@ -6,7 +6,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _backend, _loss, _rows
+from tf_ctc_ops._base import backends, checks, padded_rows
+from tf_ctc_ops._loss import functions as loss_functions
 from tf_ctc_ops.keras import _common
 
 
@@ -23,9 +24,9 @@ class _RowLosses:
     delay_penalty: float
 
     def __post_init__(self) -> None:
-        _arguments.check_choice("on_infeasible", self.on_infeasible, _loss.ON_INFEASIBLE)
-        _arguments.check_choice("input_kind", self.input_kind, _arguments.INPUT_KINDS)
-        _arguments.check_choice("backend", self.backend, _backend.BACKENDS)
+        checks.check_choice("on_infeasible", self.on_infeasible, loss_functions.ON_INFEASIBLE)
+        checks.check_choice("input_kind", self.input_kind, checks.INPUT_KINDS)
+        checks.check_choice("backend", self.backend, backends.BACKENDS)
 
     def __call__(
         self,
@@ -42,12 +43,14 @@ class _RowLosses:
         logits = tf.cast(logits, tf.float64 if dtype == "float64" else tf.float32)
         if self.norm_by_times or self.delay_penalty:
             blank = _common.certain_blank(logits, self.blank_index, self.input_kind)
-            real = _rows.within(logits, logit_length)
-            padding = _rows.count(real) - _rows.end_of(real & tf.reduce_any(logits != blank, -1))
+            real = padded_rows.within(logits, logit_length)
+            padding = padded_rows.count(real) - padded_rows.end_of(
+                real & tf.reduce_any(logits != blank, -1)
+            )
             logit_length -= tf.cast(padding, logit_length.dtype)
         if label_length is not None:
             label_length = _common.as_lengths("label_length", label_length)
-        losses, lattice = _loss.loss_and_lattice(
+        losses, lattice = loss_functions.loss_and_lattice(
             _common.whole_numbers("labels", labels),
             logits,
             label_length,
@@ -65,7 +68,9 @@ class _RowLosses:
         if lattice.label_length:
             (counts,) = lattice.label_length
         else:
-            counts = _rows.unpadded_length(lattice.labels, self.blank_index % tf.shape(logits)[2])
+            counts = padded_rows.unpadded_length(
+                lattice.labels, self.blank_index % tf.shape(logits)[2]
+            )
         return losses / tf.cast(tf.maximum(counts, 1), losses.dtype)
 
 
@@ -115,16 +120,16 @@ class CTCLoss(keras.losses.Loss):
         wide |= dtype is None and keras.config.floatx() == "float64"
         super().__init__(name=name, reduction=reduction, dtype="float64" if wide else "float32")
         self._row_losses = _RowLosses(
-            _arguments.as_int("blank_index", blank_index),
+            checks.as_int("blank_index", blank_index),
             on_infeasible,
             input_kind,
             norm_by_label_length,
             norm_by_times,
             backend,
-            _loss.as_delay_penalty(delay_penalty),
+            loss_functions.as_delay_penalty(delay_penalty),
         )
 
-    @_arguments.entry_point
+    @checks.entry_point
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> tf.Tensor:
         # The base class would cast the labels, and multiply the losses by the frames' mask.
         losses = self.call(y_true, y_pred)
@@ -166,13 +171,13 @@ class CTCLossLayer(_common.Layer):
     ) -> None:
         super().__init__(**kwargs)
         self._row_losses = _RowLosses(
-            _arguments.as_int("blank_index", blank_index),
+            checks.as_int("blank_index", blank_index),
             on_infeasible,
             input_kind,
             norm_by_label_length,
             norm_by_times,
             backend,
-            _loss.as_delay_penalty(delay_penalty),
+            loss_functions.as_delay_penalty(delay_penalty),
         )
 
     def call(

@@ -3,7 +3,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _rows
+from tf_ctc_ops._base import checks, padded_rows
 from tf_ctc_ops.keras import _common
 
 
@@ -26,18 +26,18 @@ class MaskFrames(_common.Layer):
 
     def __init__(self, blank_index: int = 0, *, input_kind: str = "logits", **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        _arguments.check_choice("input_kind", input_kind, _arguments.INPUT_KINDS)
-        self._blank_index = _arguments.as_int("blank_index", blank_index)
+        checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
+        self._blank_index = checks.as_int("blank_index", blank_index)
         self._input_kind = input_kind
 
     def call(self, logits: tf.Tensor, lengths: Any) -> tf.Tensor:
-        logits = _arguments.as_frames("logits", logits)
+        logits = checks.as_frames("logits", logits)
         lengths = _common.as_lengths("lengths", lengths)
-        good, checks = _rows.require_lengths("lengths", lengths, logits)
+        good, assertions = padded_rows.require_lengths("lengths", lengths, logits)
         blank = _common.certain_blank(logits, self._blank_index, self._input_kind)
-        with tf.control_dependencies(checks):
+        with tf.control_dependencies(assertions):
             # Under XLA nothing can raise, and a row with a bad length is NaN instead.
-            real = _rows.within(logits, lengths) & good[:, None]
+            real = padded_rows.within(logits, lengths) & good[:, None]
         fill = tf.where(good[:, None, None], blank, tf.constant(float("nan"), logits.dtype))
         return tf.ensure_shape(tf.where(real[..., None], logits, fill), logits.shape)
 

@@ -5,9 +5,10 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _backend, _edits, _greedy, _rows
-from tf_ctc_ops._vocabulary import Vocabulary, check_classes
-from tf_ctc_ops.keras import _common
+from tf_ctc_ops._base import backends, checks, padded_rows
+from tf_ctc_ops._search import padded_greedy
+from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_classes
+from tf_ctc_ops.keras import _common, _edit_distance
 
 
 class _ErrorRate(keras.metrics.Metric):
@@ -22,7 +23,7 @@ class _ErrorRate(keras.metrics.Metric):
         dtype: Any,
     ) -> None:
         _common.require_tensorflow(self)
-        _arguments.check_choice("backend", backend, _backend.BACKENDS)
+        checks.check_choice("backend", backend, backends.BACKENDS)
         # A half type could not count far.
         super().__init__(name=name, dtype="float64" if dtype == "float64" else "float32")
         self._direction = "down"  # For EarlyStopping and ModelCheckpoint.
@@ -30,34 +31,40 @@ class _ErrorRate(keras.metrics.Metric):
         self._blank_index = _common.blank_of(self._vocabulary, blank_index)
         self._backend = backend
         if self._vocabulary is not None:
-            self._table = _edits.byte_table(self._vocabulary._spelling.pieces)
+            self._table = _edit_distance.byte_table(self._vocabulary._spelling.pieces)
         self._edits = self.add_variable((), "zeros", self.dtype, name="edits")
         self._length = self.add_variable((), "zeros", self.dtype, name="reference_length")
 
-    def _symbols(self, tokens: tf.Tensor, blank: tf.Tensor) -> _edits.Rows:
+    def _symbols(self, tokens: tf.Tensor, blank: tf.Tensor) -> _edit_distance.Rows:
         tokens = tf.cast(tokens, tf.int32)
         if self._vocabulary is None:
-            return _rows.compact(tokens, (tokens >= 0) & (tokens != blank))
+            return padded_rows.compact(tokens, (tokens >= 0) & (tokens != blank))
         flat, size = tf.reshape(tokens, [-1]), len(self._vocabulary)
-        checks = _rows.require(flat < size, "the label", flat, f"is past the {size} tokens")
-        with tf.control_dependencies(checks):
-            return _edits.symbols(tokens, tf.constant(self._table), self._COUNTS_WORDS)
+        assertions = padded_rows.require(
+            flat < size, "the label", flat, f"is past the {size} tokens"
+        )
+        with tf.control_dependencies(assertions):
+            return _edit_distance.symbols(tokens, tf.constant(self._table), self._COUNTS_WORDS)
 
-    @_arguments.entry_point
+    @checks.entry_point
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         """Takes labels as `CTCLoss` does, and `[B, T, C]` logits or probabilities."""
         logits, lengths = _common.read_frames(y_pred, None, self._blank_index, "logits")
-        check_classes(self._vocabulary, _arguments.class_count(logits))
-        guess = _greedy.best_path(logits, lengths, self._blank_index, False, self._backend).tokens
+        check_classes(self._vocabulary, checks.class_count(logits))
+        guess = padded_greedy.best_path(
+            logits, lengths, self._blank_index, False, self._backend
+        ).tokens
         labels = _common.whole_numbers("y_true", y_true)
-        _arguments.check_rank("y_true", labels, 2)
+        checks.check_rank("y_true", labels, 2)
         if not isinstance(labels, tf.Tensor):
-            labels, _ = _rows.densify(labels, rows=tf.shape(logits)[0])
-        checks = _rows.require_batch_size("y_true", tf.shape(labels)[0], tf.shape(logits)[0])
-        with tf.control_dependencies(checks):
+            labels, _ = padded_rows.densify(labels, rows=tf.shape(logits)[0])
+        assertions = padded_rows.require_batch_size(
+            "y_true", tf.shape(labels)[0], tf.shape(logits)[0]
+        )
+        with tf.control_dependencies(assertions):
             blank = self._blank_index % tf.shape(logits)[2]
             truth = self._symbols(labels, blank)
-        edits = _edits.edit_distance(self._symbols(guess, blank), truth)
+        edits = _edit_distance.edit_distance(self._symbols(guess, blank), truth)
         weights = _common.row_weights(sample_weight, self.dtype)
         for total, counts in ((self._edits, edits), (self._length, truth[1])):
             total.assign_add(tf.reduce_sum(tf.cast(counts, self.dtype) * weights))

@@ -4,17 +4,18 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _backend, _loss_op, _portable_loss
-from tf_ctc_ops._arguments import TensorLike
-from tf_ctc_ops._lattice import Lattice, make_lattice
-from tf_ctc_ops._library import ops
+from tf_ctc_ops._base import backends, checks
+from tf_ctc_ops._base.checks import TensorLike
+from tf_ctc_ops._base.library import ops
+from tf_ctc_ops._loss import derivatives
+from tf_ctc_ops._loss.inputs import Lattice, make_lattice
 
 ON_INFEASIBLE = ("inf", "zero", "error")
 MAX_DELAY_PENALTY = 100
 
 
 def as_delay_penalty(value: float) -> float:
-    penalty = value if type(value) is float else _arguments.as_float("delay_penalty", value)
+    penalty = value if type(value) is float else checks.as_float("delay_penalty", value)
     if not 0 <= penalty <= MAX_DELAY_PENALTY:
         raise ValueError(
             f"delay_penalty is {penalty}, but must be between 0 and {MAX_DELAY_PENALTY}"
@@ -34,7 +35,7 @@ def loss_and_lattice(
     **options: Any,
 ) -> tuple[tf.Tensor, Lattice]:
     """What every public form of the loss comes down to. `options` are the op's attributes."""
-    portable = _backend.is_portable(backend)
+    portable = backends.is_portable(backend)
     lattice = make_lattice(
         labels,
         logits,
@@ -46,10 +47,10 @@ def loss_and_lattice(
         portable,
         whole_labels=bool(options.get("collapse_repeated") or options.get("drop_trailing_blanks")),
     )
-    return (_portable_loss.loss if portable else _loss_op.loss)(lattice, **options), lattice
+    return (portable.loss if portable else derivatives.loss)(lattice, **options), lattice
 
 
-@_arguments.entry_point
+@checks.entry_point
 def ctc_loss(
     labels: Any,
     logits: TensorLike,
@@ -105,7 +106,7 @@ def ctc_loss(
         tf.errors.InvalidArgumentError: for bad labels, lengths or batch sizes.
         ValueError, TypeError: for a wrong rank, dtype or option.
     """
-    _arguments.check_choice("on_infeasible", on_infeasible, ON_INFEASIBLE)
+    checks.check_choice("on_infeasible", on_infeasible, ON_INFEASIBLE)
     with tf.name_scope(name or "ctc_loss"):
         return loss_and_lattice(
             labels,
@@ -122,7 +123,7 @@ def ctc_loss(
         )[0]
 
 
-@_arguments.entry_point
+@checks.entry_point
 def ctc_posteriors(
     labels: Any,
     logits: TensorLike,

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _portable_lattice, _rows
-from tf_ctc_ops._lattice import Lattice
-from tf_ctc_ops._portable_lattice import LOG_ZERO, Chain, Log
+from tf_ctc_ops._base import checks, padded_rows
+from tf_ctc_ops._loss import portable_recurrence
+from tf_ctc_ops._loss.inputs import Lattice
+from tf_ctc_ops._loss.portable_recurrence import LOG_ZERO, Chain, Log
 
 MASKED_BELOW = -1e10
 
@@ -22,16 +23,16 @@ def _checked_labels(
     is_blank = labels == tf.cast(blank, labels.dtype)
     if lattice.label_length:
         (lengths,) = lattice.label_length
-        good, checks = _rows.require_lengths("label_length", lengths, labels)
-        with tf.control_dependencies(checks):
-            used = _rows.within(labels, lengths)
+        good, assertions = padded_rows.require_lengths("label_length", lengths, labels)
+        with tf.control_dependencies(assertions):
+            used = padded_rows.within(labels, lengths)
         if drop_trailing_blanks:
-            used = _rows.within(labels, _rows.end_of(used & ~is_blank))
+            used = padded_rows.within(labels, padded_rows.end_of(used & ~is_blank))
     else:
-        good, used = True, _rows.within(labels, _rows.unpadded_length(labels, blank))
+        good, used = True, padded_rows.within(labels, padded_rows.unpadded_length(labels, blank))
     fine = ~used | ((labels >= 0) & (labels < tf.cast(classes, labels.dtype)) & ~is_blank)
     flat, width = tf.range(tf.size(labels)), tf.maximum(tf.shape(labels)[1], 1)
-    checks = _rows.require(
+    assertions = padded_rows.require(
         tf.reshape(fine, [-1]),
         *("the label in row", flat // width, "at position", flat % width),
         *("is", tf.reshape(labels, [-1]), "which is the blank or out of range"),
@@ -54,30 +55,30 @@ class _Problem:
         self.delay_penalty = float(np.float32(delay_penalty))
         self.kind, self.merge_repeated = lattice.input_kind, merge_repeated
         values = tf.ensure_shape(lattice.logits, [None] * 3)
-        values = tf.cast(values, _arguments.accumulator_type(values.dtype))
+        values = tf.cast(values, checks.accumulator_type(values.dtype))
         values = tf.transpose(values, [1, 0, 2]) if lattice.time_major else values
         batch, frames, classes = tf.unstack(tf.shape(values))
         index = tf.constant(lattice.blank_index)
         in_range = (index >= -classes) & (index < classes)
         self.lengths = lattice.logit_length[0] if lattice.logit_length else tf.fill([batch], frames)
-        good_lengths, checks = _rows.require_lengths("logit_length", self.lengths, values)
-        checks += _rows.require_batch_size("labels", tf.shape(lattice.labels)[0], batch)
-        checks += _rows.require(
+        good_lengths, assertions = padded_rows.require_lengths("logit_length", self.lengths, values)
+        assertions += padded_rows.require_batch_size("labels", tf.shape(lattice.labels)[0], batch)
+        assertions += padded_rows.require(
             in_range[None], "blank_index", index, "is out of range for", classes
         )
-        with tf.control_dependencies(checks):
+        with tf.control_dependencies(assertions):
             blank = index % classes
-            self.real = _rows.within(values, self.lengths)
-        labels, used, good_labels, checks = _checked_labels(
+            self.real = padded_rows.within(values, self.lengths)
+        labels, used, good_labels, assertions = _checked_labels(
             lattice, classes, blank, drop_trailing_blanks
         )
-        with tf.control_dependencies(checks):
-            self.label_count = _rows.count(used)
+        with tf.control_dependencies(assertions):
+            self.label_count = padded_rows.count(used)
         if collapse_repeated:
-            labels, self.label_count = _rows.compact(
-                labels, used & (labels != _rows.shift(labels, 1, -1))
+            labels, self.label_count = padded_rows.compact(
+                labels, used & (labels != padded_rows.shift(labels, 1, -1))
             )
-            used = _rows.within(labels, self.label_count)
+            used = padded_rows.within(labels, self.label_count)
 
         good_frames = tf.reduce_all(values < math.inf, -1)
         if self.kind == "probs":
@@ -90,7 +91,7 @@ class _Problem:
         self.values = tf.where((self.real & good_frames)[..., None], values, 1)
         self.end = 2 * self.label_count
         self.chain, self.log_normalizer = self._make_chain(tf.where(used, labels, blank), blank)
-        self.likelihood = _portable_lattice.likelihood(self.chain, self.end, merge_repeated)
+        self.likelihood = portable_recurrence.likelihood(self.chain, self.end, merge_repeated)
         self.feasible = self.likelihood.whole > LOG_ZERO / 2
 
     def _make_chain(self, labels: tf.Tensor, blank: tf.Tensor) -> tuple[Chain, tf.Tensor]:
@@ -143,7 +144,7 @@ class _Problem:
 
     def gradient(self, weights: tf.Tensor, cap: float) -> tf.Tensor:
         """Batch-major. `cap` bounds the derivative at a probability of 0."""
-        products = _portable_lattice.products(self.chain, self.end, self.merge_repeated)
+        products = portable_recurrence.products(self.chain, self.end, self.merge_repeated)
         if self.kind == "probs":
             if self.delay_penalty:
                 products = products.times(
@@ -174,8 +175,8 @@ def _refuse_infeasible(problem: _Problem, losses: tf.Tensor, policy: str) -> tf.
     allowed = problem.feasible | ~problem.good
     if policy == "error_if_longer":
         allowed |= problem.label_count <= tf.cast(problem.lengths, tf.int32)
-    checks = _rows.require(allowed, "row", tf.range(tf.size(losses)), "has no alignment")
-    with tf.control_dependencies(checks):
+    assertions = padded_rows.require(allowed, "row", tf.range(tf.size(losses)), "has no alignment")
+    with tf.control_dependencies(assertions):
         return tf.where(allowed, losses, math.nan)
 
 

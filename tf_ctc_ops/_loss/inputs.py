@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _backend, _rows
-from tf_ctc_ops._arguments import TensorLike
-from tf_ctc_ops._library import ops
+from tf_ctc_ops._base import backends, checks, padded_rows
+from tf_ctc_ops._base.checks import TensorLike
+from tf_ctc_ops._base.library import ops
 
 SPARSE_TYPES = (tf.SparseTensor, tf.compat.v1.SparseTensorValue)
 
@@ -36,17 +36,17 @@ def _dense_labels(
         if not isinstance(labels, tf.SparseTensor):
             labels = tf.SparseTensor.from_value(labels)
     elif isinstance(labels, tf.RaggedTensor):
-        _arguments.check_rank("labels", labels, 2)
+        checks.check_rank("labels", labels, 2)
         labels = labels.with_values(_as_int_if_empty(labels.values))
     else:
-        return _arguments.as_indices("labels", labels, 2), label_length
-    _arguments.check_dtype("labels", labels, _arguments.INDEX_TYPES)
-    _arguments.check_rank("labels", labels, 2)
+        return checks.as_indices("labels", labels, 2), label_length
+    checks.check_dtype("labels", labels, checks.INDEX_TYPES)
+    checks.check_rank("labels", labels, 2)
 
-    if portable or _backend.compiling():
+    if portable or backends.compiling():
         batch, frames = (tf.shape(logits)[axis] for axis in ((1, 0) if time_major else (0, 1)))
         # A row that is cut at T + 1 labels is as infeasible as it was.
-        dense, lengths = _rows.densify(
+        dense, lengths = padded_rows.densify(
             labels, batch, None if whole or label_length is not None else frames + 1
         )
     elif isinstance(labels, tf.RaggedTensor):
@@ -79,23 +79,23 @@ def make_lattice(
     whole_labels: bool = False,
 ) -> Lattice:
     """`whole_labels` is for options that shorten a row of labels before it is counted."""
-    _arguments.check_choice("input_kind", input_kind, _arguments.INPUT_KINDS)
-    logits = _arguments.as_frames("logits", logits)
+    checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
+    logits = checks.as_frames("logits", logits)
     if blank_index is None:
         if isinstance(labels, SPARSE_TYPES):
             raise ValueError(
                 "Argument `blank_index` must be provided when labels is a SparseTensor"
             )
         blank_index = 0
-    blank_index = _arguments.as_blank_index(blank_index, _arguments.class_count(logits))
+    blank_index = checks.as_blank_index(blank_index, checks.class_count(logits))
     labels, label_length = _dense_labels(
         labels, label_length, logits, bool(time_major), portable, whole_labels
     )
     return Lattice(
         logits,
         labels,
-        _arguments.optional_lengths("label_length", label_length),
-        _arguments.optional_lengths("logit_length", logit_length),
+        checks.optional_lengths("label_length", label_length),
+        checks.optional_lengths("logit_length", logit_length),
         bool(time_major),
         blank_index,
         input_kind,

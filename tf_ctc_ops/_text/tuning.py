@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments
-from tf_ctc_ops._progress import Progress
-from tf_ctc_ops._text_search import Tables, TextSearch
+from tf_ctc_ops._base import checks
+from tf_ctc_ops._base.progress import Progress
+from tf_ctc_ops._text.text_search import Tables, TextSearch
 
 LM_WEIGHTS = (0.15, 0.3, 0.5, 0.7, 1.0, 1.5)
 WORD_BONUSES = (-4.0, -2.5, -1.0, 0.0, 1.0, 2.5)
@@ -26,7 +26,7 @@ class Tuning:
 
 def _batches(logits: Any, lengths: Any) -> list[tuple[tf.Tensor, Any]]:
     if not isinstance(logits, (list, tuple)) or lengths is not None:
-        return [(_arguments.as_frames("logits", logits), lengths)]
+        return [(checks.as_frames("logits", logits), lengths)]
     batches = []
     for first in range(0, len(logits), ROWS_AT_ONCE):
         rows = [np.asarray(row) for row in logits[first : first + ROWS_AT_ONCE]]
@@ -34,7 +34,7 @@ def _batches(logits: Any, lengths: Any) -> list[tuple[tf.Tensor, Any]]:
             raise ValueError("a list of logits must hold [T, C] arrays")
         frames = [len(row) for row in rows]
         padded = np.stack([np.pad(row, [(0, max(frames) - len(row)), (0, 0)]) for row in rows])
-        batches.append((_arguments.as_frames("logits", padded), frames))
+        batches.append((checks.as_frames("logits", padded), frames))
     return batches
 
 
@@ -57,7 +57,7 @@ def tune(
 
     batches = _batches(logits, lengths)
     transcripts = tf.convert_to_tensor(transcripts, tf.string)
-    _arguments.check_rank("transcripts", transcripts, 1)
+    checks.check_rank("transcripts", transcripts, 1)
     if (rows := sum(len(batch) for batch, _ in batches)) != len(transcripts):
         raise ValueError(f"there are {rows} rows of logits, but {len(transcripts)} transcripts")
     truth = words_of(search.alphabet.fold_tensor(transcripts))

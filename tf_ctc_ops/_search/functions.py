@@ -5,9 +5,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _backend, _greedy, _sparse
-from tf_ctc_ops._arguments import TensorLike
-from tf_ctc_ops._library import ops
+from tf_ctc_ops._base import backends, checks, tf_internals
+from tf_ctc_ops._base.checks import TensorLike
+from tf_ctc_ops._base.library import ops
+from tf_ctc_ops._search import padded_greedy
 
 MAX_BEAM_WIDTH = 65536
 MAX_TOP_PATHS = 4096
@@ -19,34 +20,34 @@ tf.no_gradient("TfCtcBeamSearchDecoder")
 def _decoder_inputs(
     inputs: TensorLike, sequence_length: TensorLike, blank_index: int | None
 ) -> dict[str, Any]:
-    if _backend.compiling():
+    if backends.compiling():
         # XLA can express the data-dependent sizes, but returning them has corrupted the heap.
         raise ValueError(
             "the decoders return SparseTensors, which jit_compile=True cannot do. Decode outside "
             "the compiled function, or use tf_ctc_ops.keras.CTCDecoder() for padded greedy tokens."
         )
-    inputs = _arguments.as_frames("inputs", inputs)
+    inputs = checks.as_frames("inputs", inputs)
     return {
         "inputs": inputs,
-        "sequence_length": _arguments.as_indices("sequence_length", sequence_length, 1),
-        "blank_index": _arguments.as_blank_index(
-            -1 if blank_index is None else blank_index, _arguments.class_count(inputs)
+        "sequence_length": checks.as_indices("sequence_length", sequence_length, 1),
+        "blank_index": checks.as_blank_index(
+            -1 if blank_index is None else blank_index, checks.class_count(inputs)
         ),
-        "Tscores": _arguments.accumulator_type(inputs.dtype),
+        "Tscores": checks.accumulator_type(inputs.dtype),
     }
 
 
 def _count(name: str, value: int, limit: int) -> int:
-    count = _arguments.as_int(name, value)
+    count = checks.as_int(name, value)
     if count < 1:
         raise ValueError(f"{name} is {count}, but must be at least 1")
     if count > limit:
-        raise _arguments.invalid_argument(f"{name} is {count}, but the limit is {limit}")
+        raise checks.invalid_argument(f"{name} is {count}, but the limit is {limit}")
     return count
 
 
 def _threshold(name: str, value: float | None) -> float:
-    nats = math.inf if value is None else _arguments.as_float(name, value)
+    nats = math.inf if value is None else checks.as_float(name, value)
     if not nats >= 0:
         raise ValueError(f"{name} is {nats}, but must be at least 0: it counts nats below the best")
     return nats
@@ -59,7 +60,7 @@ def beam_options(
     width = _count("beam_width", beam_width, MAX_BEAM_WIDTH)
     paths = _count("top_paths", top_paths, MAX_TOP_PATHS)
     if paths > width:
-        raise _arguments.invalid_argument(
+        raise checks.invalid_argument(
             f"requested more paths than the beam width: {paths} > {width}"
         )
     return {
@@ -76,10 +77,10 @@ def beam_search(
     *parts, scores = ops.tf_ctc_beam_search_decoder(
         **_decoder_inputs(inputs, sequence_length, blank_index), **attributes
     )
-    return [_sparse.from_parts(*path) for path in zip(*parts, strict=True)], scores
+    return [tf_internals.from_parts(*path) for path in zip(*parts, strict=True)], scores
 
 
-@_arguments.entry_point
+@checks.entry_point
 def ctc_greedy_decoder(
     inputs: TensorLike,
     sequence_length: TensorLike,
@@ -106,11 +107,11 @@ def ctc_greedy_decoder(
         the sum of each frame's largest input. A row with a NaN is empty and scores NaN.
     """
     checked = _decoder_inputs(inputs, sequence_length, blank_index)
-    if not _backend.is_portable(backend):
+    if not backends.is_portable(backend):
         *parts, scores = ops.tf_ctc_greedy_decoder(**checked, merge_repeated=bool(merge_repeated))
-        return [_sparse.from_parts(*parts)], scores
+        return [tf_internals.from_parts(*parts)], scores
     batch_major = tf.transpose(tf.stop_gradient(checked["inputs"]), [1, 0, 2])
-    tokens, length, score = _greedy.portable(
+    tokens, length, score = padded_greedy.portable(
         batch_major, checked["sequence_length"], checked["blank_index"], False, merge_repeated
     )
     indices = tf.where(tokens >= 0)
@@ -119,7 +120,7 @@ def ctc_greedy_decoder(
     return [tf.SparseTensor(indices, values, tf.cast(shape, tf.int64))], -score[:, None]
 
 
-@_arguments.entry_point
+@checks.entry_point
 def ctc_beam_search_decoder(
     inputs: TensorLike,
     sequence_length: TensorLike,
@@ -157,6 +158,6 @@ def ctc_beam_search_decoder(
         log-probabilities. Missing hypotheses are empty and score -inf; a row with a NaN is
         empty and scores NaN.
     """
-    _arguments.check_choice("normalize", normalize, ("softmax", "max", "none"))
+    checks.check_choice("normalize", normalize, ("softmax", "max", "none"))
     options = beam_options(beam_width, top_paths, token_threshold, beam_threshold)
     return beam_search(inputs, sequence_length, blank_index, normalize=normalize, **options)

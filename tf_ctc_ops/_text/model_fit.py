@@ -5,10 +5,10 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from tf_ctc_ops import _arguments
-from tf_ctc_ops._alphabet import CASES, Alphabet, case_of, text_of
-from tf_ctc_ops._language_model import LanguageModel
-from tf_ctc_ops._vocabulary import Vocabulary
+from tf_ctc_ops._base import checks
+from tf_ctc_ops._lm.language_model import LanguageModel
+from tf_ctc_ops._text.alphabet import CASES, Alphabet, case_of, text_of
+from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
 
 LM_UNITS = ("auto", "word", "token")
 SPACE_NAMES = ("<space>", "|", "▁", "<sp>", "_")
@@ -83,7 +83,7 @@ class _Fitter:
 
 def fit_model(vocabulary: Vocabulary, model: Any, unit: str) -> ModelFit | None:
     """Chooses the unit and the letter case under which most of the model is of use."""
-    _arguments.check_choice("lm_unit", unit, LM_UNITS)
+    checks.check_choice("lm_unit", unit, LM_UNITS)
     if model is None:
         return None
     if not isinstance(model, LanguageModel):

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _spelling, _token_files
-from tf_ctc_ops._arguments import TensorLike
-from tf_ctc_ops._library import ops
+from tf_ctc_ops._base import checks
+from tf_ctc_ops._base.checks import TensorLike
+from tf_ctc_ops._base.library import ops
+from tf_ctc_ops._vocabulary import conventions, token_files
 
 FORMAT_VERSION = 1
 
@@ -61,13 +62,13 @@ class Vocabulary:
         if not listed or not all(isinstance(token, str) for token in listed):
             raise TypeError("tokens must be one or more strings")
         size = len(listed) + bool(add_blank)
-        self._blank_index = _arguments.as_blank_index(blank_index, size) % size
+        self._blank_index = checks.as_blank_index(blank_index, size) % size
         if add_blank:
             listed.insert(self._blank_index, "<blank>")
         self._tokens = tuple(map(str, listed))
         _warn_about_blank(self._tokens[self._blank_index], self._blank_index)
         self._options = {"word_separator": word_separator, "unknown_token": unknown_token}
-        self._spelling = _spelling.spell(self._tokens, self._blank_index, word_separator)
+        self._spelling = conventions.spell(self._tokens, self._blank_index, word_separator)
 
         spoken = [i for i, piece in enumerate(self._spelling.pieces) if piece]
         counts = collections.Counter(self._tokens[i] for i in spoken)
@@ -96,7 +97,7 @@ class Vocabulary:
         unknown_token: str | None = None,
     ) -> "Vocabulary":
         """Reads a `.json` list or map, a SentencePiece `.vocab`, or `token [id]` lines."""
-        tokens = _token_files.read_tokens(path, blank_index if add_blank else None)
+        tokens = token_files.read_tokens(path, blank_index if add_blank else None)
         return cls(
             tokens, blank_index, word_separator, add_blank=add_blank, unknown_token=unknown_token
         )
@@ -120,7 +121,7 @@ class Vocabulary:
     def __repr__(self) -> str:
         return f"<Vocabulary of {len(self)} classes, blank_index={self.blank_index}>"
 
-    @_arguments.entry_point
+    @checks.entry_point
     def encode(self, texts: TensorLike) -> tf.RaggedTensor | tf.Tensor:
         """Gives ragged int32 `[B, None]` for `[B]` UTF-8 strings, and a vector for one string.
 
@@ -130,9 +131,9 @@ class Vocabulary:
             tf.errors.InvalidArgumentError: naming a character that no token spells.
         """
         texts = tf.convert_to_tensor(texts, dtype_hint=tf.string)
-        _arguments.check_dtype("texts", texts, [tf.string])
+        checks.check_dtype("texts", texts, [tf.string])
         if texts.shape.rank != 0:
-            _arguments.check_rank("texts", texts, 1)
+            checks.check_rank("texts", texts, 1)
         values, row_splits = ops.tf_ctc_encode_text(
             texts,
             tf.constant(self._pieces[self._sorted_ids], tf.string),
@@ -144,7 +145,7 @@ class Vocabulary:
             return values
         return tf.RaggedTensor.from_row_splits(values, row_splits, validate=False)
 
-    @_arguments.entry_point
+    @checks.entry_point
     def decode(self, ids: Any) -> tf.Tensor:
         """Joins the last axis of ragged, sparse or padded ids into strings.
 
@@ -152,7 +153,7 @@ class Vocabulary:
         have single spaces between them.
         """
         if isinstance(ids, tf.SparseTensor):
-            _arguments.check_rank("sparse ids", ids, 2)
+            checks.check_rank("sparse ids", ids, 2)
             ids = tf.RaggedTensor.from_value_rowids(
                 ids.values, ids.indices[:, 0], ids.dense_shape[0]
             )
@@ -160,7 +161,7 @@ class Vocabulary:
             ids = tf.ragged.constant(ids, tf.int64)
         elif not isinstance(ids, tf.RaggedTensor):
             ids = tf.convert_to_tensor(ids)
-        _arguments.check_dtype("ids", ids, _arguments.INDEX_TYPES)
+        checks.check_dtype("ids", ids, checks.INDEX_TYPES)
 
         def spell(flat: tf.Tensor) -> tf.Tensor:
             pieces = tf.constant(self._pieces, tf.string)

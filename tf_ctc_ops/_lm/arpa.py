@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from tf_ctc_ops._library import hooks
-from tf_ctc_ops._progress import Progress
+from tf_ctc_ops._base.library import hooks
+from tf_ctc_ops._base.progress import Progress
 
 CHUNK_BYTES = 1 << 18
 MEGABYTE = 10**6

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_ctc_ops import _rows
+from tf_ctc_ops._base import padded_rows
 
 LOG_ZERO = -1e24
 """Finite, so that differences are never NaN."""
@@ -37,7 +37,9 @@ class Log(NamedTuple):
         return (self.whole - whole) + self.rest
 
     def shifted(self, states: int) -> "Log":
-        return Log(_rows.shift(self.whole, states, LOG_ZERO), _rows.shift(self.rest, states, 0))
+        return Log(
+            padded_rows.shift(self.whole, states, LOG_ZERO), padded_rows.shift(self.rest, states, 0)
+        )
 
 
 class Chain(NamedTuple):
@@ -53,7 +55,7 @@ class Chain(NamedTuple):
 def _step(chain: Chain, alpha: Log, merge_repeated: bool) -> Log:
     """Equation 6 of Graves et al. (2006), without the emission."""
     if merge_repeated:
-        stay, can_skip = alpha, chain.classes != _rows.shift(chain.classes, 2, -1)
+        stay, can_skip = alpha, chain.classes != padded_rows.shift(chain.classes, 2, -1)
     else:
         stay, can_skip = alpha.only(~chain.is_label), chain.is_label
     terms = [stay, alpha.shifted(1), alpha.shifted(2).only(can_skip)]
@@ -83,7 +85,7 @@ def _scan(
         )
 
     zeros = tf.zeros_like(chain.classes, chain.emissions.whole.dtype)
-    start = Log(zeros, zeros).only(_rows.positions(zeros) == chain.start[:, None])
+    start = Log(zeros, zeros).only(padded_rows.positions(zeros) == chain.start[:, None])
     start = Log(tf.ensure_shape(start.whole, zeros.shape), zeros)
     frames = tf.shape(chain.real_frames)[0]
     _, alpha, kept = tf.while_loop(

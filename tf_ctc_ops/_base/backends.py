@@ -3,10 +3,10 @@
 import tensorflow as tf
 from tensorflow.python.ops import control_flow_util
 
-from tf_ctc_ops import _arguments, _library
+from tf_ctc_ops._base import checks, library
 
 BACKENDS = ("auto", "native", "portable")
-_XLA_DEVICES = {"CPU", "GPU"} if _library.CUDA_VERSION else {"CPU"}
+_XLA_DEVICES = {"CPU", "GPU"} if library.CUDA_VERSION else {"CPU"}
 
 
 def compiling() -> bool:
@@ -22,7 +22,7 @@ def _visible_device_types() -> set[str]:
 
 def is_portable(backend: str, *, has_xla_kernel: bool = True) -> bool:
     """Outside XLA, TensorFlow can always place our ops on the CPU; inside, it cannot."""
-    _arguments.check_choice("backend", backend, BACKENDS)
+    checks.check_choice("backend", backend, BACKENDS)
     if backend != "auto":
         return backend == "portable"
     return compiling() and not (has_xla_kernel and _visible_device_types() <= _XLA_DEVICES)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _backend, _rows
-from tf_ctc_ops._library import ops
+from tf_ctc_ops._base import backends, checks, padded_rows
+from tf_ctc_ops._base.library import ops
 
 
 class BestPath(NamedTuple):
@@ -20,7 +20,7 @@ def padded_to(sparse: tf.SparseTensor, frames: tf.Tensor) -> tuple[tf.Tensor, tf
     values = tf.cast(sparse.values, tf.int32) + 1
     tokens = tf.scatter_nd(sparse.indices, values, tf.shape(frames, tf.int64)[:2]) - 1
     tokens = tf.ensure_shape(tokens, frames.shape[:2])
-    return tokens, _rows.count(tokens >= 0)
+    return tokens, padded_rows.count(tokens >= 0)
 
 
 def portable(
@@ -32,10 +32,10 @@ def portable(
 ) -> BestPath:
     """`inputs` is batch-major."""
     inputs = tf.ensure_shape(inputs, [None] * 3)
-    inputs = tf.cast(inputs, _arguments.accumulator_type(inputs.dtype))
-    good, checks = _rows.require_lengths("sequence_length", lengths, inputs)
-    with tf.control_dependencies(checks):
-        real = _rows.within(inputs, lengths)
+    inputs = tf.cast(inputs, checks.accumulator_type(inputs.dtype))
+    good, assertions = padded_rows.require_lengths("sequence_length", lengths, inputs)
+    with tf.control_dependencies(assertions):
+        real = padded_rows.within(inputs, lengths)
     best = tf.argmax(inputs, -1, tf.int32)
     peaks = tf.reduce_max(inputs, -1)
     if softmax:
@@ -45,9 +45,9 @@ def portable(
     good &= tf.reduce_all(numbers | ~real, 1)
     keep = real & good[:, None] & (best != blank_index % tf.shape(inputs)[2])
     if merge_repeated:
-        keep &= best != _rows.shift(best, 1, -1)
+        keep &= best != padded_rows.shift(best, 1, -1)
     score = tf.where(good, tf.reduce_sum(tf.where(real, peaks, 0), 1), math.nan)
-    return BestPath(*_rows.compact(best, keep), score)
+    return BestPath(*padded_rows.compact(best, keep), score)
 
 
 def best_path(
@@ -55,12 +55,12 @@ def best_path(
 ) -> BestPath:
     """`inputs` is batch-major."""
     inputs = tf.stop_gradient(inputs)
-    if _backend.is_portable(backend, has_xla_kernel=False):
+    if backends.is_portable(backend, has_xla_kernel=False):
         return portable(inputs, lengths, blank_index, softmax)
     *parts, scores = ops.tf_ctc_greedy_decoder(
         inputs,
         lengths,
-        Tscores=_arguments.accumulator_type(inputs.dtype),
+        Tscores=checks.accumulator_type(inputs.dtype),
         time_major=False,
         blank_index=blank_index,
         normalize="softmax" if softmax else "none",

@@ -8,9 +8,10 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.ops import resource_variable_ops
 
-from tf_ctc_ops import _arguments, _arpa
-from tf_ctc_ops._arguments import TensorLike
-from tf_ctc_ops._library import ops
+from tf_ctc_ops._base import checks
+from tf_ctc_ops._base.checks import TensorLike
+from tf_ctc_ops._base.library import ops
+from tf_ctc_ops._lm import arpa
 
 
 @contextlib.contextmanager
@@ -50,7 +51,7 @@ class LanguageModel(tf.Module):
         Raises:
             ValueError: naming the line and what is wrong with it.
         """
-        return cls(_tables=_arpa.read_tables(os.fspath(path), progress))
+        return cls(_tables=arpa.read_tables(os.fspath(path), progress))
 
     def _describe(self) -> tuple[list[int], dict[str, float]]:
         """The counts, and the likeliest words with their log-probabilities."""
@@ -73,12 +74,12 @@ class LanguageModel(tf.Module):
         """The size of the tables, in memory and when saved."""
         return 8 * self._tables.shape[0]
 
-    @_arguments.entry_point
+    @checks.entry_point
     def score(self, texts: TensorLike) -> tf.Tensor:
         """The natural log-probability of each sentence, with its start and end marks.
 
         Words are split at white space, and must be in the model's own letter case.
         """
         texts = tf.convert_to_tensor(texts, dtype_hint=tf.string)
-        _arguments.check_dtype("texts", texts, [tf.string])
+        checks.check_dtype("texts", texts, [tf.string])
         return ops.tf_ctc_score_text(texts, self._tables)

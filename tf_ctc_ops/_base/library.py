@@ -11,7 +11,7 @@ from typing import Any
 
 import tensorflow as tf
 
-FOLDER = Path(__file__).parent
+FOLDER = Path(__file__).parents[1]
 LIBRARY = FOLDER / "libtf_ctc_ops.so"
 
 

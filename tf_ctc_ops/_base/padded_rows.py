@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops import _backend
+from tf_ctc_ops._base import backends
 
 
 def positions(rows: tf.Tensor) -> tf.Tensor:
@@ -65,19 +65,19 @@ def densify(
         order = row_ids * width + columns
         inside = (row_ids >= 0) & (row_ids < height) & (columns >= 0) & (columns < width)
         entries = tf.range(tf.size(order))
-        checks = [
+        assertions = [
             *require_batch_size("labels", tf.cast(height, tf.int32), rows),
             *require(inside, "labels.indices", entries, "is out of bounds"),
             *require(
                 order > shift(order[None], 1, -1)[0], "labels.indices", entries, "is out of order"
             ),
         ]
-        with tf.control_dependencies(checks):
+        with tf.control_dependencies(assertions):
             lengths = tf.math.unsorted_segment_sum(tf.ones_like(entries), row_ids, rows)
     else:
         lengths = tf.cast(labels.row_lengths(), tf.int32)
     size = tf.size(labels.values)
-    if _backend.compiling():
+    if backends.compiling():
         width = size if limit is None else tf.minimum(size, limit)
     else:
         width = tf.maximum(tf.reduce_max(lengths), 0)
@@ -94,7 +94,7 @@ def require(good: tf.Tensor, *message: str | tf.Tensor) -> list[tf.Operation]:
 
     The message's tensors are scalars, or vectors that are shown at the first such entry.
     """
-    if _backend.compiling():
+    if backends.compiling():
         return []
     # The padding keeps an empty batch from failing here.
     first = tf.argmax(tf.pad(tf.cast(~good, tf.int32), [[0, 1]]))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from tf_ctc_ops._vocabulary import Vocabulary
+from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
 
 CASES: dict[str, Callable[[str], str]] = {"same": str, "upper": str.upper, "lower": str.lower}
 

@@ -6,11 +6,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops import _alphabet, _arguments, _backend, _decoders
-from tf_ctc_ops._arguments import TensorLike
-from tf_ctc_ops._library import ops
-from tf_ctc_ops._model_fit import ModelFit
-from tf_ctc_ops._vocabulary import Vocabulary, check_classes
+from tf_ctc_ops._base import backends, checks
+from tf_ctc_ops._base.checks import TensorLike
+from tf_ctc_ops._base.library import ops
+from tf_ctc_ops._search import functions as search_functions
+from tf_ctc_ops._text import alphabet
+from tf_ctc_ops._text.model_fit import ModelFit
+from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_classes
 
 # docs/benchmarks.md says how these were chosen.
 LM_WEIGHT = 0.5
@@ -43,7 +45,7 @@ class Tables(NamedTuple):
 
 
 def _weight(name: str, value: Any) -> float:
-    number = _arguments.as_float(name, value)
+    number = checks.as_float(name, value)
     lowest = 0 if name == "lm_weight" else -LARGEST_WEIGHT
     if not lowest <= number <= LARGEST_WEIGHT:
         raise ValueError(
@@ -55,7 +57,7 @@ def _weight(name: str, value: Any) -> float:
 def _scalar(name: str, value: Any) -> Any:
     if not tf.is_tensor(value):
         return _weight(name, value)
-    _arguments.check_rank(name, value, 0)
+    checks.check_rank(name, value, 0)
     return tf.cast(value, tf.float32)
 
 
@@ -70,7 +72,7 @@ def _threshold(value: Any, automatic: float | None) -> Any:
 
 def build_lexicon(vocabulary: Vocabulary, entries: Any) -> tf.Tensor:
     with tf.init_scope():
-        return ops.tf_ctc_build_lexicon(_alphabet.Alphabet(vocabulary).lexicon(entries))
+        return ops.tf_ctc_build_lexicon(alphabet.Alphabet(vocabulary).lexicon(entries))
 
 
 class TextSearch:
@@ -90,9 +92,9 @@ class TextSearch:
         beam_threshold: Threshold,
         input_kind: str,
     ) -> None:
-        _arguments.check_choice("input_kind", input_kind, _arguments.INPUT_KINDS)
+        checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
         self.vocabulary, self.top_paths, self._input_kind = vocabulary, top_paths, input_kind
-        self.alphabet, self.fit = _alphabet.Alphabet(vocabulary), fit
+        self.alphabet, self.fit = alphabet.Alphabet(vocabulary), fit
         if word_bonus is None:
             word_bonus = WORD_BONUS if fit and fit.unit == "word" else 0.0
         given = {
@@ -106,7 +108,7 @@ class TextSearch:
         boosts = self._boosts_by_phrase(() if hotwords is None else hotwords)
         self.hotwords = {x: _weight(f"the boost of {x!r}", boost) for x, boost in boosts.items()}
         # A lexicon may allow only what the model finds very unlikely.
-        options = _decoders.beam_options(
+        options = search_functions.beam_options(
             beam_width,
             top_paths,
             _threshold(token_threshold, None if has_lexicon else TOKEN_THRESHOLD),
@@ -156,8 +158,8 @@ class TextSearch:
             boosts = [_scalar(f"the boost of {p!r}", boost) for p, boost in by_phrase.items()]
         elif any(map(tf.is_tensor, tf.nest.flatten(hotwords))):
             phrases = tf.convert_to_tensor(hotwords)
-            _arguments.check_dtype("hotwords", phrases, [tf.string])
-            _arguments.check_rank("hotwords", phrases, 1)
+            checks.check_dtype("hotwords", phrases, [tf.string])
+            checks.check_rank("hotwords", phrases, 1)
             phrases = self.alphabet.fold_tensor(phrases)
         else:
             phrases = tf.constant(self.alphabet.hotwords(hotwords), tf.string)
@@ -190,7 +192,7 @@ class TextSearch:
         return state
 
     def start(self, batch_size: TensorLike) -> State:
-        if not tf.is_tensor(batch_size) and _arguments.as_int("batch_size", batch_size) < 0:
+        if not tf.is_tensor(batch_size) and checks.as_int("batch_size", batch_size) < 0:
             raise ValueError(f"batch_size is {batch_size}, but must be at least 0")
         return {
             "beam": tf.zeros([batch_size, 0], tf.int64),
@@ -199,7 +201,7 @@ class TextSearch:
         }
 
     def _arguments_for(self, tables: Tables, state: State) -> dict[str, Any]:
-        if _backend.compiling():
+        if backends.compiling():
             raise ValueError(
                 "text decoding cannot be compiled with XLA, which has no strings; "
                 "call it outside the function that has jit_compile=True"
@@ -215,12 +217,12 @@ class TextSearch:
         }
 
     def step(self, tables: Tables, state: State, logits: tf.Tensor, lengths: Any) -> State:
-        check_classes(self.vocabulary, _arguments.class_count(logits))
+        check_classes(self.vocabulary, checks.class_count(logits))
         if self._input_kind == "probs":
-            logits = tf.math.log(tf.cast(logits, _arguments.accumulator_type(logits.dtype)))
+            logits = tf.math.log(tf.cast(logits, checks.accumulator_type(logits.dtype)))
         beam, history = ops.tf_ctc_text_search_step(
             logits=logits,
-            lengths=_arguments.optional_lengths("lengths", lengths),
+            lengths=checks.optional_lengths("lengths", lengths),
             normalize="softmax" if self._input_kind == "logits" else "none",
             **self.thresholds,
             **self._arguments_for(tables, state),
@@ -232,7 +234,7 @@ class TextSearch:
         return ops.tf_ctc_text_search_result(final=final, **self._arguments_for(tables, state))
 
     def decode(self, tables: Tables, logits: TensorLike, lengths: Any, **settings: Any) -> Any:
-        logits = _arguments.as_frames("logits", logits)
+        logits = checks.as_frames("logits", logits)
         rows = logits.shape[0] if logits.shape.rank else None
         state = self.start(tf.shape(logits)[0] if rows is None else rows)
         state = self.step(tables, self.with_settings(state, **settings), logits, lengths)

@@ -6,13 +6,14 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments, _language_model, _text_search, _transcripts, _tuning
-from tf_ctc_ops._arguments import TensorLike
-from tf_ctc_ops._language_model import LanguageModel
-from tf_ctc_ops._model_fit import fit_model
-from tf_ctc_ops._text_search import Hotwords, State, Threshold
-from tf_ctc_ops._transcripts import Transcripts
-from tf_ctc_ops._vocabulary import Vocabulary
+from tf_ctc_ops._base import checks
+from tf_ctc_ops._base.checks import TensorLike
+from tf_ctc_ops._lm.language_model import LanguageModel, storing
+from tf_ctc_ops._text import text_search, transcripts, tuning
+from tf_ctc_ops._text.model_fit import fit_model
+from tf_ctc_ops._text.text_search import Hotwords, State, Threshold
+from tf_ctc_ops._text.transcripts import Transcripts
+from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
 
 
 class Decoder(tf.Module):
@@ -56,9 +57,9 @@ class Decoder(tf.Module):
         beam_width: int = 16,
         top_paths: int = 1,
         language_model: LanguageModel | None = None,
-        lm_weight: float = _text_search.LM_WEIGHT,
+        lm_weight: float = text_search.LM_WEIGHT,
         word_bonus: float | None = None,
-        unknown_penalty: float = _text_search.UNKNOWN_PENALTY,
+        unknown_penalty: float = text_search.UNKNOWN_PENALTY,
         lexicon: Iterable[str] | os.PathLike[str] | str | None = None,
         hotwords: Hotwords | None = None,
         token_threshold: Threshold = "auto",
@@ -72,7 +73,7 @@ class Decoder(tf.Module):
             raise TypeError(
                 f"vocabulary must be a tf_ctc_ops.Vocabulary, not {type(vocabulary).__name__}"
             )
-        self._search = _text_search.TextSearch(
+        self._search = text_search.TextSearch(
             vocabulary,
             fit_model(vocabulary, language_model, lm_unit),
             lexicon is not None,
@@ -89,8 +90,8 @@ class Decoder(tf.Module):
         self._language_model = language_model
         self._lexicon = None
         if lexicon is not None:
-            tables = _text_search.build_lexicon(vocabulary, lexicon)
-            with _language_model.storing():
+            tables = text_search.build_lexicon(vocabulary, lexicon)
+            with storing():
                 self._lexicon = tf.Variable(tables, name="lexicon")
 
     @property
@@ -102,14 +103,14 @@ class Decoder(tf.Module):
         """The types of a stream's state, for an `input_signature`."""
         return {
             name: tf.TensorSpec.from_spec(spec, name)
-            for name, spec in _text_search.STATE_SPEC.items()
+            for name, spec in text_search.STATE_SPEC.items()
         }
 
-    def _tables(self) -> _text_search.Tables:
+    def _tables(self) -> text_search.Tables:
         model = self._language_model
-        return _text_search.Tables(None if model is None else model._tables, self._lexicon)
+        return text_search.Tables(None if model is None else model._tables, self._lexicon)
 
-    @_arguments.entry_point
+    @checks.entry_point
     def __call__(
         self,
         logits: TensorLike,
@@ -132,9 +133,9 @@ class Decoder(tf.Module):
             hotwords=hotwords,
             hotword_boosts=hotword_boosts,
         )
-        return _transcripts.from_outputs(outputs, self._search.top_paths)
+        return transcripts.from_outputs(outputs, self._search.top_paths)
 
-    @_arguments.entry_point
+    @checks.entry_point
     def start(self, batch_size: TensorLike, **settings: Any) -> State:
         """The state of new streams: a dict of plain tensors.
 
@@ -146,25 +147,23 @@ class Decoder(tf.Module):
         # The shapes change in a loop over chunks.
         return {
             name: tf.raw_ops.PlaceholderWithDefault(input=state[name], shape=spec.shape)
-            for name, spec in _text_search.STATE_SPEC.items()
+            for name, spec in text_search.STATE_SPEC.items()
         }
 
-    @_arguments.entry_point
+    @checks.entry_point
     def step(
         self, state: State, chunk: TensorLike, lengths: TensorLike | None = None, **settings: Any
     ) -> State:
         """The state after the `[B, T, C]` chunk. The old one stays valid."""
         state = self._search.with_settings(state, **settings)
-        return self._search.step(
-            self._tables(), state, _arguments.as_frames("chunk", chunk), lengths
-        )
+        return self._search.step(self._tables(), state, checks.as_frames("chunk", chunk), lengths)
 
-    @_arguments.entry_point
+    @checks.entry_point
     def result(self, state: State, final: TensorLike = True, **settings: Any) -> Transcripts:
         """The streams' texts. With `final=False`, the last word and the sentence may go on."""
         state = self._search.with_settings(state, **settings)
         outputs = self._search.result(self._tables(), state, final)
-        return _transcripts.from_outputs(outputs, self._search.top_paths)
+        return transcripts.from_outputs(outputs, self._search.top_paths)
 
     def tune(
         self,
@@ -172,11 +171,11 @@ class Decoder(tf.Module):
         transcripts: TensorLike,
         lengths: TensorLike | None = None,
         *,
-        lm_weights: Iterable[float] = _tuning.LM_WEIGHTS,
-        word_bonuses: Iterable[float] = _tuning.WORD_BONUSES,
-        unknown_penalties: Iterable[float] = _tuning.UNKNOWN_PENALTIES,
+        lm_weights: Iterable[float] = tuning.LM_WEIGHTS,
+        word_bonuses: Iterable[float] = tuning.WORD_BONUSES,
+        unknown_penalties: Iterable[float] = tuning.UNKNOWN_PENALTIES,
         progress: bool = True,
-    ) -> _tuning.Tuning:
+    ) -> tuning.Tuning:
         """Tries every combination of weights, and this decoder's own, on a development set.
 
         Args:
@@ -190,7 +189,7 @@ class Decoder(tf.Module):
         if self._language_model is None:
             raise ValueError("there are no weights to tune without a language_model")
         grid = lm_weights, word_bonuses, unknown_penalties
-        return _tuning.tune(
+        return tuning.tune(
             self._search, self._tables(), logits, transcripts, lengths, grid, progress
         )
 
@@ -212,8 +211,8 @@ class Decoder(tf.Module):
             return function
 
         logits = tf.TensorSpec([None, None, len(self.vocabulary)])
-        lengths = [None, *(tf.TensorSpec([None], dtype) for dtype in _arguments.INDEX_TYPES)]
-        state = _text_search.STATE_SPEC
+        lengths = [None, *(tf.TensorSpec([None], dtype) for dtype in checks.INDEX_TYPES)]
+        state = text_search.STATE_SPEC
         return {
             "__call__": traced(
                 lambda logits, lengths=None: Decoder.__call__(self, logits, lengths),

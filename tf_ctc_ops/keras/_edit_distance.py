@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops import _backend, _rows
+from tf_ctc_ops._base import backends, padded_rows
 
 Rows = tuple[tf.Tensor, tf.Tensor]
 """Padded symbols, and their counts."""
@@ -30,12 +30,14 @@ def _text_bytes(tokens: tf.Tensor, table: tf.Tensor) -> tf.Tensor:
     spelled = tf.gather(table, tf.where(tokens < 0, tf.shape(table)[0] - 1, tokens))
     batch, width, longest = tf.unstack(tf.shape(spelled))
     spelled = tf.reshape(spelled, [batch, width * longest])
-    text, lengths = _rows.compact(spelled, spelled >= 0)
-    if not _backend.compiling():
+    text, lengths = padded_rows.compact(spelled, spelled >= 0)
+    if not backends.compiling():
         text = text[:, : tf.maximum(tf.reduce_max(lengths), 0)]
     is_space = text == SPACE
-    before_end = _rows.within(text, _rows.end_of(~is_space & (text >= 0)))
-    return _rows.compact(text, before_end & ~(is_space & (_rows.shift(text, 1, SPACE) == SPACE)))[0]
+    before_end = padded_rows.within(text, padded_rows.end_of(~is_space & (text >= 0)))
+    return padded_rows.compact(
+        text, before_end & ~(is_space & (padded_rows.shift(text, 1, SPACE) == SPACE))
+    )[0]
 
 
 def _mix(x: tf.Tensor) -> tf.Tensor:
@@ -51,15 +53,17 @@ def symbols(tokens: tf.Tensor, table: tf.Tensor, words: bool) -> Rows:
     text = _text_bytes(tokens, table)
     if words:
         inside = (text >= 0) & (text != SPACE)
-        starts = inside & (_rows.shift(text, 1, SPACE) == SPACE)
+        starts = inside & (padded_rows.shift(text, 1, SPACE) == SPACE)
     else:
         inside = text >= 0
-        starts = inside & ((text // 64 != 2) | (_rows.positions(text) == 0))  # 10xxxxxx continues.
+        starts = inside & (
+            (text // 64 != 2) | (padded_rows.positions(text) == 0)
+        )  # 10xxxxxx continues.
     columns = tf.where(inside, tf.cumsum(tf.cast(starts, tf.int32), axis=1) - 1, -1)
-    begins = _rows.sum_into_columns(tf.where(starts, _rows.positions(text), 0), columns)
-    offsets = _rows.positions(text) - tf.gather(begins, tf.maximum(columns, 0), batch_dims=1)
+    begins = padded_rows.sum_into_columns(tf.where(starts, padded_rows.positions(text), 0), columns)
+    offsets = padded_rows.positions(text) - tf.gather(begins, tf.maximum(columns, 0), batch_dims=1)
     hashes = _mix(tf.cast(offsets, tf.int64) * 256 + tf.cast(text, tf.int64) + 1)
-    return _rows.sum_into_columns(hashes, columns), _rows.count(starts)
+    return padded_rows.sum_into_columns(hashes, columns), padded_rows.count(starts)
 
 
 def _by_diagonals(guess: Rows, truth: Rows) -> tf.Tensor:
@@ -72,9 +76,11 @@ def _by_diagonals(guess: Rows, truth: Rows) -> tf.Tensor:
         k: tf.Tensor, older: tf.Tensor, old: tf.Tensor, facing: tf.Tensor, result: tf.Tensor
     ) -> list[tf.Tensor]:
         entering = tf.gather(true, tf.reshape(tf.minimum(k, tf.shape(true)[1] - 1), [1]), axis=1)
-        facing = tf.where(_rows.positions(facing) == 0, entering, _rows.shift(facing, 1, 0))
-        swapped = _rows.shift(older, 1, far) + tf.cast(facing != guessed, tf.int32)
-        new = tf.minimum(tf.minimum(old, _rows.shift(old, 1, far)) + 1, swapped)
+        facing = tf.where(
+            padded_rows.positions(facing) == 0, entering, padded_rows.shift(facing, 1, 0)
+        )
+        swapped = padded_rows.shift(older, 1, far) + tf.cast(facing != guessed, tf.int32)
+        new = tf.minimum(tf.minimum(old, padded_rows.shift(old, 1, far)) + 1, swapped)
         result = tf.where(last == k + 1, tf.gather(new, guess_length, batch_dims=1), result)
         return [
             tf.ensure_shape(x, shape)
@@ -82,7 +88,7 @@ def _by_diagonals(guess: Rows, truth: Rows) -> tf.Tensor:
         ]
 
     unreached = tf.fill(tf.shape(guessed), far)
-    origin = tf.where(_rows.positions(guessed) == 0, 0, unreached)
+    origin = tf.where(padded_rows.positions(guessed) == 0, 0, unreached)
     state = [tf.constant(0), unreached, origin, tf.zeros_like(guessed), tf.zeros_like(last)]
     shapes = [tf.TensorShape([None] * x.shape.rank) for x in state]
     steps = tf.reduce_max(last)
@@ -91,11 +97,11 @@ def _by_diagonals(guess: Rows, truth: Rows) -> tf.Tensor:
 
 def edit_distance(guess: Rows, truth: Rows) -> tf.Tensor:
     """`[B]` int32."""
-    if _backend.compiling():
+    if backends.compiling():
         return _by_diagonals(guess, truth)
 
     def sparse(rows: tf.Tensor, lengths: tf.Tensor) -> tf.SparseTensor:
-        indices = tf.where(_rows.within(rows, lengths))
+        indices = tf.where(padded_rows.within(rows, lengths))
         # A spare row, since TensorFlow's op refuses an empty batch.
         return tf.SparseTensor(indices, tf.gather_nd(rows, indices), tf.shape(rows, tf.int64) + 1)
 

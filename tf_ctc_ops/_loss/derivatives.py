@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 from tensorflow.python.eager import record
 
-from tf_ctc_ops import _arguments, _backend
-from tf_ctc_ops._lattice import Lattice
-from tf_ctc_ops._library import ops
+from tf_ctc_ops._base import backends, checks
+from tf_ctc_ops._base.library import ops
+from tf_ctc_ops._loss.inputs import Lattice
 
 _OPTIONS = (
     "time_major",
@@ -26,12 +26,12 @@ _OPTIONS = (
 
 def loss(lattice: Lattice, **options: Any) -> tf.Tensor:
     # In a plain graph, the kernel sees for itself whether a gradient reads its state.
-    plain_graph = not tf.executing_eagerly() and not _backend.compiling()
+    plain_graph = not tf.executing_eagerly() and not backends.compiling()
     for_gradient = plain_graph or record.should_record_backprop([lattice.logits])
     return ops.tf_ctc_loss(
         **lattice._asdict(),
         **options,
-        Tsaved=_arguments.accumulator_type(lattice.logits.dtype),
+        Tsaved=checks.accumulator_type(lattice.logits.dtype),
         for_gradient=for_gradient,
     ).loss
 
@@ -69,7 +69,7 @@ class _Call(NamedTuple):
         )
 
     def row_products(self, derivative: tf.Tensor, direction: tf.Tensor) -> tf.Tensor:
-        wide = _arguments.accumulator_type(derivative.dtype)
+        wide = checks.accumulator_type(derivative.dtype)
         derivative, direction = tf.cast(derivative, wide), tf.cast(direction, wide)
         # The direction may hold anything on padding.
         terms = derivative * tf.where(

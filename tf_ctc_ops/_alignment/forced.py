@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_ctc_ops import _arguments
-from tf_ctc_ops._arguments import TensorLike
-from tf_ctc_ops._lattice import make_lattice
-from tf_ctc_ops._library import ops
-from tf_ctc_ops._vocabulary import Vocabulary
+from tf_ctc_ops._base import checks
+from tf_ctc_ops._base.checks import TensorLike
+from tf_ctc_ops._base.library import ops
+from tf_ctc_ops._loss.inputs import make_lattice
+from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
 
 
 class Alignment(NamedTuple):
@@ -26,7 +26,7 @@ class AlignedWords(NamedTuple):
     confidence: tf.RaggedTensor
 
 
-@_arguments.entry_point
+@checks.entry_point
 def ctc_forced_align(
     labels: Any,
     logits: TensorLike,
@@ -56,11 +56,11 @@ def ctc_forced_align(
         lattice = make_lattice(
             labels, logits, label_length, logit_length, logits_time_major, blank_index, input_kind
         )
-        scores = _arguments.accumulator_type(lattice.logits.dtype)
+        scores = checks.accumulator_type(lattice.logits.dtype)
         return Alignment(*ops.tf_ctc_forced_align(**lattice._asdict(), Tscores=scores))
 
 
-@_arguments.entry_point
+@checks.entry_point
 def aligned_words(alignment: Alignment, vocabulary: Vocabulary) -> AlignedWords:
     """Groups the labels of `ctc_forced_align` into words, as `Decoder` does.
 

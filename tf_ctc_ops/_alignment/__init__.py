@@ -1,0 +1,1 @@
+"""Finding when each label or word of a known transcript is spoken."""

@@ -1,0 +1,1 @@
+"""What every feature needs: argument checks, the op library, padded rows and files."""

@@ -1,0 +1,1 @@
+"""`LanguageModel`, and the files that hold one."""

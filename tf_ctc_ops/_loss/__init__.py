@@ -1,0 +1,1 @@
+"""The CTC loss, its posteriors and its derivatives."""

@@ -1,0 +1,43 @@
+"""Keeps the module paths that earlier releases wrote into pickles and `.keras` files.
+
+A pickle names each class and function by the module that defined it. Whenever one that users can
+store moves, its old place is added here.
+"""
+
+import sys
+import types
+from typing import Any
+
+from tf_ctc_ops._alignment import forced
+from tf_ctc_ops._lm.language_model import LanguageModel
+from tf_ctc_ops._loss import functions as loss_functions
+from tf_ctc_ops._search import functions as search_functions
+from tf_ctc_ops._text import alphabet, decoder, model_fit, text_search, transcripts, tuning
+from tf_ctc_ops._vocabulary import conventions, vocabulary
+
+_RELEASED_IN: dict[str, list[Any]] = {
+    "_alignment": [
+        forced.Alignment,
+        forced.AlignedWords,
+        forced.aligned_words,
+        forced.ctc_forced_align,
+    ],
+    "_alphabet": [alphabet.Alphabet],
+    "_decoder": [decoder.Decoder],
+    "_decoders": [search_functions.ctc_beam_search_decoder, search_functions.ctc_greedy_decoder],
+    "_language_model": [LanguageModel],
+    "_loss": [loss_functions.ctc_loss, loss_functions.ctc_posteriors],
+    "_model_fit": [model_fit.ModelFit],
+    "_spelling": [conventions.Spelling],
+    "_text_search": [text_search.TextSearch],
+    "_transcripts": [transcripts.Transcripts],
+    "_tuning": [tuning.Tuning],
+    "_vocabulary": [vocabulary.Vocabulary],
+}
+
+
+def register() -> None:
+    for name, members in _RELEASED_IN.items():
+        path = f"tf_ctc_ops.{name}"
+        module = sys.modules.setdefault(path, types.ModuleType(path))
+        vars(module).update({member.__name__: member for member in members})

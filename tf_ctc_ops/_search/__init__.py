@@ -1,0 +1,1 @@
+"""The greedy and beam search decoders that return class ids, as `tf.nn`'s do."""

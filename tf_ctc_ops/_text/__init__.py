@@ -1,0 +1,1 @@
+"""`Decoder`: the beam search that returns text."""

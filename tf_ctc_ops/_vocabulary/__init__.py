@@ -1,0 +1,1 @@
+"""`Vocabulary`, the conventions of token lists, and the files that hold them."""
