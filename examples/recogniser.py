@@ -29,7 +29,7 @@ def make_optimizer(steps: int) -> keras.optimizers.Optimizer:
 
 
 def make_model() -> keras.Model:
-    """From images and their widths before padding to logits whose padding costs nothing."""
+    """Maps images and their unpadded widths to logits, masked so that padding adds no loss."""
     images = keras.Input((HEIGHT, None, 1), name="images")
     widths = keras.Input((), dtype="int32", name="widths")
     logits = ctc.keras.MaskFrames()(logits_of(images), widths // COLUMNS_PER_FRAME)
@@ -37,7 +37,7 @@ def make_model() -> keras.Model:
 
 
 def as_example(lines: Lines) -> tuple[dict[str, Any], tf.Tensor]:
-    """A batch for `make_model`. The labels' width follows the images', so XLA compiles seldom."""
+    """A batch for `make_model`. Label padding follows the image width to limit recompiles."""
     labels = VOCABULARY.encode(lines.texts)
     width = max(lines.images.shape[2] // 6, int(labels.bounding_shape()[1]))
     return {"images": lines.images, "widths": lines.widths}, labels.to_tensor(shape=[None, width])

@@ -55,7 +55,7 @@ def render(text: str, rng: np.random.Generator) -> npt.NDArray[np.float32]:
 
 
 def make_batches(count: int, batch_size: int, seed: int) -> list[Lines]:
-    """Lines of like width share a batch, which saves work on padding."""
+    """Lines of similar width share a batch, which saves work on padding."""
     rng = np.random.default_rng(seed)
     texts = [random_text(rng) for _ in range(count * batch_size)]
     lines = sorted(((render(text, rng), text) for text in texts), key=lambda line: line[0].size)

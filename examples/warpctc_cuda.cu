@@ -1,5 +1,5 @@
-// The C library on a GPU, called as frameworks do: on a stream of their own,
-// with costs in device memory and a gradient buffer that was never zeroed.
+// Calls the C library on a GPU the way frameworks do: on their own stream, with
+// the costs in device memory and a gradient buffer that was never zeroed.
 
 #include <ctc.h>
 #include <cuda_runtime.h>

@@ -14,7 +14,8 @@
 namespace tf_ctc::capi {
 namespace {
 
-// Counted once, so that a workspace's size still holds when it is used.
+// The cores are counted only once. A workspace's size depends on the count, and
+// must still be right when the workspace is used.
 unsigned Cores() {
   static const unsigned cores = [] {
     cpu_set_t allowed;
@@ -27,8 +28,8 @@ unsigned Cores() {
 
 class Workers {
  public:
-  // Never destroyed, as its threads outlive main. A forked child has none of
-  // them, and starts afresh.
+  // The instance is never destroyed, because its threads outlive main. A forked
+  // child inherits none of the threads, so it creates a new instance.
   static Workers& Get() {
     static std::atomic<Workers*> current{nullptr};
     Workers* workers = current;

@@ -1,4 +1,4 @@
-// The threads of the C library, whose callers bring no pool.
+// The C library's own thread pool, since its callers do not provide one.
 #ifndef CC_CAPI_THREADS_H_
 #define CC_CAPI_THREADS_H_
 
@@ -6,7 +6,8 @@
 
 namespace tf_ctc::capi {
 
-// Uses `count` threads, or every core for 0. They start on first use, and stay.
+// Returns a pool of `count` threads, at most one per core; 0 means every core.
+// The threads start on first use and last as long as the process.
 cpu::ThreadPool SharedThreads(unsigned count);
 
 }  // namespace tf_ctc::capi

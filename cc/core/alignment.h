@@ -1,4 +1,10 @@
-// The results of forced alignment, and the part of it that devices share.
+// The results of forced alignment, and the parts of the Viterbi search that the
+// CPU and the GPU share.
+//
+// The lattice's states are grouped in positions: position u holds label u and
+// the blank before it. For each state and frame, the search records a one-bit
+// choice: whether the best path into the state was already there in the frame
+// before.
 #ifndef CC_CORE_ALIGNMENT_H_
 #define CC_CORE_ALIGNMENT_H_
 
@@ -10,8 +16,8 @@
 
 namespace tf_ctc {
 
-// The last two are in the logits' accumulator type. A row without an alignment
-// is -1 throughout, with confidences of 0.
+// `confidence` and `log_prob` are in the logits' accumulator type. For a row
+// without an alignment, the path, starts and ends are -1 and the confidences 0.
 struct AlignmentOutputs {
   int64_t width;     // L
   int32_t* path;     // [B, T]
@@ -21,12 +27,14 @@ struct AlignmentOutputs {
   void* log_prob;    // [B]
 };
 
-// Up to this size, a row keeps every choice of the search.
+// A row keeps all of its choices in memory if they fit in this many bytes.
 inline constexpr int64_t kChoiceBytes = 16 << 20;
 
-// How many frames' choices, of two bits for each position, are kept at once.
-// The others are made again from checkpoints of 16 bytes for each position. A
-// path crosses at most one position in a frame, so only that many are repeated.
+// Returns how many frames' choices are kept at once, at two bits per position
+// and frame. The choices of other frames are recomputed from checkpoints, which
+// take 16 bytes per position. A path advances at most one position per frame,
+// so recomputing n frames needs only about n positions. The cube root minimises
+// the memory of choices and checkpoints together.
 inline int64_t ChoiceFrames(int64_t frames, int64_t positions, int64_t budget) {
   const double cells = static_cast<double>(frames) * positions;
   if (cells / 4 <= budget) return std::max<int64_t>(frames, 1);
@@ -34,11 +42,12 @@ inline int64_t ChoiceFrames(int64_t frames, int64_t positions, int64_t budget) {
       frames, std::max(std::cbrt(32 * cells), 4.0 * budget / positions));
 }
 
-// Walks the best path from its last frame to its first. At each state, the
-// search has noted whether the path was there in the frame before. It stays on
-// ties, which makes it the best path that is furthest along at every frame.
+// Walks the best path from its last frame to its first, following the choices.
+// On a tie the cursor stays in its state, so of all best paths it finds the one
+// that is furthest along at every frame.
 struct PathCursor {
-  // `stays(position, on_label)` is about the frame that the cursor is in.
+  // Moves to the previous frame. `stays(position, on_label)` returns that
+  // state's choice in the frame that the cursor is leaving.
   template <class Stays>
   CTC_HOST_DEVICE void StepBack(const int32_t* labels, Stays stays) {
     if (stays(position, on_label)) return;
@@ -54,7 +63,7 @@ struct PathCursor {
   }
 
   int32_t position;
-  bool on_label;  // Or on the blank before it.
+  bool on_label;  // If false, the cursor is on the position's blank.
 };
 
 }  // namespace tf_ctc

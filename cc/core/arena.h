@@ -28,7 +28,7 @@ class Arena {
 
   int64_t used() const { return used_; }
 
-  // The size of a workspace that may start anywhere.
+  // The size to allocate, with room to align the start of the workspace.
   int64_t needed() const { return used_ + kCacheLine; }
 
  private:

@@ -27,7 +27,9 @@ struct BeamOptions {
   int64_t beam_width = 100;
   int64_t top_paths = 1;
   Normalize normalize = Normalize::kSoftmax;
-  // In nats below the frame's best class, and below the best prefix.
+  // The search skips classes more than `token_threshold` below the frame's best
+  // class, and drops prefixes more than `beam_threshold` below the best prefix.
+  // Both are in nats.
   double token_threshold = std::numeric_limits<double>::infinity();
   double beam_threshold = std::numeric_limits<double>::infinity();
   bool merge_repeated = false;  // Collapses repeats in the finished output.

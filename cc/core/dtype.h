@@ -18,7 +18,7 @@ CTC_HOST_DEVICE constexpr int64_t SizeOf(DType dtype) {
   return dtype == DType::kFloat64 ? 8 : dtype == DType::kFloat32 ? 4 : 2;
 }
 
-// ln(2), and what double rounds off it.
+// kLn2Rest is the part of ln(2) that is lost in rounding kLn2 to a double.
 inline constexpr double kLn2 = 0.6931471805599453094;
 inline constexpr double kLn2Rest = 2.3190468138463e-17;
 

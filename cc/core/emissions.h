@@ -11,7 +11,8 @@
 
 namespace tf_ctc {
 
-// The longest axis. It leaves room to round 32-bit counts up to whole vectors.
+// The size limit of any axis. It leaves room to round 32-bit counts up to whole
+// vectors.
 inline constexpr int64_t kMaxAxis = (int64_t{1} << 31) - 1024;
 
 // A logit this far below its frame's best is a mask, and counts as -inf.
@@ -19,7 +20,7 @@ inline constexpr double kMaskedBelow = -1e10;
 
 struct Emissions {
   FramesView values;
-  std::vector<int32_t> lengths;  // Real frames in each row.
+  std::vector<int32_t> lengths;  // Each row's frame count, without padding.
   int32_t blank = 0;
 };
 
@@ -29,7 +30,7 @@ Status CheckEmissions(const FramesView& values,
                       const char* lengths_name, int64_t blank_index,
                       Emissions* emissions);
 
-// Checks all that does not depend on the values in an array.
+// Makes the checks that need only the shape, not the contents of any array.
 Status CheckLayout(const FrameLayout& layout, int64_t blank_index);
 
 Status CheckAxis(const char* name, int64_t size);

@@ -1,5 +1,5 @@
-// Conversions of the 16-bit types, without branches, so that the same text
-// serves a scalar and a vector of them.
+// Conversions between float and the 16-bit types. They have no branches, so the
+// same code works on a scalar and on a vector.
 //
 // This file has no include guard: include it inside a namespace that defines
 // CTC_INLINE, BitCast and Splat. Each SIMD target needs a copy built for its

@@ -10,7 +10,8 @@ namespace tf_ctc {
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
 
-// One-to-one in each argument, so a single changed value changes the result.
+// Mix is one-to-one in each argument, so changing a single value always changes
+// the result.
 inline uint64_t Mix(uint64_t hash, uint64_t value) {
   uint64_t x = (hash ^ value) * 0x9e3779b97f4a7c15 + 0x632be59bd9b4e019;
   x = (x ^ x >> 32) * 0xd6e8feb86659fd93;

@@ -12,7 +12,7 @@ void PreferHugePages([[maybe_unused]] void* data,
   const auto address = reinterpret_cast<uintptr_t>(data);
   const uintptr_t begin = (address + kHugePage - 1) & ~(kHugePage - 1);
   const uintptr_t end = (address + bytes) & ~(kHugePage - 1);
-  // Only advice: a kernel that refuses it is slower, not wrong.
+  // The result is ignored: if the OS refuses, the code is only slower.
   madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
 #endif
 }

@@ -1,4 +1,4 @@
-// Scratch frames and page advice.
+// Scratch buffers for converted frames, and huge pages for large outputs.
 #ifndef CC_CPU_MEMORY_H_
 #define CC_CPU_MEMORY_H_
 
@@ -9,7 +9,8 @@
 
 namespace tf_ctc::cpu {
 
-// Room for frames as `Real`, unless they already are.
+// Returns a buffer for converting `frames` frames to `Real`. It is empty if the
+// input already has that type.
 template <class Real>
 std::vector<Real> FrameScratch(const FrameLayout& layout, int frames = 1) {
   return std::vector<Real>(

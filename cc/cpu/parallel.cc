@@ -18,7 +18,8 @@ namespace tf_ctc::cpu {
 namespace {
 
 constexpr double kCyclesPerWorker = 100'000;
-// The last task usually ends sooner than a sleeping thread would wake.
+// The caller spins this long before it sleeps, because the last task usually
+// ends sooner than a sleeping thread would wake.
 constexpr std::chrono::microseconds kSpinTime{200};
 
 class ScopedFlushSubnormals {
@@ -46,8 +47,9 @@ class ScopedFlushSubnormals {
   const uint64_t saved_;
 };
 
-// Shared with the helpers, which may start after the caller has returned. They
-// then find no task, and so never touch `run_`.
+// The state of one ParallelFor, shared with the pool threads that help. A
+// helper may start after the caller has returned. It then finds no task left,
+// and so never touches the dangling `run_`.
 class Job {
  public:
   Job(int64_t tasks, const std::function<void(int64_t, int)>& run)
@@ -112,7 +114,8 @@ void ParallelFor(const ThreadPool& pool, int workers, int64_t tasks,
       pool.schedule([job, worker] { job->Work(worker); });
     }
   } catch (const std::bad_alloc&) {
-    // Helpers already under way use the caller's stack: finish with those.
+    // The helpers already scheduled use the caller's stack, so unwinding is not
+    // safe. Finish the job with the helpers that there are.
   }
   job->Work(0);
   job->Wait();

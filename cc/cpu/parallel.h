@@ -16,24 +16,26 @@ struct ThreadPool {
   std::function<void(std::function<void()>)> schedule;
 };
 
-// How many threads repay waking them, for about `cycles` of work.
+// Returns how many threads are worth waking for about `cycles` of work.
 int WorkersFor(const ThreadPool& pool, double cycles);
 
-// Calls `run(task, worker)` for each task, starting them in order. Calls that
-// overlap have different workers, all below `workers`. The caller works too and
-// never waits for a helper to start, so calls can nest and a busy pool cannot
-// stall them. An exception from `run` is thrown again in the caller.
+// Calls `run(task, worker)` for each task, starting the tasks in order.
+// `worker` is below `workers`, and concurrent calls never share one, so it can
+// index per-thread scratch. The calling thread runs tasks too and never waits
+// for a pool thread to start, so calls can nest and a busy pool cannot stall
+// them. An exception from `run` is rethrown in the caller.
 //
-// Subnormal numbers are flushed to zero meanwhile, on every thread alike: they
-// are slow, and the result must not depend on which thread took a task.
+// Every thread flushes subnormal numbers to zero while it runs tasks: they are
+// slow, and the result must not depend on which thread took a task.
 void ParallelFor(const ThreadPool& pool, int workers, int64_t tasks,
                  const std::function<void(int64_t, int)>& run);
 
-// Row numbers, costliest first, which balances a ragged batch.
+// Returns the row numbers, costliest first. Starting rows in that order
+// balances a ragged batch across threads.
 std::vector<int32_t> CostliestFirst(const std::vector<double>& costs);
 
-// Covers an array of frames with spans: a few consecutive frames of one row.
-// Spans are numbered close to memory order.
+// Divides a batch into spans. A span is a few consecutive frames of one row.
+// Spans are numbered roughly in memory order.
 class Spans {
  public:
   struct Span {
@@ -50,8 +52,8 @@ class Spans {
             std::min(layout_.frames, (step + 1) * kFrames)};
   }
 
-  // Calls `run(first, last)` on ranges of spans. They are few and long, so that
-  // threads stay off each other's pages.
+  // Calls `run(first, last)` in parallel on half-open ranges of spans. The
+  // ranges are few and long, so that threads stay off each other's pages.
   void Share(const ThreadPool& pool,
              const std::function<void(int64_t, int64_t)>& run) const;
 

@@ -1,5 +1,10 @@
-// The CPU's search (cc/cpu/lattice/viterbi.inc), with a block for each row. It
-// adds the same float64 numbers in the same order, and so finds the same path.
+// The Viterbi search of cc/cpu/lattice/viterbi.inc, with one thread block per
+// row. It adds the same float64 numbers in the same order as the CPU, and so
+// finds the same path.
+//
+// cc/core/alignment.h defines positions and choices. In the names below, a
+// `block` is a run of frames whose choices are kept at once, not a thread
+// block.
 
 #include <algorithm>
 
@@ -9,7 +14,8 @@
 namespace tf_ctc::cuda {
 namespace {
 
-// A bit for each position of a warp.
+// The choices of one warp's positions in one frame. A bit is set if the best
+// path into that state was already there in the frame before.
 struct Stays {
   unsigned blank, label;
 };
@@ -42,8 +48,11 @@ struct Trellis {
   int32_t choice_warps;
   bool in_shared;
   Real* normalizers;
-  double* scores;       // Blanks, and labels of even and of odd frames.
-  double* checkpoints;  // Blanks and labels, on entering each block.
+  // [B, 3, positions], unless `in_shared`: the blanks' scores, and two buffers
+  // for the labels' scores, which frames use in turn.
+  double* scores;
+  // [B, blocks, 2, positions]: blank and label scores on entering each block.
+  double* checkpoints;
   Stays* choices;
   AlignmentOutputs out = {};
 };
@@ -53,7 +62,7 @@ struct SharedTrellis {
   double scores[1];
 };
 
-// A warp for each frame.
+// Computes the normalizers and clears the path, with one warp per frame.
 template <class Element, class Real = RealOf<Element>>
 __global__ void NormalizeFrames(Trellis<Real> p) {
   FramePlace at;
@@ -84,7 +93,8 @@ struct RowSearch {
     return end < row.frames ? end : row.frames;
   }
 
-  // Crosses a block with the positions in [first, last].
+  // Advances the positions in [first, last] across a block of frames. With
+  // `keep` it stores their choices, and otherwise the next block's checkpoint.
   CTC_INLINE void Cross(int32_t block, int32_t first, int32_t last,
                         bool keep) const {
     const int32_t begin = block * p.block_frames;
@@ -96,7 +106,7 @@ struct RowSearch {
       LabelsBefore(begin)[u] =
           block > 0 ? checkpoint[p.positions + u] : -INFINITY;
     }
-    // The first of a thread's emissions are fetched a frame ahead.
+    // The emissions of a thread's first position are fetched one frame ahead.
     const int32_t own_class = own < row.labels ? labels[own] : p.rows.blank;
     double next_blank = Emission(begin, p.rows.blank);
     double next_label = Emission(begin, own_class);
@@ -146,7 +156,8 @@ struct RowSearch {
            (index * p.block_frames + frame_in_block) * p.choice_warps;
   }
 
-  // By one thread.
+  // Follows the choices back across a block, and writes that part of the path.
+  // Only one thread calls this.
   CTC_INLINE PathCursor TraceBack(int32_t block, int32_t first,
                                   PathCursor cursor) const {
     int32_t* start = p.out.start + index * p.out.width;

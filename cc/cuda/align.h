@@ -1,4 +1,4 @@
-// Forced alignment on a GPU, on the terms of loss.h.
+// Forced alignment on a GPU. The rules at the top of loss.h apply here too.
 #ifndef CC_CUDA_ALIGN_H_
 #define CC_CUDA_ALIGN_H_
 
@@ -10,11 +10,13 @@
 
 namespace tf_ctc::cuda {
 
-// The results do not depend on these. Tests lower them.
+// The results do not depend on these limits. Tests lower them so that small
+// inputs reach every code path.
 struct AlignLimits {
   int64_t choice_bytes = kChoiceBytes;
   int threads = 512;
-  int shared_positions = 1536;  // Up to this many, scores are in shared memory.
+  // With up to this many positions, a row's scores are in shared memory.
+  int shared_positions = 1536;
 };
 
 // `outputs.width` is at least the length of every row's labels.

@@ -1,11 +1,13 @@
-// The exact prefix beam search: every frame's best classes in parallel, and
-// then one block for each row, with its beam in shared memory.
+// The exact prefix beam search. RankClasses sorts the best classes of all
+// frames in parallel. SearchRows then runs one block per row, with the beam in
+// shared memory. A prefix's place is its index in the beam, best first.
 //
-// Only a staircase of extensions can survive. With prefixes and classes both
-// best first, prefix i with class r loses to at least (i + 1) * r - 1 others:
-// all pairs at or before it, less one repeated label for each prefix. So it
-// needs a look only if (i + 1) * r <= W, which leaves about W ln(W) of the W *
-// C.
+// Few extensions can survive in a beam of width W. Number the prefixes and the
+// classes from 0, best first. Prefix i extended by class r loses to every other
+// pair of a prefix up to i and a class up to r, except that one class per
+// prefix may repeat its last label and so score lower. That makes at least (i +
+// 1) * r - 1 better candidates, so the extension needs scoring only if (i + 1)
+// * r <= W. This leaves about W ln(W) of the W * C extensions.
 
 #include <algorithm>
 
@@ -18,8 +20,9 @@ namespace {
 constexpr int kMaxThreads = 512;
 constexpr double kImpossible = -HUGE_VAL;
 
-// Candidates come in groups, each for the first GroupSize prefixes. Group 0
-// leaves them unchanged, and group r + 1 extends them by the class of rank r.
+// Candidates come in groups, and a group covers the best GroupSize prefixes.
+// Group 0 leaves them unchanged, and group r + 1 extends them by the class of
+// rank r.
 CTC_HOST_DEVICE constexpr int GroupSize(int group, int width) {
   return group < 2 ? width : width / (group - 1);
 }
@@ -36,13 +39,15 @@ constexpr int kMaxCandidates =
 struct FrameSummary {
   double peak;
   double offset;  // What the frame adds to every score; NaN if it is bad.
+  // How many classes Search::ranked lists for the frame.
   int32_t ranked;
 };
 
-// How a prefix came about, for tracing it back.
+// The place that a prefix came from in one step, and the label that it gained.
+// The results are traced back through these.
 struct Origin {
   int32_t source;
-  int32_t label;  // Negative if unchanged.
+  int32_t label;  // Negative if the prefix was not extended.
 };
 
 struct Search {
@@ -70,7 +75,7 @@ struct Search {
   Transcripts out;
 };
 
-// A warp for each frame.
+// Lists each frame's best classes in order, with one warp per frame.
 template <class Element, class Real = RealOf<Element>>
 __global__ void RankClasses(Search p) {
   const FramesView& view = p.emissions.values;
@@ -161,7 +166,8 @@ struct Step {
     return prefix;
   }
 
-  // An extension that is in the beam already is summed into that by Carried.
+  // An extension that is already in the beam is not a new candidate, because
+  // Carried adds its probability to the existing prefix.
   CTC_INLINE double ExtensionScore(int place, int32_t c) const {
     const Prefix& prefix = beam[place];
     if (Find(Extended(prefix.hash, c)) >= 0) return kImpossible;
@@ -180,8 +186,8 @@ struct Step {
     }
   }
 
-  // Each candidate counts those that beat it, which is its place. Ties go to
-  // the earlier one, as on the CPU.
+  // Each candidate finds its place in the next beam by counting the candidates
+  // that beat it. Ties go to the earlier candidate, as on the CPU.
   CTC_INLINE void KeepBest(const SearchMemory& memory, Prefix* next,
                            Origin* origins) const {
     for (int i = threadIdx.x;
@@ -228,7 +234,8 @@ __global__ void __launch_bounds__(kMaxThreads, 1) SearchRows(Search p) {
     memory.groups[i] = group;
     memory.sources[i] = source;
     if (group > 0) continue;
-    // No class repeats the blank, so it stands in for the empty prefix's label.
+    // The empty prefix has the blank as its last label, since no extension can
+    // repeat that.
     const double score = source == 0 ? 0 : kImpossible;
     memory.beams[0][source] = {
         score, score, kImpossible, 1, 0, p.emissions.blank, 0};
@@ -240,8 +247,8 @@ __global__ void __launch_bounds__(kMaxThreads, 1) SearchRows(Search p) {
   for (int32_t t = 0; t < p.emissions.lengths[row]; ++t) {
     const FrameSummary summary = p.summaries[first_frame + t];
     offset += summary.offset;
-    // Frames with nothing but the blank, most of them in speech, change no
-    // order.
+    // In most frames of speech only the blank passes the threshold. Such a
+    // frame changes neither the prefixes nor their order, so it takes no step.
     if (summary.ranked == 0) {
       after_blank = true;
       continue;

@@ -1,4 +1,5 @@
-// What both decoders share: each frame's best class, and the results' way back.
+// What the greedy and beam decoders share: finding a frame's best class, and
+// copying inputs and results between the host and the device.
 #ifndef CC_CUDA_DECODING_CUH_
 #define CC_CUDA_DECODING_CUH_
 
@@ -24,7 +25,8 @@ struct Choice {
 
 inline constexpr int32_t kNoClass = INT32_MAX;
 
-// The best class that `allowed` accepts, by the whole warp; NaN if one is NaN.
+// Returns the best class that `allowed` accepts. Its value is NaN if any of the
+// frame's values is NaN. The whole warp must call this.
 template <class Element, class Allowed, class Real = RealOf<Element>>
 CTC_INLINE Choice<Real> WarpBest(const Element* values, int32_t classes,
                                  Allowed allowed) {
@@ -46,7 +48,8 @@ CTC_INLINE Choice<Real> WarpBest(const Element* values, int32_t classes,
   return best;
 }
 
-// Hypotheses in one stretch of the workspace, so that one copy fetches them.
+// The hypotheses are contiguous in the workspace, so that one copy fetches
+// them.
 struct Transcripts {
   Transcripts(int64_t hypotheses, int64_t frame_count, Arena* arena)
       : count(hypotheses), frames(frame_count) {

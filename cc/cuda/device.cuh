@@ -1,5 +1,6 @@
-// Launches, warps and element types. The kernels keep to the part of CUDA that
-// the tests' emulator has: one parameter, dynamic shared memory, whole warps.
+// Helpers for launches, warp operations and element types. The kernels use only
+// the part of CUDA that the tests' emulator supports: a single kernel
+// parameter, dynamic shared memory, and operations on whole warps.
 #ifndef CC_CUDA_DEVICE_CUH_
 #define CC_CUDA_DEVICE_CUH_
 
@@ -23,7 +24,8 @@ inline constexpr int kWarpsPerBlock = 4;
 
 Status Check(cudaError_t error, const char* action);
 
-// A pageable host buffer can be freed as soon as this returns.
+// Queues a copy on the stream. If `source` is pageable host memory, it can be
+// freed as soon as this returns.
 Status Copy(void* target, const void* source, int64_t bytes, Stream stream);
 
 template <class Parameters>
@@ -38,7 +40,7 @@ Status Launch(void (*kernel)(Parameters), int64_t blocks, int threads,
                "launch a kernel");
 }
 
-// For kernels in which each warp has one item, WarpIndex(), to itself.
+// Launches one warp per item. The kernel finds its item with WarpIndex().
 template <class Parameters>
 Status LaunchWarps(void (*kernel)(Parameters), int64_t items, Stream stream,
                    Parameters parameters) {
@@ -55,7 +57,8 @@ struct FramePlace {
   int64_t row, frame;
 };
 
-// The warp's frame, in memory order. False past the last.
+// Finds this warp's frame, with warps assigned to frames in memory order.
+// Returns false if the warp is past the last frame.
 CTC_INLINE bool FindFrame(const FrameLayout& layout, FramePlace* place) {
   const int64_t index = WarpIndex();
   const int64_t inner = layout.time_major ? layout.batch : layout.frames;
@@ -75,7 +78,8 @@ CTC_INLINE T& Shared() {
 #endif
 }
 
-// Both leave the same bits in every lane, whatever the timing.
+// WarpSum and WarpMax are deterministic, and return the same bits in every
+// lane.
 template <class T>
 CTC_INLINE T WarpSum(T value) {
   for (int distance = kWarp / 2; distance > 0; distance /= 2) {
@@ -93,8 +97,9 @@ CTC_INLINE T WarpMax(T value) {
   return value;
 }
 
-// Where a lane that keeps its item puts it, among those of the warp. Adds their
-// number to `count`.
+// Stream compaction across a warp. Returns the output index for this lane's
+// item if `keep` is set, counting from `*count`. Adds the number of items that
+// the warp keeps to `*count`.
 CTC_INLINE int32_t PlaceAmongKept(bool keep, int32_t* count) {
   const unsigned kept = __ballot_sync(kWholeWarp, keep);
   const int32_t place = *count + __popc(kept & ((1u << LaneIndex()) - 1));
@@ -156,8 +161,8 @@ CTC_INLINE const Element* FrameAt(const FramesView& view, FramePlace place) {
 CTC_INLINE float Exp(float x) { return expf(x); }
 CTC_INLINE double Exp(double x) { return exp(x); }
 
-// The sum of exp(value - peak) over a frame, by the whole warp. Short runs keep
-// the rounding error from growing with the count.
+// Returns the sum of exp(value - peak) over a frame. The whole warp must call
+// it. Summing short runs keeps the rounding error from growing with the count.
 template <class Element, class Real>
 CTC_INLINE Real WarpSumOfExp(const Element* values, int32_t classes,
                              Real peak) {

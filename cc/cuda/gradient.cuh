@@ -14,7 +14,7 @@ struct GradientParameters {
   void* output;
 };
 
-// A warp for each frame: equation 16 of Graves et al. (2006).
+// Evaluates equation 16 of Graves et al. (2006), with one warp per frame.
 template <class Element, class Real = RealOf<Element>>
 __global__ void WriteGradient(GradientParameters p) {
   const Rows& rows = p.rows;
@@ -41,7 +41,7 @@ __global__ void WriteGradient(GradientParameters p) {
   const bool softmax =
       !p.as_posteriors && rows.options.input_kind == InputKind::kLogits;
   const Real softmax_weight =
-      softmax ? weight / sum : 0 * sum;  // NaN throughout a bad row.
+      softmax ? weight / sum : 0 * sum;  // 0 * sum is NaN in a bad row.
   const auto base = [&](int32_t c) {
     return softmax ? softmax_weight * Exp(Real(logits[c]) - peak)
                    : softmax_weight;
@@ -55,7 +55,8 @@ __global__ void WriteGradient(GradientParameters p) {
   }
   if (dense) return;
   __syncwarp();
-  // Of the slots with one class only the first is not 0, so no writes collide.
+  // If several slots have the same class, only the first is nonzero, so no two
+  // lanes write the same element.
   for (int32_t slot = LaneIndex(); slot < rows.SlotsOf(row); slot += kWarp) {
     const int32_t c = rows.ClassIn(at.row, slot);
     if (posteriors[slot] != 0)

@@ -16,7 +16,7 @@ struct Greedy {
   GreedyOptions options;
 };
 
-// A warp for each frame.
+// Finds each frame's best class, with one warp per frame.
 template <class Element>
 __global__ void FindPeaks(Greedy p) {
   const FramesView& view = p.emissions.values;
@@ -32,7 +32,7 @@ __global__ void FindPeaks(Greedy p) {
     p.peaks[at.row * view.frames + at.frame] = {score, best.index};
 }
 
-// A warp for each row.
+// Drops blanks and repeats and sums the score, with one warp per row.
 __global__ void Collapse(Greedy p) {
   const int64_t row = WarpIndex();
   if (row >= p.out.count) return;

@@ -1,5 +1,9 @@
-// A batch's lattice in the workspace, and the frame-parallel kernels before and
-// after its sweeps. Position u holds the blank before label u, and label u.
+// A batch's lattice in the workspace, and the kernels that run before and after
+// its alpha and beta sweeps (sweep.cuh).
+//
+// Position u is a pair of states: the blank before label u, and label u. A
+// segment is a run of consecutive frames. Alpha and beta are stored for one
+// segment at a time, and a small lattice is a single segment.
 #ifndef CC_CUDA_LATTICE_CUH_
 #define CC_CUDA_LATTICE_CUH_
 
@@ -16,7 +20,7 @@ template <class Real>
 struct alignas(16) Cell {
   union {
     Stored<Real> label;
-    Real share;  // Takes the place of alpha's label, once that has been used.
+    Real share;  // The label's alpha * beta, which overwrites its alpha.
   };
   Stored<Real> blank;
 };
@@ -58,7 +62,8 @@ struct Lattice {
     next_in_slot = arena->Take<int32_t>(batch * rows.width);
   }
 
-  // Alpha's cells; beta's follow, in mirror order.
+  // Returns a frame's alpha cells, one per position. Its beta cells follow, in
+  // the order of the reversed labels.
   CTC_INLINE Cell<Real>* CellsAt(FramePlace at) const {
     return cells +
            ((at.row - segment) * segment_frames + at.frame) * 2 * positions;
@@ -69,25 +74,32 @@ struct Lattice {
   int32_t sweeps;
   int32_t segment_frames;
   int32_t segments = 1;
-  int32_t segment = 0;  // The one that a launch works on, and beta's.
+  // The segments that a launch works on, for alpha and for beta.
+  int32_t segment = 0;
   int32_t mirror_segment = 0;
-  bool derivative;  // Whether products leave out the frame's emission.
+  // Whether alpha * beta leaves out the frame's emission, which gives the
+  // derivative with respect to that emission in place of a posterior.
+  bool derivative;
   Real* posteriors;
   Real* normalizers;
   Scaled<Real>* emissions;  // [B, T, slots]
-  Scaled<Real>* edges;      // What one tile of a sweep hands to the next.
+  // For each frame, the last label state of one tile of positions, which the
+  // next tile reads; see Tier in sweep.cuh.
+  Scaled<Real>* edges;
   Scaled<Real>* likelihoods;
   Outcome* outcomes;
-  Cell<Real>* cells = nullptr;  // Of one segment.
+  Cell<Real>* cells = nullptr;  // The current segment's alpha and beta.
   // [B, sweeps, segments, positions, 2]: the states on entering a segment.
   Scaled<Real>* checkpoints = nullptr;
-  // Each slot's positions as a list, which fixes the order of their sum.
+  // A linked list of each slot's positions, ended by -1. Summing in list order
+  // makes the posteriors deterministic.
   int32_t* first_in_slot = nullptr;
   int32_t* next_in_slot = nullptr;
   void* losses = nullptr;
 };
 
-// A warp for each frame.
+// Computes each frame's normalizers and its slots' emissions, with one warp per
+// frame.
 template <class Element, class Real = RealOf<Element>>
 __global__ void ReadEmissions(Lattice<Real> p) {
   const Rows& rows = p.rows;
@@ -106,7 +118,7 @@ __global__ void ReadEmissions(Lattice<Real> p) {
   }
 }
 
-// A warp for each row.
+// Turns each row's likelihood into its loss and outcome, with one warp per row.
 template <class Element, class Real = RealOf<Element>>
 __global__ void FinishLosses(Lattice<Real> p) {
   const Rows& rows = p.rows;
@@ -123,7 +135,8 @@ __global__ void FinishLosses(Lattice<Real> p) {
   Outcome outcome = Outcome::kSolved;
   double loss = normalizer - likelihood.exponent * kLn2 -
                 log(double{likelihood.mantissa});
-  // The part of the delay penalty that the sweep's factors leave out.
+  // The sweep's delay factors use the exact T / 2, but the penalty is defined
+  // with T / 2 rounded down. This corrects for an odd T.
   loss += rows.options.delay_penalty * row.labels * (row.frames % 2) / 2;
   if (IsNeverNegative(rows.options) && loss < 0) loss = 0;
   if (!row.valid || normalizer != normalizer ||
@@ -138,7 +151,7 @@ __global__ void FinishLosses(Lattice<Real> p) {
   if (p.losses) static_cast<Element*>(p.losses)[index] = Element(Real(loss));
 }
 
-// A block for each row.
+// Builds `first_in_slot` and `next_in_slot`, with one block per row.
 template <class Real>
 __global__ void ListSlots(Lattice<Real> p) {
   const Rows& rows = p.rows;
@@ -160,8 +173,8 @@ __global__ void ListSlots(Lattice<Real> p) {
   }
 }
 
-// A warp for each frame of a segment: equation 14 of Graves et al. (2006),
-// summed by slot.
+// Sums alpha * beta by slot (equation 14 of Graves et al., 2006), with one warp
+// per frame of the current segment.
 template <class Real>
 __global__ void SavePosteriors(Lattice<Real> p) {
   const Rows& rows = p.rows;
@@ -199,7 +212,8 @@ __global__ void SavePosteriors(Lattice<Real> p) {
   }
   __syncwarp();
   blanks = WarpSum(blanks);
-  // Dividing by the frame's own total cancels the drift of both sweeps.
+  // Each frame's total equals the likelihood, apart from rounding. Dividing by
+  // the total cancels the rounding error that the sweeps have built up.
   const Real total =
       p.derivative ? likelihood.mantissa : blanks + WarpSum(labels);
 

@@ -18,7 +18,8 @@ Status Solve(const LossInputs& inputs, Lattice<Real> p, Tiers tiers,
                 frames = batch * inputs.logits.frames;
   CTC_RETURN_IF_ERROR(Pack(inputs, p.rows, stream));
   CTC_RETURN_IF_ERROR(LaunchWarps(ReadEmissions<Element>, frames, stream, p));
-  // With several segments, the first pass leaves only checkpoints.
+  // With several segments, this first pass stores only checkpoints and
+  // likelihoods. The loop further down sweeps each segment again for its cells.
   Lattice<Real> pass = p;
   if (p.segments > 1) pass.cells = nullptr;
   for (; pass.segment < p.segments; ++pass.segment) {
@@ -38,7 +39,8 @@ Status Solve(const LossInputs& inputs, Lattice<Real> p, Tiers tiers,
   return {};
 }
 
-// Wide enough for the longest row, and for the slots that the problem has.
+// The width of the uploaded labels. It fits the longest row, and makes the
+// device compute the same number of slots as the problem has.
 int64_t UploadWidth(const LossProblem& problem) {
   int64_t width = problem.slots - 1;
   for (int64_t row = 0; row < problem.values.batch; ++row) {

@@ -14,22 +14,28 @@
 
 namespace tf_ctc::cuda {
 
-// Which sweep a batch gets. The results do not depend on it; tests lower these
-// so that small inputs reach every kernel.
+// The limits that decide how alpha and beta are swept; see sweep.cuh. The
+// results do not depend on them. Tests lower them so that small inputs reach
+// every kernel. A row with L labels has L + 1 positions.
 struct Tiers {
-  int warp_positions = 64;  // Up to this many, a warp takes a row.
-  int block_threads =
-      512;  // Beyond two positions for each, a block takes tiles.
-  // A row's lattice beyond this is solved in segments, from checkpoints.
+  // With up to this many positions, a single warp sweeps a row.
+  int warp_positions = 64;
+  // The most threads in a block. Each holds two positions, and a row with more
+  // positions than that allows is swept in several passes.
+  int block_threads = 512;
+  // If a row's lattice is larger than this, it is solved a segment of frames at
+  // a time, from checkpoints.
   int64_t lattice_bytes = 32 << 20;
 };
 
-// Copies a problem's labels and lengths to `memory`, and describes it there.
+// Upload copies a problem's labels and lengths to `memory`, which has
+// UploadBytes of room on the device, and points `inputs` at the copies.
 int64_t UploadBytes(const LossProblem& problem);
 Status Upload(const LossProblem& problem, void* memory, Stream stream,
               LossInputs* inputs);
 
-// The workspaces depend only on the inputs' shapes.
+// Workspace sizes depend only on the inputs' shapes, so they can be computed
+// from ShapesOf before the upload.
 LossInputs ShapesOf(const LossProblem& problem);
 int64_t LossWorkspaceBytes(const LossInputs& inputs, Saving saving,
                            Tiers tiers = {});

@@ -6,7 +6,8 @@
 
 namespace tf_ctc::cuda {
 
-// By a whole warp. Returns the peak.
+// Stores a frame's peak and sum, and returns the peak. The whole warp must call
+// it.
 template <class Element, class Real>
 CTC_INLINE Real NormalizeFrame(const Rows& rows, FramePlace at,
                                Real* normalizers) {
@@ -33,8 +34,8 @@ CTC_INLINE Real NormalizeFrame(const Rows& rows, FramePlace at,
   return peak;
 }
 
-// The sum over a row of log(sum) + `peak_sign` * peak, by a whole warp. NaN if
-// the row has bad values.
+// Returns the sum over a row's frames of log(sum) + `peak_sign` * peak, or NaN
+// if the row has bad values. The whole warp must call it.
 template <class Real>
 CTC_INLINE double WarpLogNormalizer(const Rows& rows, int64_t row,
                                     const Real* normalizers, int peak_sign) {

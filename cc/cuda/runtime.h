@@ -12,13 +12,15 @@ namespace tf_ctc::cuda {
 
 using Stream = CUstream_st*;
 
-// Such as "13.0".
+// The CUDA version that the kernels were built with, such as "13.0".
 const char* BuiltVersion();
 
-// Such as "750,800": compute capabilities, times 100.
+// The compute capabilities that the kernels were built for, times 100, such as
+// "750,800".
 const char* BuiltArchitectures();
 
-// Copies between any two of host and device memory, and waits for the stream.
+// Copies bytes, and waits for the stream. Either pointer may be to host or to
+// device memory.
 Status CopyAndWait(void* target, const void* source, int64_t bytes,
                    Stream stream);
 

@@ -1,5 +1,6 @@
-// Probabilities as mantissa * 2^exponent, as on the CPU. Integer arithmetic is
-// cheap here, and a 64-bit exponent spares a second pass for extreme rows.
+// Probabilities as mantissa * 2^exponent, as in cc/cpu/lattice/scaled.inc.
+// Integer arithmetic is cheap on a GPU, so the exponent is an int64. Extreme
+// rows therefore need no second pass in float64.
 #ifndef CC_CUDA_SCALED_CUH_
 #define CC_CUDA_SCALED_CUH_
 
@@ -8,7 +9,8 @@
 
 namespace tf_ctc::cuda {
 
-// Exponents stop here, so that a sum of three cannot wrap around.
+// This exponent represents a probability of 0. Exponents are clamped to it, so
+// that a sum of three cannot wrap around.
 inline constexpr int64_t kZeroExponent = -(int64_t{1} << 61);
 
 template <class Real>
@@ -19,7 +21,8 @@ struct alignas(16) Scaled {
 
   CTC_INLINE static Scaled Zero() { return {1, kZeroExponent}; }
 
-  // With the mantissa, which must be positive and normal, brought into [1, 2).
+  // Returns the same value with its mantissa in [1, 2). The given mantissa must
+  // be positive and normal.
   CTC_INLINE static Scaled Normalized(Real mantissa, int64_t exponent) {
     const Bits bits = BitCast<Bits>(mantissa);
     const Bits fraction = bits & ((Bits{1} << kFractionBits) - 1);
@@ -41,7 +44,8 @@ struct alignas(16) Scaled {
     return p >= PowerOfTwo(1 - kBias) ? Normalized(p, 0) : Zero();
   }
 
-  // 0 below the normal range, and the largest power above it.
+  // Returns 2^exponent. Below the normal range it gives 0, and above that range
+  // the largest finite power of two.
   CTC_INLINE static Real PowerOfTwo(int64_t exponent) {
     const int bounded = exponent < -kBias  ? -kBias
                         : exponent > kBias ? kBias
@@ -78,7 +82,7 @@ struct alignas(16) Scaled {
   int64_t exponent;
 };
 
-// A Scaled in the workspace.
+// The form in which a Scaled is stored in the lattice's cells.
 template <class Real>
 struct Stored {
   CTC_INLINE static Stored Of(Scaled<Real> value) { return {value}; }
@@ -87,8 +91,9 @@ struct Stored {
   Scaled<Real> value;
 };
 
-// Half the size, as exponent + mantissa - 1. That is exact for exponents down
-// to -2^29, and beyond them as exact as a float64 logarithm.
+// A Scaled<float> is packed into half its size, as the double exponent +
+// mantissa - 1. That is exact for exponents down to -2^29, and beyond them as
+// exact as a float64 logarithm.
 template <>
 struct Stored<float> {
   CTC_INLINE static Stored Of(Scaled<float> value) {

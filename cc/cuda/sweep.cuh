@@ -1,5 +1,17 @@
-// Equations 6 and 7 of Graves et al. (2006). Beta is the alpha of a row's
-// mirror image, so one kernel runs both sweeps at once, with a block for each.
+// The forward recurrence (equations 6 and 7 of Graves et al., 2006). With y(c)
+// the frame's emission for class c, one frame updates position u as follows:
+//
+//   to_blank[u] = blank[u] + label[u-1]
+//   to_label[u] = label[u] + (can_skip[u] ? to_blank[u] : blank[u])
+//   blank[u]    = to_blank[u] * y(blank)
+//   label[u]    = to_label[u] * y(labels[u])
+//
+// can_skip[u] is false where label u repeats label u-1. Without merge_repeated
+// it is always true, and to_label loses its label[u] term.
+//
+// Beta is the alpha of the row's mirror image, in which frames and labels are
+// both reversed. One kernel therefore runs both sweeps at once, with one block
+// per row and direction.
 //
 // A sweep is bound by latency. States stay in registers, a thread gets its
 // neighbour's by shuffle, and emissions are fetched several frames ahead.
@@ -11,12 +23,15 @@
 
 namespace tf_ctc::cuda {
 
+// What holds a row's positions: one warp, one block, or one block in several
+// passes. Each pass takes a tile, which is a block's worth of consecutive
+// positions, across the segment's frames.
 enum class Tier { kWarp, kBlock, kTiles };
 
 inline constexpr int kMaxSweepThreads = 512;
 
-// Each warp's last label, for the warp above. Frames use the halves in turn, so
-// that one barrier a frame is enough.
+// Each warp's last label state, which the next warp reads. Frames alternate
+// between the two buffers, so that one barrier per frame is enough.
 template <class Real>
 struct WarpEdges {
   Scaled<Real> label[2][kMaxSweepThreads / kWarp];
@@ -49,8 +64,10 @@ __global__ void __launch_bounds__(kTier == Tier::kWarp ? kWarp
     return p.checkpoints +
            ((int64_t{blockIdx.x} * p.segments + entered) * p.positions + u) * 2;
   };
-  // Starting each label a frame earlier is the same as having started one more
-  // in each frame, which unlike the start reads the same in the mirror.
+  // The delay penalty is applied per frame here, not per label. The sum over
+  // labels of (T / 2 - start frame) equals the sum over frames of (labels
+  // started so far - L / 2). The second form depends only on the state, so it
+  // is the same in the mirror image.
   const bool delayed = rows.options.delay_penalty != 0;
   const auto delay_factor = [&](int32_t started) {
     return Value::FromLog(rows.options.delay_penalty *

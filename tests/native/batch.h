@@ -28,7 +28,8 @@ inline double LogAdd(double a, double b) {
   return top == -INFINITY ? top : top + std::log1p(std::exp(-std::fabs(a - b)));
 }
 
-// Ragged rows, the first of full size, with NaN in the padding.
+// A random batch with ragged rows. Row 0 has the full size, and padding frames
+// hold NaN.
 struct Batch {
   Batch(unsigned seed, DType dtype, int rows, int frames, int label_width,
         int classes, double scale = 3)
@@ -57,7 +58,7 @@ struct Batch {
     StoreScalar(values.data() + layout.offset(row, t), layout.dtype, c, value);
   }
 
-  // From an array in the logits' layout.
+  // Reads one element of an array that has the logits' layout and dtype.
   double Get(const std::vector<char>& array, int row, int t, int c) const {
     return LoadScalar(array.data() + layout.offset(row, t), layout.dtype, c);
   }
@@ -83,7 +84,7 @@ struct Batch {
     return frame;
   }
 
-  // The loss, and its [T][C] gradient.
+  // Returns a row's loss, and writes its [T][C] gradient.
   double Loss(int row, std::vector<std::vector<double>>* gradient) const {
     const int frames = lengths[row], states = 2 * label_lengths[row] + 1;
     gradient->assign(layout.frames, std::vector<double>(layout.classes));
@@ -211,7 +212,8 @@ struct AlignResult {
   std::vector<char> log_probs;
 };
 
-// The path must give the labels, and be as likely as a plain search finds.
+// Checks that the path collapses to the labels, and that it is as likely as the
+// one that a plain Viterbi search finds.
 inline void CheckAlignResult(const Batch& batch, const AlignResult& result) {
   const int rows = batch.layout.batch, blank = batch.options.blank_index;
   for (int row = 0; row < rows; ++row) {
@@ -253,7 +255,8 @@ inline void CheckAlignResult(const Batch& batch, const AlignResult& result) {
   }
 }
 
-// `greedy` keeps repeats, and `beam` has as many paths as it is wide.
+// `greedy` must be decoded without merging repeats, and `beam` with top_paths
+// equal to beam_width.
 inline void CheckDecoded(const Batch& batch, const BeamOptions& options,
                          const std::vector<Hypothesis>& greedy,
                          const std::vector<Hypothesis>& beam) {
@@ -267,7 +270,7 @@ inline void CheckDecoded(const Batch& batch, const BeamOptions& options,
       if (best != batch.options.blank_index) best_path.push_back(best);
     }
     CHECK(greedy[row].labels == best_path);
-    if (SizeOf(batch.layout.dtype) == 2) continue;  // Ties are common.
+    if (SizeOf(batch.layout.dtype) == 2) continue;  // 16-bit values often tie.
     const std::vector<Hypothesis> expected =
         batch.Beam(row, width, options.token_threshold);
     for (int i = 0; i < width; ++i) {

@@ -18,7 +18,7 @@ LossResult RunLoss(const Batch& batch, int threads,
   const cpu::LossPlan plan(problem, pool, {false, block_bytes});
   const int64_t cell_bytes = batch.layout.batch * batch.layout.frames *
                              SizeOf(AccumulatorOf(batch.layout.dtype));
-  // All ones is NaN, so whatever is read before it is written shows.
+  // Bytes of -1 form NaNs, which expose any value read before it is written.
   std::vector<char> workspace(plan.workspace_bytes(), -1);
   std::vector<char> posteriors(cell_bytes * problem.slots, -1),
       normalizers(cell_bytes * 2, -1);
@@ -47,7 +47,8 @@ AlignResult RunAlign(const Batch& batch, int threads, int64_t choice_bytes) {
   return result;
 }
 
-// Against differences of the gradient, along the logits themselves.
+// Compares the Hessian-vector product with central differences of the gradient.
+// The direction is the logits themselves.
 void TestHessianProduct(const Batch& batch) {
   constexpr double kStep = 1e-6;
   const auto gradient_at = [&](double scale) {
@@ -81,7 +82,8 @@ void TestHessianProduct(const Batch& batch) {
   }
 }
 
-// Neither threads nor checkpoints may change a bit.
+// The results must have the same bits for any thread count and any spacing of
+// checkpoints.
 void TestLoss(const Batch& batch) {
   const LossResult result = RunLoss(batch, 1);
   CheckLossResult(batch, result);
@@ -113,11 +115,11 @@ void TestAll() {
       TestDecoders(Batch(seed, dtype, 3, 20, 0, classes), 1 + seed % 7);
     }
   }
-  TestLoss(Batch(++seed, DType::kFloat32, 1, 900, 300, 12,
-                 20));  // Blocks, and a team.
+  // This row is long enough for several blocks, and for a team of threads.
+  TestLoss(Batch(++seed, DType::kFloat32, 1, 900, 300, 12, 20));
   TestHessianProduct(Batch(++seed, DType::kFloat64, 1, 900, 300, 12));
-  TestLoss(Batch(++seed, DType::kFloat32, 2, 40, 12, 6,
-                 1e6));  // Repeated in float64.
+  // Logits this large make the float32 solver repeat the row in float64.
+  TestLoss(Batch(++seed, DType::kFloat32, 2, 40, 12, 6, 1e6));
 }
 
 }  // namespace

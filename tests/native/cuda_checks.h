@@ -11,8 +11,8 @@
 
 namespace tf_ctc::testing {
 
-// Starts as all ones, which is NaN, so whatever is read before it is written
-// shows.
+// Device memory that starts with every bit set. That is a NaN, which exposes
+// any value that is read before it is written.
 class DeviceBuffer {
  public:
   explicit DeviceBuffer(int64_t bytes) : bytes_(bytes) {
@@ -44,7 +44,8 @@ class DeviceBuffer {
   void* data_ = nullptr;
 };
 
-// With labels and lengths unchecked on the device, as XLA has them.
+// A batch on the device. Its labels and lengths have not been checked on the
+// host, as is the case under XLA.
 struct DeviceBatch {
   explicit DeviceBatch(const Batch& batch)
       : logits(batch.values),
@@ -159,7 +160,7 @@ inline void CheckBadRowsAreNaN() {
   }
 }
 
-// Small, and yet through every kernel and barrier.
+// These inputs are small, but they reach every kernel and every barrier.
 inline void CheckEveryKernel() {
   CheckCudaLoss(Batch(2, DType::kFloat32, 2, 170, 140, 200));
   CheckCudaLoss(Batch(3, DType::kFloat32, 3, 60, 40, 9));

@@ -1,5 +1,5 @@
-// Shows that the emulator notices each barrier's removal, and how launch
-// failures read.
+// Checks that the emulator catches the removal of any barrier from the kernels,
+// and that a failed launch gives a helpful message.
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -28,8 +28,9 @@ void TestRemovedBarriers() {
   CHECK(emulator::controls.barriers_seen.size() >= 10);
   CHECK(PassesWithout({"no such file", 0}));
   for (const emulator::Site& barrier : emulator::controls.barriers_seen) {
-    // That one only orders memory: a shuffle follows, which here is a barrier
-    // too.
+    // The __syncwarp() in lattice.cuh only orders memory. A shuffle follows it,
+    // and in the emulator a shuffle is a barrier too, so its removal cannot
+    // show.
     if (std::strstr(barrier.first, "lattice.cuh")) continue;
     std::printf("without the barrier at %s:%d\n", barrier.first,
                 barrier.second);

@@ -14,7 +14,8 @@
     }                                                                     \
   } while (false)
 
-// Relative for large values. Equal infinities and two NaNs are near.
+// The tolerance is absolute for small values and relative for large ones. Equal
+// infinities pass, and so do two NaNs.
 #define CHECK_NEAR(actual, expected, tolerance)                          \
   do {                                                                   \
     const double a_ = (actual), e_ = (expected);                         \

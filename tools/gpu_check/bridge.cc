@@ -1,7 +1,8 @@
 // Lets the hardware check call the CUDA kernels on PyTorch's tensors.
 //
-// The calls are time-major float32. Each returns the size of its workspace, and
-// runs only if given one. A failure is printed, and gives -1.
+// The logits are time-major float32. Each function returns the size of the
+// workspace that it needs, and runs the kernels only if `workspace` is not
+// null. On failure it prints the error and returns -1.
 
 #include <cstdio>
 
@@ -46,8 +47,8 @@ extern "C" int64_t BridgeLoss(const float* logits, int64_t frames,
   return Answer(status, arena.needed());
 }
 
-// A width of 0 is greedy. The lengths, and the [B, paths, T] labels and
-// [B, paths] scores, are on the host.
+// A `width` of 0 selects greedy decoding. `lengths`, `labels` ([B, paths, T])
+// and `scores` ([B, paths]) are in host memory.
 extern "C" int64_t BridgeDecode(const float* inputs, int64_t frames,
                                 int64_t batch, int64_t classes,
                                 const int32_t* lengths, int64_t blank,

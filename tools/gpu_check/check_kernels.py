@@ -1,4 +1,4 @@
-"""Calls the built kernels: the loss through JAX and the FFI handlers, and all through PyTorch."""
+"""Calls the built kernels on PyTorch tensors, and the loss's FFI handlers through JAX."""
 
 import ctypes
 from collections.abc import Callable
@@ -23,7 +23,7 @@ class Kernels:
             torch.cuda.synchronize()
 
     def _prepare(self, name: str, *arguments: Any) -> Callable[[], None]:
-        """A call with its workspace. It holds on to the tensors among the arguments."""
+        """Returns a closure that calls `name` with a workspace, and keeps the tensors alive."""
         function = getattr(self._library, name)
         function.restype = ctypes.c_int64
         stream = torch.cuda.current_stream().cuda_stream if self.device == "cuda" else None
@@ -65,7 +65,7 @@ class Kernels:
         top_paths: int = 1,
         normalize: str = "softmax",
     ) -> Callable[[], tuple[Any, Any]]:
-        """Gives labels padded with -1, and scores. A width of 0 is greedy."""
+        """Returns a closure that gives labels, padded with -1, and scores. Width 0 is greedy."""
         batch = inputs.shape[1]
         labels = torch.full([batch, top_paths, len(inputs)], -1, dtype=torch.int32)
         scores = torch.empty([batch, top_paths], dtype=torch.float64)

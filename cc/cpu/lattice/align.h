@@ -14,8 +14,8 @@ namespace tf_ctc::cpu {
 
 class AlignPlan {
  public:
-  // The first two arguments must outlive the plan. The results do not depend on
-  // the third.
+  // `problem` and `pool` must outlive the plan. The results do not depend on
+  // `choice_bytes`.
   AlignPlan(const LossProblem& problem, const ThreadPool& pool,
             int64_t choice_bytes = kChoiceBytes);
 

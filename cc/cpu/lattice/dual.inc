@@ -1,6 +1,10 @@
-// A Scaled with its derivative along one direction, which shares its exponent.
-// The sweeps run on these as they do on Scaled, and then differentiate the
-// posteriors: a Hessian-vector product.
+// Dual numbers, for forward-mode differentiation. A Dual is a Scaled plus a
+// tangent: its derivative along one direction, which shares its exponent.
+// Running the sweeps on Dual in place of Scaled gives the posteriors'
+// derivatives, which the Hessian-vector product needs.
+//
+// target.inc compiles this file once per instruction set. It needs vector.inc,
+// shuffle.inc and scaled.inc.
 
 template <class V>
 struct Dual {

@@ -1,5 +1,8 @@
 // Writes the gradient in one pass (equation 16 of Graves et al., 2006). The
 // softmax is computed again, which is cheaper than storing it.
+//
+// target.inc compiles this file once per instruction set. It needs vector.inc,
+// convert.inc, scaled.inc and frame.inc.
 
 template <class Real>
 struct GradientFrame {
@@ -18,7 +21,8 @@ CTC_INLINE V GradientTerms(V logits, V posteriors,
                            const GradientFrame<Lane<V>>& frame) {
   V result = Splat<V>(frame.softmax_weight);
   if constexpr (kSoftmax) result *= Exp(logits - frame.peak);
-  // Not fused, so that slots by position give the same bits.
+  // This is not a MulAdd, so that it rounds like the separate subtraction in
+  // WriteSpan. Both slot layouts then give the same bits.
   if constexpr (kPosteriors) result -= posteriors * frame.posterior_weight;
   return result;
 }
@@ -63,7 +67,8 @@ void WriteSpan(const GradientTask& task, Spans::Span span, Spans::Span next,
   const Real* sums = peaks + logits.frames;
   const Real weight = task.weights[span.row];
   const bool direct = logits.dtype == kDTypeOf<Real>;
-  // A large frame prefetches the one after it, and a small one the next span.
+  // While a large frame is written, the frame after it is prefetched. For small
+  // frames, the matching frame of the next span is prefetched instead.
   const bool large = logits.frame_bytes() >= 2048;
   const int64_t stride = logits.frame_stride();
   const char* input = logits.at(span.row, span.begin);
@@ -93,7 +98,7 @@ void WriteSpan(const GradientTask& task, Spans::Span span, Spans::Span next,
       frame.peak = peaks[t];
       frame.softmax_weight = weight / sums[t];
     } else {
-      frame.softmax_weight = 0 * sums[t];  // NaN throughout a bad row.
+      frame.softmax_weight = 0 * sums[t];  // 0, or NaN in a bad row.
     }
     Real* result = direct ? reinterpret_cast<Real*>(output) : scratch;
     WriteClasses<kSoftmax, kSlotsAreClasses>(frame, logits.classes, result);

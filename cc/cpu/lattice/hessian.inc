@@ -1,7 +1,10 @@
 // Writes a Hessian-vector product: the derivative of the gradient's softmax
 // along the direction, minus that of its posteriors.
+//
+// target.inc compiles this file once per instruction set. It needs vector.inc,
+// shuffle.inc, convert.inc and scaled.inc.
 
-// softmax * (direction - the softmax's mean of it) * weight
+// Writes weight * softmax * (direction - dot(softmax, direction)).
 template <class Real>
 void WriteSoftmaxTangent(const Real* logits, const Real* direction,
                          int64_t classes, Real peak, Real sum, Real weight,
@@ -55,7 +58,7 @@ void WriteHessianProduct(const GradientTask& task, int64_t first_span,
                                       direct ? scratch : scratch + 2 * classes),
                             classes, peaks[t], sums[t], weight, result);
       } else {
-        std::fill_n(result, classes, 0 * sums[t]);  // NaN throughout a bad row.
+        std::fill_n(result, classes, 0 * sums[t]);  // 0, or NaN in a bad row.
       }
       const Real* tangents = static_cast<const Real*>(task.saved.posteriors) +
                              (row * logits.frames + t) * problem.slots;

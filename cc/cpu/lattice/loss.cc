@@ -9,10 +9,10 @@
 namespace tf_ctc::cpu {
 namespace {
 
-// What a row's team may need beyond one thread's workspace.
+// The most workspace that a team may use beyond what one thread would need.
 constexpr int64_t kTeamBytes = 128 << 20;
 
-// Rough, and only for balancing.
+// A rough estimate of a row's cost, used only to share out the work.
 double RowCycles(const RowShape& shape) {
   return shape.frames * (60 + 0.7 * shape.classes + 4.0 * shape.labels);
 }
@@ -73,7 +73,8 @@ LossPlan::LossPlan(const LossProblem& problem, const ThreadPool& pool,
 
   for (size_t i = 0; i < rows_.size(); ++i) {
     RowShape& shape = rows_[i].shape;
-    // A team does a quarter more work, so a row needs well over its share.
+    // A team does a quarter more work than one thread, so a row gets a team
+    // only if it costs well over one thread's share of the batch.
     if (const int team = threads > 1 ? threads * costs[i] / total + 0.4 : 1;
         team > 1) {
       const int64_t alone = RowBytes(shape);
@@ -90,7 +91,8 @@ LossPlan::LossPlan(const LossProblem& problem, const ThreadPool& pool,
   }
 }
 
-// With room to repeat the row in float64. Pages that stay untouched are free.
+// The size includes room to solve the row again in float64. That costs nothing
+// unless it is used, since the pages stay untouched.
 int64_t LossPlan::RowBytes(const RowShape& shape) const {
   if (shape.frames == 0) return 0;
   if (options_.for_hessian) return kernels_.tangent_workspace_bytes(shape);

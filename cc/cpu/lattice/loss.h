@@ -16,8 +16,10 @@ struct PlanOptions {
   int64_t block_bytes = kBlockBytes;  // The results do not depend on it.
 };
 
-// Shares a batch's rows out among threads. It reads only the problem's sizes,
-// so it can give the workspace's size before the values exist.
+// Shares a batch's rows out among threads. An especially costly row gets a
+// team: several threads that work on it together. The constructor reads only
+// the problem's sizes, so the workspace's size is known before the values
+// exist.
 class LossPlan {
  public:
   // The first two arguments must outlive the plan.
@@ -26,17 +28,19 @@ class LossPlan {
 
   int64_t workspace_bytes() const;
 
-  // Writes one loss a row, +inf if it is infeasible.
+  // Writes one loss per row, which is +inf if the row is infeasible.
   void Run(Saving saving, SavedState saved, void* workspace, double* losses,
            const void* direction = nullptr) const;
 
-  // These keep the SavedState in a larger workspace. The outputs have the
-  // logits' layout and dtype.
+  // Posteriors and HessianProduct keep their SavedState in the workspace, so
+  // they need this larger size. Their outputs have the logits' layout and
+  // dtype.
   int64_t workspace_bytes_with_state() const;
   void Posteriors(void* workspace, void* posteriors) const;
 
-  // The derivative of LossGradient along `direction`, which is like the logits.
-  // It needs `for_hessian`, and the normalizers that the loss saved.
+  // Writes the derivative of LossGradient along `direction`, which has the
+  // logits' layout and dtype. It needs a plan with `for_hessian`, and the
+  // normalizers that the loss saved.
   void HessianProduct(const void* normalizers, const void* upstream,
                       const void* direction, void* workspace,
                       void* product) const;
@@ -44,7 +48,9 @@ class LossPlan {
  private:
   struct PlannedRow {
     RowShape shape;
-    int64_t own_offset;  // Of a team's workspace; others use their worker's.
+    // Where the row's workspace starts, if it has a team. Other rows use the
+    // workspace of the worker that takes them.
+    int64_t own_offset;
   };
 
   int64_t RowBytes(const RowShape& shape) const;

@@ -1,5 +1,10 @@
-// Fills a row's table of emissions, and each frame's peak and sum, by tiles.
-// Lanes past the row's end repeat its last frame, so padding is never read.
+// Reads a row's input one tile at a time. It fills the tile's table of
+// emissions, which has a vector of frames for each slot, and records each
+// frame's peak and sum. Lanes past the row's end repeat its last frame, so
+// padding is never read.
+//
+// target.inc compiles this file once per instruction set. It needs vector.inc,
+// shuffle.inc, convert.inc, scaled.inc, dual.inc, frame.inc and row_frames.inc.
 
 template <class Real>
 class RowEmissions {
@@ -13,7 +18,8 @@ class RowEmissions {
         row_(row),
         scratch_(scratch) {}
 
-  // Leaves each slot's raw values in the table's mantissas.
+  // Read stores each slot's input values, unchanged, in the table's mantissas.
+  // Fill goes on to turn them into probabilities, which it does not normalise.
   template <class Value>
   void Read(int64_t tile, Value* table) {
     if (kind_ == InputKind::kLogits) {
@@ -40,12 +46,12 @@ class RowEmissions {
     table[row_.slots] = Zero<Value>();
   }
 
-  // Gives a filled table its derivatives along `direction`, which is like the
-  // logits.
+  // Adds to a filled table the emissions' derivatives along `direction`, which
+  // has the logits' layout and dtype.
   void AddTangents(int64_t tile, const void* direction,
                    Dual<Vec<Real>>* table) const {
-    // A probability of 0 has a derivative, but no exponent to share with it. A
-    // tiny one stands in.
+    // A probability of 0 can have a nonzero tangent, but a tangent cannot share
+    // kZeroExponent. Such a probability gets this tiny exponent instead.
     constexpr Real kTinyExponent = -600;
     const char* frames[kWidth];
     for (int i = 0; i < kWidth; ++i) {
@@ -114,8 +120,8 @@ class RowEmissions {
         peak = Max(square[i], peak);
       }
     }
-    // The next tile is fetched in between the arithmetic, since a burst of
-    // prefetches stalls.
+    // Prefetches of the next tile are interleaved with the arithmetic, because
+    // a burst of prefetches would stall.
     V sum = {};
     for (int i = 0, c = 0; i < kWidth; ++i) {
       PrefetchBytes(FrameAt((tile + 1) * kWidth + i), logits_.frame_bytes());
@@ -134,7 +140,7 @@ class RowEmissions {
     const int64_t classes = logits_.classes;
     const int64_t slots = row_.slots;
     const int32_t* slot_classes = row_.slot_classes;
-    // Far enough ahead to cover the latency of memory.
+    // Prefetching this many frames ahead covers the latency of memory.
     const int64_t lead = DivideUp(4096, logits_.frame_bytes());
     const Real* values = nullptr;
     Real peak = 0;
@@ -156,7 +162,8 @@ class RowEmissions {
     }
   }
 
-  // A plain store, where a subscript may load and store the whole vector.
+  // Stores a single lane. Assigning through a subscript may compile to a load
+  // and a store of the whole vector.
   static CTC_INLINE void SetLane(V* vector, int lane, Real value) {
     std::memcpy(reinterpret_cast<Real*>(vector) + lane, &value, sizeof(value));
   }

@@ -1,9 +1,16 @@
-// What every search of one row's lattice needs: its labels and its frames.
+// The labels and per-frame normalisers of one row, in the form that both the
+// loss and the alignment use.
 //
-// Position u holds the blank before label u, and label u; position L has only
-// the closing blank. The sweeps have positions in the lanes of a vector. Work
-// that goes by class has frames in the lanes instead: a tile is one vector of
-// frames, and a transpose leads from one form to the other without any gather.
+// Position u is a pair of lattice states: the blank before label u, and label
+// u. With L labels, position L has only the closing blank. A tile is as many
+// consecutive frames as a vector has lanes. A slot is a class that the row
+// uses; see SlotCount in cc/core/loss_problem.h.
+//
+// The sweeps put positions in the lanes of a vector. Work that is done per
+// class puts the frames of a tile in the lanes instead. A transpose converts
+// between the two forms without any gather.
+//
+// target.inc compiles this file once per instruction set. It needs vector.inc.
 
 // Frames with up to this many classes are transposed whole.
 inline constexpr int64_t kFewClasses = 128;
@@ -35,7 +42,8 @@ struct RowFrames {
     return std::min<int64_t>(kWidth, shape.frames - tile * kWidth);
   }
 
-  // The vectors that a complete path can touch in a tile or next to it.
+  // A tile's band is the range of position vectors that a complete path can
+  // touch in the tile or in the frame on either side. The sweeps skip the rest.
   int64_t BandBegin(int64_t tile) const {
     const int64_t frames_left = shape.frames - tile * kWidth;
     return std::max<int64_t>(0, shape.labels - frames_left - 1) / kWidth;
@@ -79,13 +87,17 @@ struct RowFrames {
 
   RowShape shape;
   int64_t tiles;
-  int64_t vectors;  // Of positions.
-  int64_t slots;    // One more, of probability 0, fills unused positions.
+  // The number of vectors that the positions fill.
+  int64_t vectors;
+  // Emission tables have one extra slot at this index. It has probability 0,
+  // and serves the positions without a label.
+  int64_t slots;
   int32_t blank_slot = 0;
   int32_t* slot_classes;
-  int32_t* class_slots;  // Set only for the row's own classes.
+  int32_t* class_slots;  // Valid only for the classes in a slot.
   int32_t* position_slots;
   Signed<V>* can_skip;  // Whether label u may follow label u - 1 directly.
-  V* peaks;             // [tiles], as in SavedState::normalizers.
+  // Both are [tiles], with a frame in each lane. See SavedState::normalizers.
+  V* peaks;
   V* sums;
 };

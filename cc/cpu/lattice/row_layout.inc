@@ -1,7 +1,12 @@
-// Where the arrays of one row's sweeps lie in the workspace. A `Number` is
-// Scaled or Dual.
+// Lays out the arrays of one row's sweeps in the workspace. `Number` is Scaled
+// or Dual. A block is a run of consecutive tiles: the sweeps keep every frame's
+// alpha for one block at a time, and a checkpoint for each of the others.
+//
+// target.inc compiles this file once per instruction set. It needs vector.inc,
+// scaled.inc and row_frames.inc.
 
 template <class Value>
+// The two states of each position in one vector of positions.
 struct States {
   Value blank;
   Value label;
@@ -31,7 +36,7 @@ struct Row : RowFrames<Real> {
     States<Value>* alpha;
     States<Value>* beta;
     // Both are [frames of a block, vectors].
-    Value* emissions;         // Of each position's label.
+    Value* emissions;         // The emission of each position's label.
     States<Value>* arrivals;  // Alpha before the frame's emission.
   };
 
@@ -40,7 +45,7 @@ struct Row : RowFrames<Real> {
     const int64_t tile_bytes = vectors * sizeof(States<Value>) * kWidth * 3 / 2;
     const int64_t least_memory = std::sqrt(tiles * 2 / (3 * kWidth)) + 1;
     block_tiles = std::max(shape.block_bytes / tile_bytes, least_memory);
-    // A team needs a few blocks for each thread.
+    // When a team of threads shares the row, each thread needs a few blocks.
     const int64_t wanted = shape.team > 1 ? 4 * shape.team : 1;
     block_tiles = std::max<int64_t>(1, std::min(block_tiles, tiles / wanted));
     blocks = DivideUp(tiles, block_tiles);
@@ -57,7 +62,8 @@ struct Row : RowFrames<Real> {
     scratches = arena->Take<char>(shape.team * scratch_bytes);
   }
 
-  // The first block is the short one, since the last is never recomputed.
+  // If the tiles do not divide evenly, the first block is the short one. That
+  // saves work, since a single thread never recomputes the last block.
   int64_t FirstTile(int64_t block) const {
     return std::max<int64_t>(0, tiles - (blocks - block) * block_tiles);
   }
@@ -71,10 +77,12 @@ struct Row : RowFrames<Real> {
 
   int64_t block_tiles;
   int64_t blocks;
-  Value* table;                 // [tiles, slots + 1] emissions.
-  Scaled<Real>* delay_factors;  // For a label that starts in each frame.
-  States<Value>*
-      alpha_checkpoints;  // [blocks, vectors], on entering each block.
+  // The emissions, [tiles, slots + 1], with a frame in each lane.
+  Value* table;
+  // Indexed by frame: the delay penalty's factor for a label that starts there.
+  Scaled<Real>* delay_factors;
+  // Both are [blocks, vectors]: the states as each sweep enters each block.
+  States<Value>* alpha_checkpoints;
   States<Value>* beta_checkpoints;
   char* scratches;
   int64_t scratch_bytes;

@@ -1,5 +1,14 @@
-// Orders the steps for one row, on one thread or a team of them. A state goes
-// through the same operations either way, so the results have the same bits.
+// Computes one row's loss and posteriors, on one thread or on a team of threads
+// that share the row.
+//
+// One thread sweeps alpha forward, leaving a checkpoint at each block. It then
+// goes back block by block, recomputing alpha and sweeping beta. A team first
+// sweeps alpha and beta at the same time, with checkpoints for both, and then
+// works on the blocks in parallel. Each state goes through the same operations
+// either way, so the results have the same bits.
+//
+// target.inc compiles this file once per instruction set. It needs vector.inc,
+// scaled.inc, dual.inc, row_layout.inc, row_emissions.inc and row_sweeps.inc.
 
 template <class Real, template <class> class Number>
 class RowSolver {
@@ -18,7 +27,8 @@ class RowSolver {
     row_.MapLabels(problem_.labels.row(task_.row), problem_.blank,
                    problem_.options.merge_repeated);
     ReadEmissions();
-    // The log of what the table's emissions are too large by, over all frames.
+    // The table's emissions are not normalised. This is the log of the factor
+    // by which that inflates the probability of every path.
     const double normalizer = row_.LogNormalizer(
         -(problem_.options.input_kind == InputKind::kLogProbs));
     if (std::isnan(normalizer)) return WithoutGradient(normalizer);
@@ -44,9 +54,10 @@ class RowSolver {
   using Value = Number<Vec<Real>>;
   static constexpr bool kSingle = sizeof(Real) == 4;
 
-  // No state that matters has an exponent much beyond the likelihood's, the
-  // frame count and the delay factors' sum. While those are below this, float
-  // holds all of them exactly.
+  // The exponent of any state that affects the result is bounded, roughly, by
+  // the likelihood's exponent, the frame count and the sum of the delay
+  // factors' exponents. While those are below this limit, float holds every
+  // such exponent exactly. Otherwise the row is solved again in float64.
   static constexpr int64_t kExactExponent = 1 << 20;
 
   bool saving() const { return task_.saving != Saving::kNothing; }
@@ -138,7 +149,8 @@ class RowSolver {
     SaveNext(sweeps, block);
   }
 
-  // Needs beta at the block's end.
+  // Recomputes the block's alpha and saves its posteriors. `sweeps` must hold
+  // beta at the block's end.
   void SaveNext(const RowSweeps<Real, Number>& sweeps, int64_t block) const {
     CopyStates(row_.alpha_checkpoints + block * row_.vectors, sweeps.alpha());
     sweeps.template Forward<true>(block);
@@ -150,8 +162,8 @@ class RowSolver {
     return loss;
   }
 
-  // Saves the normalizers of the first `solved` frames, or marks the first
-  // `bad` ones, and clears the rest of the row's saved state.
+  // Saves the normalizers of the first `solved` frames, sets the sums of the
+  // first `bad` frames to NaN, and clears the rest of the row's saved state.
   void Finish(int64_t solved, int64_t bad) const {
     if (AccumulatorOf(problem_.values.dtype) == kDTypeOf<Real>) {
       FinishAs<Real>(solved, bad);

@@ -1,8 +1,35 @@
-// The forward and backward recurrences of Graves et al. (2006), a tile at a
-// time, and the posteriors that they give.
+// The forward (alpha) and backward (beta) recurrences of Graves et al. (2006),
+// and the posteriors that they give. Equation numbers refer to that paper.
+// row_frames.inc defines positions, tiles and bands, and row_layout.inc blocks.
 //
-// A frame multiplies a mantissa by less than 8, so normalising once a tile
+// Let blank[u] and label[u] be the values of position u's two states, and y(c)
+// the frame's emission for class c. Alpha advances by one frame as follows:
+//
+//   to_blank[u] = blank[u] + label[u-1]
+//   to_label[u] = label[u] + (can_skip[u] ? to_blank[u] : blank[u])
+//   blank[u]    = to_blank[u] * y(blank)
+//   label[u]    = to_label[u] * y(labels[u])
+//
+// Beta goes back by one frame as follows:
+//
+//   from_blank[u] = blank[u] + label[u]
+//   from_label[u] = label[u] + (can_skip[u+1] ? from_blank[u+1] : blank[u+1])
+//   blank[u]      = from_blank[u] * y(blank)
+//   label[u]      = from_label[u] * y(labels[u])
+//
+// can_skip[u] is false where label u repeats label u-1, so that a blank must
+// separate them. Without merge_repeated it is always true, and to_label and
+// from_label lose their label[u] term. A delay penalty multiplies each
+// transition that enters a label by DelayFactor.
+//
+// The likelihood is alpha's blank[L] + label[L-1] after the last frame. A
+// state's posterior is its `to_` value times its beta, over the likelihood.
+//
+// A frame multiplies a mantissa by less than 8, so normalising once per tile
 // keeps even the product of alpha and beta in range.
+//
+// target.inc compiles this file once per instruction set. It needs vector.inc,
+// shuffle.inc, scaled.inc, dual.inc and row_layout.inc.
 
 template <class Real, template <class> class Number>
 class RowSweeps {
@@ -24,7 +51,8 @@ class RowSweeps {
   void StartAlpha() const { StartAt(0, alpha()); }
   void StartBeta() const { StartAt(row_.shape.labels, beta()); }
 
-  // Takes alpha across a block. With kKeep, Posteriors can follow.
+  // Advances alpha across a block. With kKeep, it keeps every frame's values
+  // for a following call to Posteriors.
   template <bool kKeep>
   void Forward(int64_t block) const {
     const int64_t first = row_.FirstTile(block);
@@ -36,7 +64,7 @@ class RowSweeps {
     }
   }
 
-  // Takes beta across a block.
+  // Moves beta back across a block.
   void Backward(int64_t block) const {
     for (int64_t tile = row_.FirstTile(block + 1);
          tile-- > row_.FirstTile(block);) {
@@ -45,7 +73,8 @@ class RowSweeps {
     }
   }
 
-  // Takes beta across a block that Forward kept, and saves its posteriors.
+  // Moves beta back across the block that Forward<true> has just kept, and
+  // saves the block's posteriors.
   void Posteriors(int64_t block, const Value& likelihood) const {
     const bool derivative =
         task_.saving == Saving::kForGradient &&
@@ -67,13 +96,16 @@ class RowSweeps {
         FinishDerivatives(tile, likelihood.mantissa);
         Save(tile, Splat<V>(1));
       } else {
-        // Dividing by the frame's own total cancels the drift of both sweeps.
+        // Each frame's total equals the likelihood, apart from rounding.
+        // Dividing by the total cancels the rounding error that the sweeps have
+        // built up.
         Save(tile, 1 / total);
       }
     }
   }
 
-  // Equation 8, in every lane, once alpha has crossed the last block.
+  // Returns the likelihood (equation 8) in every lane. Alpha must have crossed
+  // the last block.
   Value Likelihood() const {
     const int64_t end = row_.shape.labels;
     Value sum = SplatLane(alpha()[end / kWidth].blank, end % kWidth);
@@ -87,8 +119,9 @@ class RowSweeps {
  private:
   static constexpr int kWidth = kLanes<Real>;
 
-  // Alpha times beta has the frame's emission once in a posterior. Without it,
-  // it is the derivative by that emission, even where the emission is 0.
+  // Which product of alpha and beta the backward sweep computes. kPosterior
+  // includes the frame's emission once. kDerivative leaves the emission out,
+  // which gives the derivative with respect to it, even where it is 0.
   enum class Product { kNone, kPosterior, kDerivative };
 
   int64_t CellOf(int64_t tile_in_block) const {
@@ -108,7 +141,7 @@ class RowSweeps {
     }
   }
 
-  // From [slot][frame] to [frame][position].
+  // Transposes a tile's emissions from [slot][frame] to [frame][position].
   void SpreadEmissions(int64_t tile, Value* emissions) const {
     SpreadPart<&Value::mantissa>(tile, emissions);
     SpreadPart<&Value::exponent>(tile, emissions);
@@ -132,7 +165,7 @@ class RowSweeps {
     }
   }
 
-  // Equations 6 and 7.
+  // Advances alpha across one tile (equations 6 and 7).
   template <bool kKeep, bool kDelayed>
   void ForwardTile(int64_t tile, int64_t cell) const {
     const int64_t begin = row_.BandBegin(tile), end = row_.BandEnd(tile);
@@ -169,8 +202,11 @@ class RowSweeps {
     NormalizeBand(tile, states);
   }
 
-  // Equations 10 and 11. The products of equation 14 replace the mantissas of
-  // the label emissions, and those of the blanks add up in `blanks`.
+  // Moves beta back across one tile (equations 10 and 11). Unless kProduct is
+  // kNone, it also computes each state's product of alpha and beta (equation
+  // 14). A label's product overwrites the mantissa of its emission in the
+  // scratch, and the blanks' products are summed into one vector of `blanks`
+  // per frame.
   template <Product kProduct>
   void BackwardTile(int64_t tile, int64_t cell, const Value& likelihood,
                     V* blanks) const {
@@ -244,7 +280,7 @@ class RowSweeps {
     }
   }
 
-  // For a label that starts in the frame.
+  // The delay penalty's factor for a label that starts in `frame`.
   CTC_INLINE Value DelayFactor(int64_t frame) const {
     const Scaled<Real> factor = row_.delay_factors[frame];
     return {Splat<V>(factor.mantissa), Splat<V>(factor.exponent)};
@@ -299,7 +335,8 @@ class RowSweeps {
     }
   }
 
-  // From [slot][frame] to the saved [frame][slot].
+  // Transposes the slot sums from [slot][frame] to SavedState's [frame][slot],
+  // and multiplies them by `factor`.
   template <class Saved>
   void SaveAs(int64_t tile, V factor) const {
     const int64_t stride = task_.problem->slots;

@@ -4,6 +4,9 @@
 // The exponent is a whole number held in floating point, so a huge one loses
 // digits rather than wrapping around. Mantissas are positive, and may drift
 // from 1 between calls to Normalized.
+//
+// target.inc compiles this file once per instruction set. It needs vector.inc
+// and shuffle.inc.
 
 template <class V>
 struct Scaled {
@@ -11,8 +14,9 @@ struct Scaled {
   V exponent;
 };
 
-// The exponent that stands for 0. It is far below the product of any 2^31
-// unmasked emissions, and 2^31 of it still add up to a finite float.
+// This exponent represents a probability of 0. It is far below the exponent of
+// any product of 2^31 unmasked emissions, and 2^31 times it is still a finite
+// float.
 inline constexpr double kZeroExponent = -1e24;
 
 constexpr bool IsZeroExponent(double exponent) {
@@ -23,7 +27,8 @@ template <class Real>
 struct Format {
   static constexpr int kFractionBits = std::numeric_limits<Real>::digits - 1;
   static constexpr int kBias = std::numeric_limits<Real>::max_exponent - 1;
-  // Adding this leaves a small whole number in the low bits.
+  // Adding kWhole to a small whole number puts that number in the low bits of
+  // the fraction.
   static constexpr Real kWhole = uint64_t{1} << kFractionBits;
 };
 
@@ -33,7 +38,8 @@ CTC_INLINE Value Zero() {
   return {Splat<V>(1), Splat<V>(kZeroExponent)};
 }
 
-// GCC moves whole structs through the stack, in pieces of 16 bytes.
+// Copy and Assign go member by member, because GCC moves whole structs through
+// the stack in pieces of 16 bytes.
 template <class V>
 CTC_INLINE Scaled<V> Copy(const Scaled<V>& x) {
   return {x.mantissa, x.exponent};
@@ -45,7 +51,8 @@ CTC_INLINE void Assign(Scaled<V>* target, Scaled<V> x) {
   target->exponent = x.exponent;
 }
 
-// 2^exponent, or 0 below the normal range. The exponent must not be above it.
+// Returns 2^exponent, or 0 if that is below the normal range. The result must
+// not be above that range.
 template <class V>
 CTC_INLINE V PowerOfTwo(V exponent) {
   using F = Format<Lane<V>>;
@@ -148,8 +155,8 @@ CTC_INLINE V NearestExponent(V x) {
   return MulAdd(x, Splat<V>(1 / kLn2), rounder) - rounder;
 }
 
-// x - n ln(2). The constant comes in parts whose products with n lose nothing:
-// two with FMA, and otherwise several short ones.
+// Returns x - n ln(2). To avoid rounding error in the product, ln(2) is split
+// into parts: two with FMA, and otherwise several with few bits each.
 template <class V>
 CTC_INLINE V MinusLn2Times(V x, V n) {
   constexpr bool kSingle = sizeof(Lane<V>) == 4;
@@ -172,16 +179,18 @@ CTC_INLINE V Exp(V x) {
   return Scale(ExpNearZero(MinusLn2Times(x, n)), n);
 }
 
-// exp(x - peak) for x <= peak, to the last place however small it is.
+// Returns exp(x - peak) for x <= peak, at full precision however small it is. A
+// masked x gives 0.
 template <class V>
 CTC_INLINE Scaled<V> ScaledExp(V x, V peak) {
   const V difference = x - peak;
-  // What that subtraction rounded off (Knuth's two-sum). A difference of -100
-  // loses 4e-6, which over a long path would be most of the gradient's error.
+  // `lost` is the rounding error of that subtraction (Knuth's two-sum). A
+  // difference of -100 loses 4e-6, which over a long path would be most of the
+  // gradient's error.
   const V x_part = difference + peak;
   const V lost = (x - x_part) + ((x_part - difference) - peak);
   const V n = NearestExponent(difference);
-  // The bounds only act where n is too large to be exact.
+  // The clamp has an effect only where n is too large to be exact.
   const V r = Min(Max(MinusLn2Times(difference, n) + lost, Splat<V>(-0.5)),
                   Splat<V>(0.5));
   const auto unmasked = difference >= Splat<V>(kMaskedBelow);

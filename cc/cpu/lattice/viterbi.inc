@@ -1,9 +1,22 @@
-// The forward recurrence with a maximum for its sum (Viterbi), and the way
-// back.
+// Forced alignment of one row: the Viterbi search and its backtrace. The
+// recurrence is alpha's (see row_sweeps.inc) in the log domain, with a maximum
+// in place of each sum:
 //
-// Scores are sums of raw logits in float64. Those are all but exact, so the
-// path is the best one however long it is, and equal paths tie. A vector of
-// positions crosses a whole tile of frames in registers.
+//   to_blank[u] = max(blank[u], label[u-1])
+//   to_label[u] = max(label[u], can_skip[u] ? to_blank[u] : blank[u])
+//   blank[u]    = to_blank[u] + logit(blank)
+//   label[u]    = to_label[u] + logit(labels[u])
+//
+// Which side of each maximum won is a choice; see cc/core/alignment.h. Choices
+// are kept for one block of tiles at a time, and the backtrace recomputes those
+// of earlier blocks from checkpoints.
+//
+// Scores are sums of raw logits in float64. Such sums are almost exact, so the
+// path is the best one however long it is, and equally good paths tie. Each
+// vector of positions stays in registers while it crosses a whole tile.
+//
+// target.inc compiles this file once per instruction set. It needs vector.inc,
+// shuffle.inc, row_frames.inc and row_emissions.inc.
 
 template <class Real>
 class RowAligner {
@@ -24,7 +37,8 @@ class RowAligner {
     choices_ = arena->Take<uint32_t>(block_tiles_ * choice_vectors_ * kWidth);
   }
 
-  // Returns the log-probability. Unless it is finite, nothing is written.
+  // Returns the best path's log-probability. The outputs are written only if it
+  // is finite.
   double Align() {
     const int64_t frames = row_.shape.frames;
     const int64_t count = row_.shape.labels;
@@ -51,6 +65,7 @@ class RowAligner {
  private:
   using V = Vec<Real>;
   static constexpr int kWidth = kLanes<Real>;
+  // The float64 scores of one vector of positions take kParts vectors.
   static constexpr int kPartWidth = kLanes<double>;
   static constexpr int kParts = kWidth / kPartWidth;
   static constexpr double kNoScore = -kInfinity<double>;
@@ -61,7 +76,7 @@ class RowAligner {
   };
 
   struct RawValues {
-    V mantissa;  // The name under which RowEmissions leaves them.
+    V mantissa;  // RowEmissions::Read stores the inputs under this name.
   };
 
   InputKind kind() const { return problem_.options.input_kind; }
@@ -114,7 +129,8 @@ class RowAligner {
     KeepChoices(blocks_ - 1, row_.shape.labels);
   }
 
-  // Crosses a block, as far as it concerns a path that leaves at `position`.
+  // Crosses a block and keeps its choices, but only for the positions that a
+  // path can visit if it leaves the block at `position`.
   void KeepChoices(int64_t block, int64_t position) {
     const int64_t last = position / kWidth;
     first_vector_ = std::max<int64_t>(0, last + 1 - choice_vectors_);
@@ -128,7 +144,8 @@ class RowAligner {
          tile < std::min(row_.tiles, first + block_tiles_); ++tile) {
       ReadTile(tile);
       double blanks[kWidth];
-      Doubles below[kWidth];  // By frame, the labels of the vector before.
+      // For each frame, the label scores of the previous vector of positions.
+      Doubles below[kWidth];
       for (int i = 0; i < kWidth; ++i) {
         blanks[i] = table_[row_.blank_slot].mantissa[i];
         below[i] = Splat<Doubles>(kNoScore);
@@ -141,7 +158,9 @@ class RowAligner {
     }
   }
 
-  // For each frame, a bit for each blank that stays, and above for each label.
+  // Returns vector `v`'s choices in a tile, one word per frame. Bit i is set if
+  // the path stays on lane i's blank, and bit kWidth + i if it stays on its
+  // label.
   uint32_t* ChoicesAt(int64_t tile_in_block, int64_t v) const {
     return choices_ +
            (tile_in_block * choice_vectors_ + v - first_vector_) * kWidth;
@@ -249,12 +268,14 @@ class RowAligner {
   int64_t block_tiles_;
   int64_t blocks_;
   int64_t choice_vectors_;
-  int64_t first_vector_ = 0;  // Of the choices.
+  // `choices_` covers `choice_vectors_` position vectors, from this one on.
+  int64_t first_vector_ = 0;
   Real* scratch_;
-  RawValues* table_;  // Of one tile, by slot.
+  RawValues* table_;  // The current tile's inputs, by slot.
   Scores* scores_;
-  Scores* checkpoints_;  // On entering each block but the last.
-  uint32_t* choices_;    // [tiles of a block, choice vectors, frames of a tile]
+  // The scores on entering each block but the last.
+  Scores* checkpoints_;
+  uint32_t* choices_;  // [tiles of a block, choice vectors, frames of a tile]
 };
 
 template <class Real>

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int32_t kLast = std::numeric_limits<int32_t>::max();
 
-// For items that are nearly in order already.
+// Sorts items that are nearly in order already.
 template <class T>
 void Resort(T* begin, T* end) {
   if (end - begin > 128) return std::sort(begin, end);
@@ -53,7 +53,8 @@ Beam<Real, Trail>::Beam(const BeamOptions& options, int32_t classes,
 template <class Real, class Trail>
 void Beam<Real, Trail>::Begin() {
   trail_.Begin();
-  // No class repeats the blank, so it stands in for the empty prefix's label.
+  // The empty prefix has the blank as its last label, since no extension can
+  // repeat that.
   Resume({{0, 0, kImpossible, blank_}});
 }
 
@@ -77,8 +78,8 @@ void Beam<Real, Trail>::Search() {
   int32_t selected = pruned ? SelectAbove(lowest_favored_score_) : 0;
   if (selected == 1 && frame_.peak.index == blank_) return AddBlank();
 
-  // Where the trail may refuse every class left, the blank keeps the beam
-  // alive.
+  // A restricting trail may forbid every class that passes the threshold. The
+  // blank is then exempt from the threshold, so that the beam does not empty.
   const double blank = frame_.values[blank_] - frame_.peak.value;
   blank_score_ = trail_.restricts() && blank >= kMaskedBelow
                      ? blank
@@ -110,7 +111,8 @@ FrameScores Beam<Real, Trail>::ScoresFor(int32_t place) const {
           Score(prefixes_[place].last, favored)};
 }
 
-// Selects every class with at least this score, and perhaps a few just below.
+// Fills `selected_` with every class that has at least this score, and perhaps
+// a few just below it. Returns their number.
 template <class Real, class Trail>
 int32_t Beam<Real, Trail>::SelectAbove(double score) {
   const double peak = frame_.peak.value;
@@ -121,7 +123,8 @@ int32_t Beam<Real, Trail>::SelectAbove(double score) {
                                  peak + floor - rounding, selected_.data());
 }
 
-// A frame with nothing but the blank, which is most of them in speech.
+// Handles a frame in which only the blank passes the threshold, as in most
+// frames of speech. The prefixes and their order do not change.
 template <class Real, class Trail>
 void Beam<Real, Trail>::AddBlank() {
   if (std::exchange(all_end_in_blank_, true)) return;
@@ -132,8 +135,9 @@ void Beam<Real, Trail>::AddBlank() {
   }
 }
 
-// Offers each prefix unchanged: after a blank, after its last label again, or
-// as an extension of its parent.
+// Makes each prefix a candidate with its labels unchanged. Its new score sums
+// three kinds of path: those that add a blank, those that repeat its last
+// label, and those that reach it from its parent.
 template <class Real, class Trail>
 void Beam<Real, Trail>::CarryPrefixes() {
   const int32_t count = size_;
@@ -176,8 +180,9 @@ void Beam<Real, Trail>::ExtendByOtherClasses(int32_t selected) {
   auto end = std::remove_if(begin, begin + selected, [this](int32_t c) {
     return c == blank_ || c == frame_.peak.index;
   });
-  // Without a bias, a prefix's extensions by its best classes fill the beam on
-  // their own. One more class makes up for the one that repeats its last label.
+  // Without a bias, the `beam_width` best classes give enough extensions to
+  // fill the beam, so no worse class can survive. One extra class is needed
+  // because the class that repeats a prefix's last label scores lower.
   if (const int64_t enough = options_.beam_width + 1;
       !trail_.biased() && end - begin > enough) {
     std::nth_element(begin, begin + enough, end, better);
@@ -188,8 +193,9 @@ void Beam<Real, Trail>::ExtendByOtherClasses(int32_t selected) {
   }
 }
 
-// Offers the new prefixes that end in `c`. Classes must come best first. False
-// once this class, and so every later one, is out of reach.
+// Adds the new prefixes that end in `c` to the candidates. Calls must come best
+// class first. Returns false if not even the best prefix could beat the bar
+// with this class, in which case no later class can either.
 template <class Real, class Trail>
 bool Beam<Real, Trail>::Extend(int32_t c) {
   ranked_.push_back(c);
@@ -198,7 +204,8 @@ bool Beam<Real, Trail>::Extend(int32_t c) {
   const double best_case = trail_.biased() ? score + trail_.Reach() : score;
   Candidate bar = bar_;
   int32_t count = 0;
-  int32_t in_order = 0;  // Of those, the ones that beat all that follow.
+  // How many of the `count` extensions are known to beat all later ones.
+  int32_t in_order = 0;
   int32_t place = 0;
   for (; place < size_; ++place) {
     const Prefix& prefix = prefixes_[place];
@@ -220,7 +227,8 @@ bool Beam<Real, Trail>::Extend(int32_t c) {
       continue;
     }
     run_[count++] = candidate;
-    // Each one takes the room of another of the worst candidates.
+    // Each such extension uses up one place in the beam, so later ones must
+    // beat an old candidate that is one place higher.
     const int32_t rival = width_ - 1 - ++in_order;
     if (rival >= 0 && rival < kept_) bar = std::min(bar, candidates_[rival]);
   }
@@ -237,7 +245,8 @@ bool Beam<Real, Trail>::HasChild(int32_t place, int32_t c) const {
   return false;
 }
 
-// Merges from the back, so that candidates ahead of the run do not move.
+// Merges the first `count` entries of `run_` into the candidates. It works from
+// the back, so candidates that beat the whole run do not move.
 template <class Real, class Trail>
 void Beam<Real, Trail>::MergeRun(int32_t count) {
   Resort(run_.data(), run_.data() + count);

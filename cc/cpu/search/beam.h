@@ -12,9 +12,12 @@
 
 namespace tf_ctc::cpu {
 
-// Each step gives what extending every prefix by every class, merging by sum
-// and keeping the best would give, without visiting what cannot be kept.
-// `Trail` is LabelTrail or TextTrail; see trail.h.
+// A step has the same result as the textbook one, which extends every prefix by
+// every class, sums the probabilities of equal prefixes and keeps the best.
+// However, it never visits extensions that could not be kept.
+//
+// `Trail` is LabelTrail or TextTrail. trail.h describes their interface, and
+// defines place, bias, gain, reach and favored.
 template <class Real, class Trail>
 class Beam {
  public:
@@ -22,13 +25,14 @@ class Beam {
 
   void Begin();
 
-  // Continues from at most `beam_width` prefixes, which the trail holds too.
+  // Continues from at most `beam_width` prefixes. The trail must already hold
+  // the same prefixes.
   void Resume(const std::vector<PrefixScores>& prefixes);
 
   // The frame's peak must be finite.
   void Step(const FrameSummary<Real>& frame);
 
-  // Best first.
+  // Returns the prefixes in the beam, best first.
   std::vector<PrefixScores> Prefixes() const {
     return {prefixes_.begin(), prefixes_.begin() + size_};
   }
@@ -38,14 +42,17 @@ class Beam {
  private:
   using Prefix = PrefixScores;
 
-  // A prefix's children that are in the beam too, as a linked list of places.
+  // Links a prefix, by place, to its parent and to its children in the beam. A
+  // child is linked only if the frame allows its last label.
   struct Family {
     int32_t first_child;
     int32_t next_sibling;
-    int32_t parent;  // If it adds to the prefix in this frame.
+    int32_t parent;
   };
 
-  // The prefix at `source`, extended by `ranked_[rank - 1]` or, at rank 0, not.
+  // A candidate for the next beam. At rank 0 it is the prefix at place
+  // `source`, unchanged. Otherwise it is that prefix extended by the class
+  // `ranked_[rank - 1]`.
   struct Candidate {
     bool operator<(const Candidate& other) const {  // Better comes first.
       if (score != other.score) return score > other.score;
@@ -74,26 +81,31 @@ class Beam {
   const int32_t width_;
   const int32_t classes_;
   const int32_t blank_;
-  const double lowest_score_;          // Of a class that is not skipped,
-  const double lowest_favored_score_;  // and of one that the trail favors.
+  // Classes that score below this, relative to the frame's peak, are skipped.
+  const double lowest_score_;
+  // The same limit for classes that the trail favors.
+  const double lowest_favored_score_;
   const TypedKernels<Real>& kernels_;
   const LogAdder& log_add_;
 
   Trail trail_;
-  std::vector<Prefix> prefixes_;  // The first `size_`, best first.
+  std::vector<Prefix> prefixes_;  // The first `size_` are the beam, best first.
   int32_t size_ = 0;
   bool all_end_in_blank_ = false;
 
-  // Only within a step.
+  // The members below are meaningful only within a step.
   FrameSummary<Real> frame_ = {};
   double blank_score_ = 0;
-  Candidate bar_ = {};  // What a candidate has to beat.
+  Candidate bar_ = {};  // A candidate must beat this bar to be kept.
+  // By place, each prefix's scores after this frame if it is not extended.
   std::vector<Prefix> carried_;
   std::vector<Prefix> next_;
   std::vector<Family> families_;
-  std::vector<Candidate> candidates_;  // The first `kept_`, best first.
+  // The first `kept_` are the best candidates so far, best first.
+  std::vector<Candidate> candidates_;
   int32_t kept_ = 0;
-  std::vector<Candidate> run_;  // One class's extensions.
+  std::vector<Candidate> run_;  // The extensions by the current class.
+  // The classes that are worth trying, and those tried so far, best first.
   std::vector<int32_t> selected_;
   std::vector<int32_t> ranked_;
 };

@@ -1,6 +1,11 @@
-// What the decoders ask of a frame.
+// The decoders' per-frame kernels. They find a frame's peak (its largest
+// value), its softmax sum, and its classes above a cutoff.
+//
+// target.inc compiles this file once per instruction set. It needs vector.inc,
+// shuffle.inc, convert.inc and frame.inc.
 
-// One pass over memory: each lane keeps its best value and where it was.
+// Finds the peak in one pass: each lane tracks its best value and where that
+// value was. It prefetches `upcoming` as FrameSum does.
 template <class Real>
 CTC_INLINE FramePeak FindPeak(const Real* values, int64_t count,
                               const char* upcoming, int64_t upcoming_size) {

@@ -12,8 +12,9 @@
 
 namespace tf_ctc::cpu {
 
-// Small frames are summarised several at a time. Their long chains of
-// arithmetic then overlap, which the search's branches would prevent.
+// Small frames are summarised several at a time, so that the CPU can overlap
+// their long dependency chains. The search's branches would prevent that if
+// they came between the frames.
 template <class Real>
 class FrameReader {
  public:

@@ -10,8 +10,8 @@
 
 namespace tf_ctc::cpu {
 
-// One hypothesis a row, scored by minus the sum of its frames' largest values.
-// A row with a NaN has no labels and a NaN score.
+// Returns one hypothesis per row, scored by minus the sum of its frames'
+// largest values. A row with a NaN has no labels and a NaN score.
 std::vector<Hypothesis> DecodeGreedy(const Emissions& emissions,
                                      const GreedyOptions& options,
                                      const ThreadPool& pool);

@@ -10,8 +10,8 @@
 
 namespace tf_ctc::cpu {
 
-// Returns [B, top_paths] hypotheses, best first. Missing ones score -inf, and
-// those of a row with bad values NaN.
+// Returns [B, top_paths] hypotheses, best first. If a row has fewer, the rest
+// score -inf. All hypotheses of a row with bad values score NaN.
 std::vector<Hypothesis> DecodeBeam(const Emissions& emissions,
                                    const BeamOptions& options,
                                    const ThreadPool& pool);

@@ -10,7 +10,7 @@
 
 namespace tf_ctc::cpu {
 
-// See trail.h for the calls.
+// trail.h describes the interface. This trail adds no bias.
 class LabelTrail {
  public:
   explicit LabelTrail(int32_t width) : marks_(width), next_(width) {}
@@ -73,9 +73,10 @@ class LabelTrail {
  private:
   static_assert(PrefixTree::kNone == kNoPlace);
 
+  // Where the prefix at one place of the beam is in the tree.
   struct Mark {
     int32_t node;
-    int32_t parent;  // The node's, copied to be at hand.
+    int32_t parent;  // The node's parent, copied here to save a lookup.
   };
 
   bool Keep(Mark mark) {

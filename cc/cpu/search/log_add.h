@@ -8,9 +8,10 @@
 
 namespace tf_ctc::cpu {
 
-// log(1 + exp(-d)) by its Taylor series around the nearest point of a grid.
-// Every derivative is a polynomial in the first, so a point stores two numbers.
-// The error is below 1e-14.
+// Evaluates log(1 + exp(-d)), where d = |a - b|, by its Taylor series around
+// the nearest point of a grid. Every higher derivative is a polynomial in the
+// first, so a point stores only the value and the slope. The error is below
+// 1e-14.
 class LogAdder {
  public:
   static const LogAdder& Get() {

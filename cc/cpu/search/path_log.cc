@@ -17,7 +17,7 @@ void PathLog::Reset(Span<PathEntry> inherited, int64_t size_after_compacting) {
 }
 
 void PathLog::Compact(const std::vector<int32_t*>& links) {
-  // A link that points forward stays wrong, for Trace to report.
+  // An invalid link is renumbered to kBroken, so that Trace still reports it.
   constexpr int32_t kBroken = kNoEntry - 1;
   constexpr int32_t kLive = 0;
   const int32_t count = size();

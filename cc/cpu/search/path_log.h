@@ -18,11 +18,16 @@ struct PathEntry {
   int32_t label;
   int32_t start;
   int32_t end;
-  float probabilities;  // The sum over its frames.
+  float probabilities;  // The token's probability, summed over its frames.
 };
 
-// A stream's step appends to the entries that it inherits, and reads them only
-// to compact. Links from outside are followed with care: they are not checked.
+// An append-only store of tokens. Each entry links to the token before it, so
+// paths share their common beginnings.
+//
+// In streaming, each step inherits the entries of the earlier steps and adds
+// its own. It reads the inherited entries only to compact them. They come from
+// the caller and are not validated up front, so Compact and Trace check every
+// link that they follow.
 class PathLog {
  public:
   // `inherited` must outlive its use here.
@@ -31,7 +36,7 @@ class PathLog {
   int64_t size() const { return inherited_.size() + added_.size(); }
   int64_t size_after_compacting() const { return size_after_compacting_; }
 
-  // The entries are these bytes, followed by those.
+  // The whole log is `inherited()` followed by `added()`.
   std::string_view inherited() const { return inherited_.bytes(); }
   const std::vector<PathEntry>& added() const { return added_; }
 
@@ -40,15 +45,17 @@ class PathLog {
     return size() - 1;
   }
 
-  // Whether enough entries are new for Compact to cost O(1) for each.
+  // Whether the log has grown enough for Compact to cost O(1) per new entry.
   bool NeedsCompacting() const {
     return size() > 2 * size_after_compacting_ + kSpareEntries;
   }
 
-  // Drops every entry that none of `links` leads to, and renumbers those.
+  // Drops every entry that cannot be reached from `links`, and updates `links`
+  // to the new entry numbers.
   void Compact(const std::vector<int32_t*>& links);
 
-  // The tokens up to `last`. False if a link or a label is out of range.
+  // Fills `tokens` with the path that ends in `last`, in time order. Returns
+  // false if a link or a label is out of range.
   bool Trace(PathEntry last, int32_t classes,
              std::vector<TimedToken>* tokens) const;
 

@@ -1,4 +1,4 @@
-// The label sequences of a beam, sharing their common starts.
+// A trie of the label sequences in a beam.
 #ifndef CC_CPU_SEARCH_PREFIX_TREE_H_
 #define CC_CPU_SEARCH_PREFIX_TREE_H_
 
@@ -9,8 +9,8 @@
 namespace tf_ctc::cpu {
 
 // A sequence has exactly one node, so comparing nodes compares sequences. That
-// holds also for a prefix that leaves the beam and returns while a longer one
-// stays.
+// holds even if a prefix leaves the beam and later returns, while one of its
+// descendants stays in the beam.
 class PrefixTree {
  public:
   static constexpr int32_t kRoot = 0;
@@ -21,7 +21,7 @@ class PrefixTree {
     int32_t label = kNone;
     int32_t first_child = kNone;
     int32_t next_sibling = kNone;
-    int32_t place = kNone;  // In the beam.
+    int32_t place = kNone;  // The index in the beam, if it is there.
   };
 
   PrefixTree() { Clear(); }
@@ -30,7 +30,7 @@ class PrefixTree {
 
   Node& operator[](int32_t node) { return nodes_[node]; }
 
-  // Finds or adds the node.
+  // Returns the child of `parent` with this label, adding it if necessary.
   int32_t Child(int32_t parent, int32_t label) {
     for (int32_t child = nodes_[parent].first_child; child != kNone;
          child = nodes_[child].next_sibling) {
@@ -41,11 +41,11 @@ class PrefixTree {
 
   std::vector<int32_t> Labels(int32_t node) const;
 
-  // Whether enough nodes are new for Compact to cost O(1) for each.
+  // Whether enough nodes have been added for Compact to cost O(1) per new node.
   bool NeedsCompacting() const { return nodes_.size() > compact_at_; }
 
-  // Drops every node that leads to none with a place. Returns each old node's
-  // new number, valid until the next call.
+  // Drops every node that is neither in the beam nor an ancestor of one that
+  // is. Returns each old node's new number, valid until the next call.
   const std::vector<int32_t>& Compact();
 
  private:

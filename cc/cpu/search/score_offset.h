@@ -1,5 +1,5 @@
-// What turns a beam's scores, which are relative to the frames' peaks, into
-// log-probabilities.
+// A beam's scores are relative to each frame's peak, its largest value. This
+// accumulates the offset that turns them into log-probabilities.
 #ifndef CC_CPU_SEARCH_SCORE_OFFSET_H_
 #define CC_CPU_SEARCH_SCORE_OFFSET_H_
 
@@ -14,7 +14,8 @@ namespace tf_ctc::cpu {
 
 class ScoreOffset {
  public:
-  // Returns whether a beam can take the frame.
+  // Adds a frame to the offset. Returns false if the frame's peak is not
+  // finite, in which case the beam must skip the frame.
   template <class Real>
   bool Add(const FrameSummary<Real>& frame, Normalize normalize) {
     const double peak = frame.peak.value;
@@ -36,7 +37,8 @@ class ScoreOffset {
 
  private:
   double log_part_ = 0;
-  double sums_ = 1;  // A product saves a logarithm for each frame.
+  // The product of the frames' softmax sums, which saves a logarithm per frame.
+  double sums_ = 1;
 };
 
 }  // namespace tf_ctc::cpu

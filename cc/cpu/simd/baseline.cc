@@ -1,4 +1,5 @@
-// The kernels for what every CPU of the architecture has: SSE2 or NEON.
+// The kernels for the instruction set that every CPU of the architecture has:
+// SSE2 or NEON.
 #define CTC_SIMD_NAMESPACE baseline
 #define CTC_SIMD_BYTES 16
 #if defined(__aarch64__)

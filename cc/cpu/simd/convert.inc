@@ -1,5 +1,9 @@
-// Reads and writes frames of any dtype. A narrower one passes through a scratch
-// frame that stays in the cache, so the arithmetic is compiled only per `Real`.
+// Reads and writes frames of any dtype. A dtype narrower than `Real` is
+// converted through a scratch frame that stays in the cache, so the arithmetic
+// is compiled only for float and double.
+//
+// target.inc compiles this file once per instruction set. It needs vector.inc
+// and cc/core/half.inc.
 
 using Halves = Vec<uint16_t, CTC_SIMD_BYTES / 2>;
 using Words = Vec<uint32_t>;
@@ -31,7 +35,8 @@ CTC_INLINE Halves Narrow(Floats values, DType dtype) {
 #endif
 }
 
-// Converts `count` values to `dtype`, or from it.
+// ConvertFrom and ConvertTo convert `count` values from and to `dtype`. The
+// last vector overlaps the one before it, which avoids a scalar tail.
 template <class Real>
 void ConvertFrom(DType dtype, const char* source, int64_t count, Real* target) {
   constexpr int kWidth = kLanes<float>;

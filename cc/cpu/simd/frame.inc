@@ -1,4 +1,7 @@
 // Reductions over the classes of one frame.
+//
+// target.inc compiles this file once per instruction set. It needs vector.inc,
+// shuffle.inc and scaled.inc.
 
 CTC_INLINE void Prefetch(const void* address) {
   __builtin_prefetch(address, /*rw=*/0, /*locality=*/2);
@@ -9,7 +12,7 @@ CTC_INLINE void PrefetchBytes(const char* begin, int64_t bytes) {
   Prefetch(begin + bytes - 1);
 }
 
-// The largest value, in every lane. NaNs are passed over.
+// Returns the frame's largest value in every lane, ignoring NaNs.
 template <class Real>
 CTC_INLINE Vec<Real> FrameMax(const Real* values, int64_t count) {
   constexpr int kWidth = kLanes<Real>;
@@ -26,8 +29,9 @@ CTC_INLINE Vec<Real> FrameMax(const Real* values, int64_t count) {
   return MaxOfLanes(Max(Max(a, b), Max(c, d)));
 }
 
-// A value's share of its frame's sum. Only logits need the sum itself; for
-// every kind it is NaN if the frame is bad.
+// Returns one value's term in its frame's sum: exp(x - peak) for logits, and 0
+// for other inputs, which are not normalised. For every kind of input, an
+// invalid value makes the frame's sum NaN.
 template <InputKind kKind, class V>
 CTC_INLINE V SumTerm(V x, V peak) {
   using Real = Lane<V>;
@@ -43,8 +47,8 @@ template <InputKind kKind, class Real>
 CTC_INLINE Real FrameSum(const Real* values, int64_t count, Vec<Real> peak,
                          const char* upcoming, int64_t upcoming_size) {
   constexpr int kWidth = kLanes<Real>;
-  // Short runs, joined by Kahan's method, keep the rounding error from growing
-  // with the count.
+  // Summing short runs, and adding those up by Kahan summation, keeps the
+  // rounding error from growing with the count.
   constexpr int64_t kRun = 32 * kWidth;
   const int64_t whole = count / kWidth * kWidth;
   Vec<Real> total = {};

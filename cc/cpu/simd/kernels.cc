@@ -8,7 +8,8 @@ namespace {
 std::vector<const Kernels*> DetectKernels() {
   std::vector<const Kernels*> found;
 #if defined(__x86_64__)
-  // Every CPU with AVX2 and FMA has F16C, which Clang cannot ask about.
+  // Every CPU with AVX2 and FMA also has F16C, which Clang's
+  // __builtin_cpu_supports cannot test for.
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     if (__builtin_cpu_supports("avx512f") &&
         __builtin_cpu_supports("avx512dq") &&

@@ -14,12 +14,13 @@
 
 namespace tf_ctc::cpu {
 
-// The forward variables of a block of tiles are kept, and should stay in the L2
-// cache. Recomputing the other blocks from checkpoints is faster than fetching
-// them from memory, and bounds the workspace.
+// The loss works through a row in blocks of consecutive frames, and keeps alpha
+// for one block at a time. This is a block's target size, chosen to stay in the
+// L2 cache. Recomputing the other blocks from checkpoints is faster than
+// fetching them from memory, and bounds the workspace.
 inline constexpr int64_t kBlockBytes = 256 << 10;
 
-// All that the size of a row's workspace depends on.
+// Everything that determines the size of a row's workspace.
 struct RowShape {
   static RowShape Of(const LossProblem& problem, int64_t row) {
     return {problem.lengths[row], problem.labels.length(row),
@@ -31,8 +32,9 @@ struct RowShape {
   int64_t labels;
   int64_t classes;
   bool slots_are_classes;
+  // Whether there is a delay penalty.
   bool delayed;
-  int team = 1;  // Threads that share the row.
+  int team = 1;  // How many threads work on the row together.
   int64_t block_bytes = kBlockBytes;
 };
 
@@ -41,7 +43,8 @@ struct AlignTask {
   int64_t row;
   RowShape shape;
   int64_t choice_bytes;
-  AlignmentOutputs outputs;  // Filled as for a row without an alignment.
+  // The caller has filled these as for a row without an alignment.
+  AlignmentOutputs outputs;
   char* workspace;
 };
 
@@ -53,7 +56,8 @@ struct RowTask {
   SavedState saved;
   char* workspace;
   const ThreadPool* pool;
-  const void* direction;  // Like the logits; only for tangents.
+  // Only for `solve_tangents`. It has the logits' layout and dtype.
+  const void* direction;
 };
 
 // Asks for `weights[row] * (softmax - posterior)` in the logits' layout.
@@ -71,38 +75,42 @@ struct FramePeak {
   int32_t index;  // The lowest class with that value.
 };
 
-// One frame, as a beam search reads it.
+// One frame as a beam search reads it. Its peak is its largest value.
 template <class Real>
 struct FrameSummary {
   const Real* values;
   FramePeak peak;
-  Real sum;  // Of exp(value - peak), if asked for.
+  Real sum;  // The sum of exp(value - peak), or 1 without `with_sum`.
 };
 
-// `Real` is the type of the arithmetic. `scratch` holds a frame of them.
+// `Real` is the type of the arithmetic. Unless noted, `scratch` has room for
+// one frame of `Real`. The span numbers are those of Spans, in parallel.h.
 template <class Real>
 struct TypedKernels {
   int64_t (*row_workspace_bytes)(const RowShape& shape);
-  // The row's loss: +inf if infeasible, NaN if it has bad values, and nothing
-  // if `Real` is too narrow for it.
+  // Returns the row's loss: +inf if the row is infeasible, NaN if it has bad
+  // values, and nullopt if it has to be solved again in float64.
   std::optional<double> (*solve_row)(const RowTask& task);
   void (*write_gradient)(const GradientTask& task, int64_t first_span,
                          int64_t last_span, Real* scratch);
-  // The saved posteriors are their tangents, and `scratch` holds three frames.
+  // Here `task.saved.posteriors` holds the output of `solve_tangents`, and
+  // `scratch` has room for three frames.
   void (*write_hessian_product)(const GradientTask& task, int64_t first_span,
                                 int64_t last_span, Real* scratch);
   int64_t (*align_workspace_bytes)(const AlignTask& task);
-  double (*align_row)(const AlignTask& task);  // The log-probability.
-  // Fills `peaks`, which is [B, T], for the real frames in the spans.
-  // With `softmax`, their values are log-probabilities.
+  // Returns the best path's log-probability.
+  double (*align_row)(const AlignTask& task);
+  // Fills `peaks`, which is [B, T], for the frames in the spans that are not
+  // padding. With `softmax`, the peaks' values are log-probabilities.
   void (*find_peaks)(const Emissions& emissions, bool softmax,
                      int64_t first_span, int64_t last_span, Real* scratch,
                      FramePeak* peaks);
-  // Here `scratch` holds `count` frames.
+  // Summarises `count` frames of a row. `scratch` has room for all of them.
   void (*summarize_frames)(const Emissions& emissions, int64_t row,
                            int64_t first, int count, bool with_sum,
                            Real* scratch, FrameSummary<Real>* summaries);
-  // Lists the classes whose value is at least `cutoff`, and counts them.
+  // Writes the classes whose value is at least `cutoff` to `selected`, and
+  // returns their number.
   int32_t (*select_classes)(const Real* values, int32_t classes, Real cutoff,
                             int32_t* selected);
 };
@@ -120,8 +128,9 @@ struct Kernels {
   const char* name;
   TypedKernels<float> float32;
   TypedKernels<double> float64;
-  // As `solve_row`, but saves the posteriors' derivatives along the direction.
-  // They are differences of long sums, so they are always made in float64.
+  // Like `solve_row`, but saves tangents: the posteriors' derivatives along
+  // `task.direction`. Tangents are differences of long sums, so they are always
+  // computed in float64.
   int64_t (*tangent_workspace_bytes)(const RowShape& shape);
   std::optional<double> (*solve_tangents)(const RowTask& task);
 };
@@ -132,10 +141,12 @@ const std::vector<const Kernels*>& SupportedKernels();
 // The fastest build, unless UseKernels chose another.
 const Kernels& ActiveKernels();
 
-// For tests and benchmarks. False if this CPU cannot run `name`.
+// Selects a build, for tests and benchmarks. Returns false if this CPU cannot
+// run the build called `name`.
 bool UseKernels(std::string_view name);
 
-// Defined by the file of each name. On AArch64 the baseline is NEON.
+// Each is defined in the .cc file named after its namespace. On AArch64 the
+// baseline is NEON.
 namespace baseline {
 extern const Kernels kKernels;
 }

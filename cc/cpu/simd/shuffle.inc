@@ -1,5 +1,8 @@
-// Moves between lanes. A pattern's `Source(i)` is the lane of `a`, or past the
-// end of `a` the lane of `b`, that goes to lane i.
+// Shuffles, reductions across lanes, and transposes. In a shuffle pattern,
+// `Source(i)` is the input lane that goes to output lane i, counting the lanes
+// of `a` and then those of `b`.
+//
+// target.inc compiles this file once per instruction set. It needs vector.inc.
 
 template <class Pattern, class V, size_t... kIndex>
 CTC_INLINE V Shuffle(V a, V b, std::index_sequence<kIndex...>) {
@@ -20,7 +23,7 @@ struct Window {
   static constexpr int Source(int i) { return kFirst + i; }
 };
 
-// The lanes of `a` then `b`, from `kFirst` on.
+// Concatenates `a` and `b`, and returns one vector from lane `kFirst` on.
 template <int kFirst, class V>
 CTC_INLINE V Slide(V a, V b) {
   // Compilers find the two-instruction AVX2 form only for integers.
@@ -47,8 +50,9 @@ CTC_INLINE V SumOfLanes(V x) {
   return x;
 }
 
-// Within each run of `kRun` lanes, alternates units from one half of `a` and
-// the same half of `b`.
+// Divides a vector into runs of `kRun` lanes, and a run into units of `kUnit`
+// lanes. Within each run, the pattern interleaves units of `a` and `b`, taken
+// from the run's lower half (kHalf = 0) or its upper half (kHalf = 1).
 template <int kWidth, int kRun, int kUnit, int kHalf>
 struct Zip {
   static constexpr int Source(int i) {
@@ -58,7 +62,8 @@ struct Zip {
   }
 };
 
-// Transposes the units in each run, among rows that are `kUnit` apart.
+// Within each run, transposes the square matrix of units that is formed by
+// every `kUnit`-th row.
 template <int kRun, int kUnit, class V>
 CTC_INLINE void TransposeUnits(V* rows) {
   constexpr int kWidth = kLanes<Lane<V>>;

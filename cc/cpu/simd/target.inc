@@ -1,4 +1,6 @@
-// Builds the kernels for the instruction set that the including file names.
+// Builds the kernels for one instruction set. The including file selects it by
+// defining CTC_SIMD_NAMESPACE, CTC_SIMD_NAME, CTC_SIMD_BYTES and, unless it is
+// the baseline, CTC_SIMD_FEATURES.
 //
 // The instruction set is switched on by a pragma, after every shared header.
 // With a compiler flag instead, shared inline functions would be built with it
@@ -48,7 +50,7 @@ CTC_PRAGMA(GCC target(CTC_SIMD_FEATURES))
 namespace tf_ctc::cpu::CTC_SIMD_NAMESPACE {
 namespace {
 
-// Each file builds on the ones before it.
+// The order matters. Each file says at its top which earlier ones it needs.
 // clang-format off
 #include "cc/cpu/simd/vector.inc"
 #include "cc/cpu/simd/shuffle.inc"

@@ -1,5 +1,8 @@
-// Vectors of the target's width, on the compiler's vector extensions, with
-// intrinsics for what those cannot say.
+// Vectors of the instruction set's width. They use the compiler's vector
+// extensions, and intrinsics for what the extensions cannot express.
+//
+// target.inc compiles this file once per instruction set. It needs no other
+// .inc file.
 
 template <class T, int kBytes>
 struct VectorType {
@@ -15,7 +18,7 @@ using Lane = std::decay_t<decltype(std::declval<V>()[0])>;
 template <class Real>
 inline constexpr int kLanes = CTC_SIMD_BYTES / sizeof(Real);
 
-// Integers as wide as the lanes of V. Comparisons give these.
+// Integer vectors with lanes as wide as those of V. Comparisons return Signed.
 template <class V>
 using Signed = Vec<std::conditional_t<sizeof(Lane<V>) == 4, int32_t, int64_t>>;
 template <class V>
@@ -76,8 +79,8 @@ CTC_INLINE V Min(V a, V b) {
 }
 #endif
 
-// a * b + c. The build forbids the compiler to fuse on its own, so that a value
-// rounds alike wherever its code is inlined.
+// MulAdd is a * b + c, fused if kHasFma. The build forbids the compiler to fuse
+// on its own, so that an expression rounds the same wherever it is inlined.
 #if defined(__aarch64__)
 inline constexpr bool kHasFma = true;
 CTC_INLINE Floats MulAdd(Floats a, Floats b, Floats c) {
@@ -114,7 +117,8 @@ CTC_INLINE Signed<V> FirstLanes(int count) {
          Splat<Signed<V>>(count);
 }
 
-// LoadFirst and StoreFirst touch only `count` elements, at most a vector's.
+// LoadFirst and StoreFirst access only the first `count` elements in memory.
+// `count` must not exceed the number of lanes.
 template <class Real>
 CTC_INLINE Vec<Real> LoadFirst(const Real* source, int count, Real fill) {
   using V = Vec<Real>;

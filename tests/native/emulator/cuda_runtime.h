@@ -40,15 +40,17 @@ namespace emulator {
 using Site = std::pair<const char*, int>;
 
 // Runs the blocks one after another, in random order. Each thread is a fiber.
-// Warps take turns at random and run as far as their barriers let them, as do
-// the lanes of a warp between its exchanges. Shared memory starts as NaN.
+// Warps take turns in random order, and each runs until its next barrier.
+// Within a warp, lanes likewise run in random order from one exchange (a
+// shuffle or a ballot) to the next. Shared memory starts as NaN.
 cudaError_t Launch(unsigned blocks, unsigned threads, size_t shared_bytes,
                    const std::function<void()>& kernel);
 
 void* SharedMemory();
 void Barrier(Site site, bool whole_block);
 
-// Gives this lane's value to the warp, and returns all 32 lanes'.
+// Publishes this lane's value to its warp, and returns the values of all 32
+// lanes.
 const uint64_t* Exchange(uint64_t value);
 
 struct Controls {

@@ -1,4 +1,5 @@
-// What XLA gives a handler on a GPU, for running the CUDA handlers on its CPU.
+// Stand-ins for the stream and the scratch allocator that XLA gives a handler
+// on a GPU, so that the CUDA handlers can run on XLA's CPU backend.
 #ifndef TESTS_NATIVE_EMULATOR_EMULATED_FFI_H_
 #define TESTS_NATIVE_EMULATOR_EMULATED_FFI_H_
 

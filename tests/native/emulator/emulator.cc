@@ -10,8 +10,8 @@
 
 dim3 threadIdx, blockIdx, blockDim;
 
-// Saves the registers that a call preserves, and goes on with another stack.
-// swapcontext would make a system call for each of millions of switches.
+// Switches fibers: saves the callee-saved registers, and continues on another
+// stack. swapcontext would make a system call for each of millions of switches.
 extern "C" void EmulatorSwitch(void** saved_stack, void* next_stack);
 #if defined(__x86_64__)
 constexpr int kFrameWords = 8, kReturnWord = 6;
@@ -41,7 +41,7 @@ EmulatorSwitch:
 .popsection)");
 #endif
 
-// The sanitizer's own fake stacks cannot follow the fibers.
+// AddressSanitizer's fake stacks cannot follow the switches between fibers.
 extern "C" __attribute__((visibility("default"))) const char*
 __asan_default_options() {
   return "detect_stack_use_after_return=0";
@@ -55,8 +55,8 @@ namespace {
 
 constexpr unsigned kWarp = 32, kMaxThreads = 1024;
 constexpr size_t kMaxSharedBytes = 48 << 10;
-constexpr size_t kStackWords =
-    8200;  // Not a power of two, to spare the caches.
+// This is not a power of two, so that the stacks map to different cache sets.
+constexpr size_t kStackWords = 8200;
 
 enum class State { kInWarp, kAtBarrier, kDone };
 
@@ -67,8 +67,9 @@ struct Fiber {
 };
 
 Fiber fibers[kMaxThreads];
-uint64_t mailboxes[2][kMaxThreads];  // In turns, as a lane may be one exchange
-                                     // ahead.
+// Exchanges alternate between two buffers, because a lane may be one exchange
+// ahead of the others.
+uint64_t mailboxes[2][kMaxThreads];
 void* scheduler_stack;
 void* shared_memory;
 const std::function<void()>* current_kernel;
@@ -86,13 +87,14 @@ void Yield(State state) {
   EmulatorSwitch(&fiber.stack, scheduler_stack);
 }
 
-// Never returns, so it must leave no sanitizer marks on the stack.
+// This function never returns, so AddressSanitizer must not poison its stack
+// frame: nothing would undo that before the stack is reused.
 __attribute__((no_sanitize("address"))) void StartThread() {
   (*current_kernel)();
   Yield(State::kDone);
 }
 
-// Until the warp ends or reaches a block's barrier.
+// Runs a warp until it ends or reaches a __syncthreads().
 State RunWarp(unsigned warp) {
   while (true) {
     // An odd step visits every lane.

@@ -1,4 +1,5 @@
-// Arguments of any value are refused, or every kernel runs on them.
+// Fuzzes the CPU kernels' arguments. Either validation refuses them, or every
+// kernel must run on them without crashing.
 
 #include "cc/cpu/lattice/align.h"
 #include "cc/cpu/lattice/loss.h"
@@ -10,7 +11,8 @@
 namespace tf_ctc::testing {
 namespace {
 
-// Mostly just within and just outside [0, limit].
+// Returns values that are mostly in [0, limit] or just outside it, and
+// occasionally any int64.
 std::vector<int64_t> Indices(FuzzedDataProvider* input, int64_t count,
                              int limit) {
   std::vector<int64_t> values(count);
@@ -88,7 +90,7 @@ void Run(FuzzedDataProvider* input) {
   (void)SparseRowLengths(labels.data(), labels.size() / 2, rows, width,
                          counts.data());
 
-  // Plain values, with any bits here and there.
+  // The logits are ordinary numbers, with a few bytes overwritten at random.
   std::string values(layout.bytes(), 0);
   for (int64_t i = 0; i < layout.bytes() / SizeOf(layout.dtype); ++i) {
     StoreScalar(values.data(), layout.dtype, i, i * 7 % 11 / 4.0);

@@ -11,7 +11,8 @@
 
 namespace tf_ctc::testing {
 
-// Edits valid bytes, since a fuzzer would never find a format's magic numbers.
+// Corrupts valid bytes in a few places. Starting from nothing, a fuzzer would
+// never find a format's magic numbers.
 inline void Edit(FuzzedDataProvider* input, std::string* bytes) {
   for (int edits = input->ConsumeIntegralInRange(0, 6); edits > 0; --edits) {
     if (bytes->empty()) return;
@@ -27,7 +28,8 @@ inline void Edit(FuzzedDataProvider* input, std::string* bytes) {
   }
 }
 
-// Any outcome will do, as long as there is one.
+// Reads and advances the streams. Errors are acceptable; crashes and hangs are
+// not.
 inline void Decode(const TextFixture& fixture, std::vector<Stream> streams,
                    int frames) {
   static const Batch batch = TextFixture::Speech(1, 1, 200);
