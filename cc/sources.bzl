@@ -46,11 +46,15 @@ SOURCES = {
         "simd/kernels.cc",
     ],
     "cuda": [
-        "loss.cu",
         "align.cu",
         "beam.cu",
         "greedy.cu",
+        "loss.cu",
         "runtime.cu",
+    ],
+    "ops": [
+        "lattice.cc",
+        "search.cc",
     ],
     "capi": [
         "ctc.cc",
@@ -58,18 +62,16 @@ SOURCES = {
     ],
     "xla": [
         "arguments.cc",
-        "cpu_handlers.cc",
-        "cuda_handlers.cc",
+        "handlers.cc",
     ],
     "tf": [
-        "decoder_kernels.cc",
         "gpu_kernels.cc",
         "hooks.cc",
-        "loss_kernels.cc",
-        "op_definitions.cc",
-        "text_kernels.cc",
-        "text_op_definitions.cc",
-        "text_search_kernels.cc",
+        "lattice_ops.cc",
+        "search_ops.cc",
+        "table_ops.cc",
+        "text_search_ops.cc",
+        "vocabulary_ops.cc",
         "xla_kernels.cc",
     ],
 }

@@ -48,8 +48,8 @@ git_url() {
 
 # Needs g++-aarch64-linux-gnu and qemu-user.
 neon() {
-  make -C "$root" -f tools/native_checks.mk --silent --jobs "$(nproc)" OUT="$work/neon" \
-    CXX=aarch64-linux-gnu-g++ FLAGS="-O2 -static" "$work"/neon/{cpu,text}_test
+  CXX=aarch64-linux-gnu-g++ python3 -B "$root/tools/packaging/build_native_tests.py" neon \
+    cpu_test text_test --flags="-O2 -static"
   qemu-aarch64 neon/cpu_test
   qemu-aarch64 neon/text_test
 }

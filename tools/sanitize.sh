@@ -10,12 +10,12 @@ targets=(arguments stream_state tables arpa)
 build() {
   local kind=$1 flags=$2
   shift 2
-  make -f tools/native_checks.mk --silent --jobs "$(nproc)" OUT="$out/$kind" \
-    CXX="${CLANG:-clang++}" FLAGS="-O1 -gline-tables-only $flags" "${@/#/$out/$kind/}"
+  CXX=${CLANG:-clang++} python3 -B tools/packaging/build_native_tests.py "$out/$kind" "$@" \
+    --flags="-O1 -gline-tables-only $flags"
 }
 
 build address "-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all" \
-  cpu_test text_test "${targets[@]/#/fuzz_}"
+  cpu_test text_test "${targets[@]/#/fuzz/}"
 build thread -fsanitize=thread cpu_test text_test
 # TSan cannot cope with every kernel's address randomisation.
 printf '%s\n' "$out"/{address,thread}/{cpu,text}_test |

@@ -9,6 +9,7 @@ cc_layer(
         "//cc/core",
         "//cc/cpu",
         "//cc/cuda",
+        "//cc/ops",
     ],
     alwayslink = True,
 )

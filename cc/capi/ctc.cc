@@ -1,17 +1,14 @@
 #include "cc/capi/ctc.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
-#include <new>
+#include <cstring>
 #include <vector>
 
 #include "cc/capi/threads.h"
 #include "cc/core/arena.h"
-#include "cc/cpu/lattice/loss.h"
-
-#ifdef CTC_WITH_CUDA
-#include "cc/cuda/loss.h"
-#endif
+#include "cc/ops/lattice.h"
 
 namespace tf_ctc::capi {
 namespace {
@@ -32,7 +29,7 @@ struct Call {
   void* workspace = nullptr;
 };
 
-Status MakeProblem(const Call& call, LossProblem* problem) {
+Status Prepare(const Call& call, ops::Lattice* lattice) {
   const int batch = call.batch;
   if (!call.label_lengths || !call.input_lengths || batch < 1 ||
       call.options.blank_label < 0 ||
@@ -54,54 +51,43 @@ Status MakeProblem(const Call& call, LossProblem* problem) {
   }
   LossOptions options;
   options.blank_index = call.options.blank_label;
-  options.on_infeasible = OnInfeasible::kZero;
-  return CheckLoss(
+  return lattice->Prepare(
       {FrameLayout::Of(call.dtype, frames, batch, call.classes, true),
        call.activations},
       {IndexView(labels.data(), labels.size()), batch, width,
        IndexView(call.label_lengths, batch)},
-      IndexView(call.input_lengths, batch), options, problem);
+      IndexView(call.input_lengths, batch), options);
 }
 
-Status RunOnCpu(const Call& call, const LossProblem& problem, Saving saving,
-                SavedState saved, Arena* arena) {
-  const cpu::ThreadPool pool = SharedThreads(call.options.num_threads);
-  const cpu::LossPlan plan(problem, pool);
-  double* losses = arena->Take<double>(call.batch);
-  void* workspace = arena->Take<char>(plan.workspace_bytes());
-  if (!call.workspace) return {};
-  plan.Run(saving, saved, workspace, losses);
-  if (call.gradients)
-    cpu::LossGradient(problem, {saved.posteriors, saved.normalizers}, nullptr,
-                      pool, call.gradients);
-  return StoreLosses(problem, losses, call.costs);
-}
-
-#ifdef CTC_WITH_CUDA
-Status RunOnGpu(const Call& call, const LossProblem& problem, Saving saving,
-                SavedState saved, Arena* arena) {
-  LossInputs inputs = cuda::ShapesOf(problem);
-  const int64_t cost_bytes = call.batch * SizeOf(call.dtype);
-  void* labels = arena->Take<char>(cuda::UploadBytes(problem));
-  void* costs = arena->Take<char>(cost_bytes);
-  void* workspace = arena->Take<char>(cuda::LossWorkspaceBytes(inputs, saving));
-  if (!call.workspace) return {};
-  const cuda::Stream stream = call.options.stream;
-  CTC_RETURN_IF_ERROR(cuda::Upload(problem, labels, stream, &inputs));
-  CTC_RETURN_IF_ERROR(
-      cuda::Loss(inputs, saving, saved, costs, workspace, stream));
-  if (call.gradients) {
-    CTC_RETURN_IF_ERROR(
-        cuda::LossGradient(inputs, {saved.posteriors, saved.normalizers},
-                           nullptr, call.gradients, workspace, stream));
+// As in warp-ctc, a row with too few frames costs 0, while a row that needs a
+// class of probability 0 keeps its infinite cost. `costs` is on the host.
+void ExcuseShortRows(const LossProblem& problem, void* costs) {
+  const DType dtype = problem.values.dtype;
+  for (int64_t row = 0; row < problem.values.batch; ++row) {
+    if (std::isinf(LoadScalar(costs, dtype, row)) &&
+        problem.FramesNeeded(row) > problem.lengths[row]) {
+      StoreScalar(costs, dtype, row, 0);
+    }
   }
-  return cuda::CopyAndWait(call.costs, costs, cost_bytes, stream);
 }
-#else
-Status RunOnGpu(const Call&, const LossProblem&, Saving, SavedState, Arena*) {
-  return {Status::Code::kInternal, "this library was built without CUDA"};
+
+// Brings the costs from the workspace to where the caller wants them.
+Status DeliverCosts(const Call& call, const LossProblem& problem, void* costs) {
+  const int64_t bytes = call.batch * SizeOf(call.dtype);
+  if constexpr (ops::kWithCuda) {
+    if (call.options.loc == CTC_GPU) {
+      std::vector<double> on_host(call.batch);
+      const cuda::Stream stream = call.options.stream;
+      CTC_RETURN_IF_ERROR(
+          cuda::CopyAndWait(on_host.data(), costs, bytes, stream));
+      ExcuseShortRows(problem, on_host.data());
+      return cuda::CopyAndWait(call.costs, on_host.data(), bytes, stream);
+    }
+  }
+  ExcuseShortRows(problem, costs);
+  std::memcpy(call.costs, costs, bytes);
+  return {};
 }
-#endif
 
 Status Run(const Call& call) {
   if (!call.workspace_bytes &&
@@ -112,22 +98,39 @@ Status Run(const Call& call) {
   const int location = static_cast<int>(call.options.loc);
   if (location != CTC_CPU && location != CTC_GPU)
     return InvalidArgument("no such location");
-  LossProblem problem;
-  CTC_RETURN_IF_ERROR(MakeProblem(call, &problem));
+
   Arena arena(call.workspace);
+  ops::Device device;
+  device.allocate = [&](int64_t bytes, void** memory) {
+    *memory = arena.Take<char>(bytes);
+    return Status();
+  };
+  device.only_measures = call.workspace_bytes != nullptr;
+  if (location == CTC_GPU) {
+    device.stream = call.options.stream;
+  } else {
+    device.pool = SharedThreads(call.options.num_threads);
+  }
+  ops::Lattice lattice(device);
+  CTC_RETURN_IF_ERROR(Prepare(call, &lattice));
+  const LossProblem& problem = lattice.problem();
   const SavedState saved =
       TakeSavedState(problem.values, problem.slots, &arena);
-  const Saving saving = call.gradients || call.workspace_bytes
-                            ? Saving::kForGradient
-                            : Saving::kNothing;
-  CTC_RETURN_IF_ERROR((location == CTC_CPU ? RunOnCpu : RunOnGpu)(
-      call, problem, saving, saved, &arena));
-  if (call.workspace_bytes) *call.workspace_bytes = arena.needed();
+  void* costs = arena.Take<double>(call.batch);
+  if (call.gradients || device.only_measures) {
+    CTC_RETURN_IF_ERROR(lattice.Loss(saved, costs));
+    CTC_RETURN_IF_ERROR(lattice.Gradient({saved.posteriors, saved.normalizers},
+                                         nullptr, call.gradients));
+  } else {
+    CTC_RETURN_IF_ERROR(lattice.Loss(std::nullopt, costs));
+  }
+  if (!device.only_measures) return DeliverCosts(call, problem, costs);
+  *call.workspace_bytes = arena.needed();
   return {};
 }
 
 ctcStatus_t Answer(const Call& call) try {
-  const Status status = Run(call);
+  const Status status = CatchOutOfMemory([&] { return Run(call); });
   if (status.ok()) return CTC_STATUS_SUCCESS;
   if (status.code == Status::Code::kInvalidArgument)
     return CTC_STATUS_INVALID_VALUE;
@@ -135,8 +138,6 @@ ctcStatus_t Answer(const Call& call) try {
     return CTC_STATUS_MEMOPS_FAILED;
   std::fprintf(stderr, "libwarpctc: %s\n", status.message.c_str());
   return CTC_STATUS_EXECUTION_FAILED;
-} catch (const std::bad_alloc&) {
-  return CTC_STATUS_MEMOPS_FAILED;
 } catch (...) {
   return CTC_STATUS_UNKNOWN_ERROR;
 }

@@ -50,10 +50,13 @@ CTC_API ctcStatus_t get_workspace_size(const int* label_lengths,
 /* Computes each row's loss, and the gradient of their sum.
  *
  * activations:   [T, minibatch, alphabet_size] logits; T is the longest input.
- * gradients:     the same shape, or NULL. Every element is written.
+ * gradients:     the same shape, or NULL. All T frames of every row are
+ *                written, with 0 for padding. If the caller's buffer has more
+ *                frames than the longest input, those stay as they were.
  * flat_labels:   the rows' labels end to end, without blanks.
- * costs:         [minibatch]. A row without an alignment costs 0, and its
- *                gradient is 0.
+ * costs:         [minibatch]. A row with too few frames for its labels costs 0.
+ *                A row that needs a class of probability 0 costs infinity. The
+ *                gradient of both is 0.
  *
  * The activations, gradients and workspace are on the compute device; labels
  * and lengths are on the host; costs may be on either. A GPU call waits for its

@@ -7,13 +7,12 @@ namespace tf_ctc {
 namespace {
 
 int64_t UnpaddedLength(const DenseLabels& labels, const LabelOptions& options,
-                       int64_t row, int32_t blank) {
-  const bool inferred = !labels.lengths;
-  int64_t length = inferred ? labels.width : (*labels.lengths)[row];
-  if (!inferred && !options.drop_trailing_blanks) return length;
-  for (; length > 0; --length) {
-    const int64_t last = labels.values[row * labels.width + length - 1];
-    if (last != blank && !(inferred && last < 0)) break;
+                       int64_t row, const Emissions& emissions) {
+  int64_t length = labels.lengths ? (*labels.lengths)[row] : labels.width;
+  while (length > 0 && IsPadding(labels.values[row * labels.width + length - 1],
+                                 emissions.blank, emissions.values.classes,
+                                 labels.lengths.has_value(), options)) {
+    --length;
   }
   return length;
 }
@@ -46,8 +45,7 @@ Status PackLabels(const DenseLabels& labels, const LabelOptions& options,
   packed->starts.assign(batch + 1, 0);
   int64_t count = 0;
   for (int64_t row = 0; row < batch; ++row) {
-    const int64_t length =
-        UnpaddedLength(labels, options, row, emissions.blank);
+    const int64_t length = UnpaddedLength(labels, options, row, emissions);
     int64_t previous = -1;
     for (int64_t position = 0; position < length; ++position) {
       const int64_t value = labels.values[row * labels.width + position];

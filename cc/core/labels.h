@@ -1,4 +1,4 @@
-// Checks labels, and brings their forms to one.
+// Checks labels, strips their padding and packs them into one array.
 #ifndef CC_CORE_LABELS_H_
 #define CC_CORE_LABELS_H_
 
@@ -21,11 +21,21 @@ struct DenseLabels {
 };
 
 struct LabelOptions {
-  bool drop_trailing_blanks = false;  // Also within a given length.
+  // As in TensorFlow 1, trailing labels that are the blank or past the last
+  // class are padding, even within a given length.
+  bool drop_trailing_blanks = false;
   bool collapse_repeated = false;
 };
 
-// Rows of classes, end to end.
+// Whether `value` is padding if only padding follows it in its row.
+CTC_HOST_DEVICE constexpr bool IsPadding(int64_t value, int32_t blank,
+                                         int64_t classes, bool has_length,
+                                         const LabelOptions& options) {
+  return (!has_length && (value == blank || value < 0)) ||
+         (options.drop_trailing_blanks && (value == blank || value >= classes));
+}
+
+// The labels of all rows, concatenated without padding.
 struct PackedLabels {
   const int32_t* row(int64_t i) const { return classes.data() + starts[i]; }
   int32_t length(int64_t i) const { return starts[i + 1] - starts[i]; }

@@ -49,12 +49,12 @@ Status ReportInfeasible(const LossProblem& problem, int64_t row) {
 
 }  // namespace
 
-Status ParseInputKind(std::string_view name, InputKind* kind) {
+Status Parse(std::string_view name, InputKind* kind) {
   return ParseChoice("input_kind", name, {"logits", "log_probs", "probs"},
                      kind);
 }
 
-Status ParseOnInfeasible(std::string_view name, OnInfeasible* policy) {
+Status Parse(std::string_view name, OnInfeasible* policy) {
   return ParseChoice("on_infeasible", name,
                      {"inf", "zero", "error", "error_if_longer", "warn"},
                      policy);

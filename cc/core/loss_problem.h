@@ -35,8 +35,8 @@ CTC_HOST_DEVICE constexpr bool IsError(OnInfeasible policy, int32_t labels,
          (policy == OnInfeasible::kErrorIfLonger && labels > frames);
 }
 
-// At a probability of 0 the derivative has no bound. It is cut off early enough
-// that the layers below still get finite numbers.
+// The derivative with respect to a probability of 0 can be arbitrarily large.
+// It is capped low enough that backpropagation still gives finite numbers.
 CTC_HOST_DEVICE constexpr float DerivativeCap(DType dtype) {
   return dtype == DType::kFloat16 ? 65504 : 0x1p60f;
 }
@@ -52,28 +52,31 @@ struct LossOptions : LabelOptions {
   double delay_penalty = 0;
 };
 
-// Keeps exponents far from the one that stands for 0.
+// This limit keeps the lattice's exponents far from kZeroExponent, which
+// represents a probability of 0.
 inline constexpr double kMaxDelayPenalty = 100;
 
 Status CheckLossOptions(const LossOptions& options);
 
-// The rest can give a path a weight above 1.
+// Unnormalised inputs and a delay penalty can both give a path a weight above
+// 1, and so make the loss negative.
 CTC_HOST_DEVICE constexpr bool IsNeverNegative(const LossOptions& options) {
   return options.input_kind == InputKind::kLogits && options.delay_penalty == 0;
 }
 
-Status ParseInputKind(std::string_view name, InputKind* kind);
-Status ParseOnInfeasible(std::string_view name, OnInfeasible* policy);
+Status Parse(std::string_view name, InputKind* kind);
+Status Parse(std::string_view name, OnInfeasible* policy);
 
-// Posteriors are kept in slots. A batch has a slot per class or, if that is
-// fewer, one for the blank and one per label position. In the second form a
-// class that recurs is summed into its first position, and the others hold 0.
+// A slot is one column of a frame's saved posteriors. A batch uses whichever of
+// two layouts is smaller: one slot per class, or slot 0 for the blank and slot
+// u + 1 for label u. In the second layout, a class that recurs in a row is
+// summed into its first slot, and its other slots hold 0.
 constexpr int64_t SlotCount(int64_t classes, int64_t label_width) {
   return std::min(classes - 1, label_width) + 1;
 }
 
-// Arguments of which only the shapes are checked, since they may be on a
-// device.
+// The loss's arguments with only their shapes checked, since the arrays may be
+// in device memory.
 struct LossInputs {
   FramesView logits;
   DenseLabels labels;
@@ -101,8 +104,8 @@ Status CheckLoss(const FramesView& logits, const DenseLabels& labels,
 Status StoreLosses(const LossProblem& problem, const double* losses,
                    void* output);
 
-// Fails or warns as `on_infeasible` says, for rows with too few frames. That
-// much is known without waiting for a device.
+// Fails or warns as `on_infeasible` says, for rows with too few frames. The
+// lengths alone show this, so there is no need to wait for a device.
 Status ReportShortRows(const LossProblem& problem);
 
 // What the lattice is asked to leave in its SavedState.
@@ -111,12 +114,13 @@ enum class Saving { kNothing, kForGradient, kPosteriors };
 // What the lattice leaves for the gradient, in the logits' accumulator type.
 template <class Void>
 struct BasicSavedState {
-  // [B, T, slots]. For the gradient of probabilities, each is divided by its
-  // probability.
+  // [B, T, slots]. With Saving::kForGradient and InputKind::kProbs, each
+  // posterior is divided by its input probability.
   Void* posteriors = nullptr;
-  // [B, 2, T]: each frame's maximum, and its sum of exp(logit - maximum), which
-  // is 1 for other kinds of input. A sum of 0 marks a frame without a gradient,
-  // and NaN a row with bad values.
+  // [B, 2, T]: each frame's peak and sum. The peak is the frame's maximum, or 0
+  // if the inputs are probabilities. The sum is that of exp(logit - peak), or 1
+  // if the inputs are not logits. A sum of 0 marks a frame without a gradient,
+  // and a sum of NaN marks a row with bad values.
   Void* normalizers = nullptr;
 };
 using SavedState = BasicSavedState<void>;

@@ -2,7 +2,9 @@
 #ifndef CC_CORE_STATUS_H_
 #define CC_CORE_STATUS_H_
 
+#include <new>
 #include <sstream>
+#include <stdexcept>
 #include <string>
 
 namespace tf_ctc {
@@ -31,6 +33,17 @@ Status InvalidArgument(const Parts&... parts) {
 
 inline Status OutOfMemory() {
   return {Status::Code::kResourceExhausted, "out of memory in a CTC kernel"};
+}
+
+// Returns the Status of `work()`, or OutOfMemory if it throws for lack of
+// memory. Every entry point into the library runs its work through this.
+template <class Work>
+Status CatchOutOfMemory(Work work) try {
+  return work();
+} catch (const std::bad_alloc&) {
+  return OutOfMemory();
+} catch (const std::length_error&) {
+  return OutOfMemory();
 }
 
 }  // namespace tf_ctc

@@ -5,8 +5,8 @@ cc_layer(
     linkopts = ["-pthread"],
     visibility = [
         "//cc/capi:__pkg__",
+        "//cc/ops:__pkg__",
         "//cc/tf:__pkg__",
-        "//cc/xla:__pkg__",
         "//tests/native:__pkg__",
         "//tests/native/emulator:__pkg__",
     ],

@@ -1,10 +1,13 @@
 load("@tf_ctc_ops_cuda//:config.bzl", "NVCC", "PYTHON")
+load("//tools/bazel_rules:cuda.bzl", "abi_flags")
 
 SOURCES = glob([
     "*.cu",
     "*.cuh",
     "*.h",
 ])
+
+abi_flags(name = "abi_flags")
 
 # One object, with a private copy of CUDA's runtime, and nvcc's resource report.
 genrule(
@@ -19,8 +22,9 @@ genrule(
         "resources.txt",
     ],
     cmd = "script=$$(echo $(locations //:packaging_scripts) | grep -o '[^ ]*cuda_build.py'); " +
-          "'{}' -B $$script '{}' $(OUTS)".format(PYTHON, NVCC),
+          "'{}' -B $$script '{}' $(OUTS) $(ABI_FLAGS)".format(PYTHON, NVCC),
     tags = ["manual"],
+    toolchains = [":abi_flags"],
 )
 
 # Empty without nvcc.
@@ -36,6 +40,7 @@ cc_library(
     linkstatic = True,
     visibility = [
         "//cc/capi:__pkg__",
+        "//cc/ops:__pkg__",
         "//cc/tf:__pkg__",
         "//cc/xla:__pkg__",
     ],

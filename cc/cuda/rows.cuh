@@ -12,7 +12,7 @@ namespace tf_ctc::cuda {
 struct Row {
   int32_t frames;
   int32_t labels;
-  bool valid;  // If not, it has no labels.
+  bool valid;  // False if a label or length is bad; `labels` is then 0.
 };
 
 struct Rows {
@@ -33,7 +33,8 @@ struct Rows {
     return labels + row * width;
   }
 
-  // The slots that a row uses, and the class in each.
+  // The number of slots that a row uses, and the class in each. SlotCount, in
+  // cc/core/loss_problem.h, explains slots.
   CTC_INLINE int32_t SlotsOf(Row row) const {
     return slots_are_classes() ? slots : row.labels + 1;
   }
@@ -43,7 +44,8 @@ struct Rows {
                                : LabelsOf(row)[slot - 1];
   }
 
-  // Places in SavedState's arrays. A sum lies T after its peak.
+  // A frame's offsets in SavedState's posteriors and normalizers. The frame's
+  // sum is T elements after its peak.
   CTC_INLINE int64_t SlotsAt(FramePlace at) const {
     return (at.row * logits.frames + at.frame) * slots;
   }
@@ -83,9 +85,10 @@ static __global__ void PackRows(PackParameters p) {
   if (!p.has_label_length || rows.options.drop_trailing_blanks) {
     int32_t end = 0;
     for (int32_t u = LaneIndex(); u < length; u += kWarp) {
-      const int64_t value = p.labels[first + u];
-      if (value != rows.blank && (p.has_label_length || value >= 0))
+      if (!IsPadding(p.labels[first + u], rows.blank, rows.logits.classes,
+                     p.has_label_length, rows.options)) {
         end = u + 1;
+      }
     }
     length = WarpMax(end);
   }

@@ -23,8 +23,6 @@ class ArpaReader {
 
   Status Write(void* memory) { return builder_.Write(memory); }
 
-  int64_t lines_read() const { return line_; }
-
  private:
   enum class Part { kPreamble, kCounts, kNgrams, kEnded };
 

@@ -4,22 +4,11 @@
 #include <string>
 
 #include "cc/core/hash.h"
+#include "cc/text/utf8.h"
 #include "cc/text/words.h"
 
 namespace tf_ctc::lm {
 namespace {
-
-// Whether the UTF-8 character at the start is Thai, Lao, Tibetan, Burmese,
-// Khmer, kana or a Chinese character.
-bool IsUnspaced(std::string_view text) {
-  if (text.size() < 3) return false;
-  const auto byte = [text](int i) { return static_cast<uint8_t>(text[i]); };
-  if (byte(0) == 0xf0) return byte(1) >= 0xa0;
-  if (byte(0) >> 4 != 0xe) return false;
-  const int code = (byte(0) & 15) << 12 | (byte(1) & 63) << 6 | (byte(2) & 63);
-  return (code >= 0xe00 && code < 0x10a0) ||
-         (code >= 0x1780 && code < 0x1800) || (code >= 0x2e80 && code < 0xa000);
-}
 
 std::string PatternOf(std::string_view phrase, bool whole_words) {
   std::string pattern;
@@ -28,10 +17,9 @@ std::string PatternOf(std::string_view phrase, bool whole_words) {
     pattern += word;
   });
   if (pattern.empty() || !whole_words) return pattern;
-  size_t last = pattern.size() - 1;
-  while (last > 0 && (pattern[last] & 0xc0) == 0x80) --last;
-  if (!IsUnspaced(pattern.substr(last))) pattern += ' ';
-  return IsUnspaced(pattern) ? pattern : ' ' + pattern;
+  if (!IsUnspacedScript(LastCharacter(pattern).code)) pattern += ' ';
+  return IsUnspacedScript(FirstCharacter(pattern).code) ? pattern
+                                                        : ' ' + pattern;
 }
 
 }  // namespace

@@ -66,6 +66,10 @@ class NgramModel {
   uint64_t count(int order) const { return facts_.counts[order - 1]; }
   uint64_t checksum() const { return checksum_; }
 
+  // Equal for models that have the same words, whatever their scores. It is
+  // never 0, and takes a pass over the spellings.
+  int64_t WordsHash() const { return HashBytes(trie_.bytes()) >> 1 | 1; }
+
   // Its scores are those of the unigrams.
   const Trie& trie() const { return trie_; }
   float unknown_log_prob() const { return unigrams_[kUnknownWord].log_prob; }

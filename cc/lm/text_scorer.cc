@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "cc/text/utf8.h"
+
 namespace tf_ctc::lm {
 namespace {
 
@@ -78,6 +80,7 @@ TextScorer::TextScorer(ScorerParts parts)
   size_t bytes = 0;
   size_t words = 1;
   for (const std::string_view spelling : parts_.spellings) {
+    spellings_hash_ = HashBytes(spelling, spellings_hash_);
     bytes = std::max(bytes, spelling.size());
     if (spelling.size() > 2) {
       words = std::max<size_t>(
@@ -88,7 +91,7 @@ TextScorer::TextScorer(ScorerParts parts)
                 (bytes + 1) * double{hotwords().largest_boost()};
 }
 
-uint64_t TextScorer::fingerprint() const {
+uint64_t TextScorer::tables_hash() const {
   uint64_t hash = Mix(parts_.spellings.size(), parts_.tokens_are_words);
   hash = Mix(hash, parts_.model ? parts_.model->checksum() : 0);
   return Mix(hash, parts_.lexicon ? parts_.lexicon->checksum : 0);
@@ -154,7 +157,7 @@ void TextScorer::LookAhead(std::string_view letters, TextState* state) const {
   for (size_t i = 0; i < letters.size(); ++i) {
     node = trie.Child(node, letters[i]);
     const bool ends_letter =
-        i + 1 == letters.size() || (letters[i + 1] & 0xc0) != 0x80;
+        i + 1 == letters.size() || !IsContinuationByte(letters[i + 1]);
     strays += node == kAbsent && ends_letter;
   }
   state->model_node = node;

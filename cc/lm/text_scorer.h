@@ -77,8 +77,10 @@ class TextScorer {
   bool active() const { return active_; }
   bool restricts() const { return parts_.lexicon.has_value(); }
 
-  // Of the tables and classes, which a TextState's numbers refer to.
-  uint64_t fingerprint() const;
+  // A TextState's numbers refer to these tables and these classes. The first
+  // hash covers the tables and the number of classes.
+  uint64_t tables_hash() const;
+  uint64_t spellings_hash() const { return spellings_hash_; }
 
   TextState Start() const;
 
@@ -117,6 +119,7 @@ class TextScorer {
   const bool active_;
   const bool model_reads_letters_;
   const bool model_reads_tokens_;
+  uint64_t spellings_hash_ = 0;
   double token_gain_ = 0;  // The most that bonuses and boosts give one token.
 };
 

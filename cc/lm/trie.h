@@ -48,6 +48,7 @@ class Trie {
 
   bool valid() const { return size() > 0 && nodes_.size() == size() + 1; }
   size_t size() const { return bytes_.size(); }
+  std::string_view bytes() const { return bytes_; }
 
   uint32_t Child(uint32_t node, char byte) const {
     if (node >= size()) return kAbsent;

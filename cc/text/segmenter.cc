@@ -4,6 +4,8 @@
 #include <cstdio>
 #include <string>
 
+#include "cc/text/utf8.h"
+
 namespace tf_ctc {
 namespace {
 
@@ -45,40 +47,18 @@ std::string WithSingleSpaces(const Pieces& pieces, std::string_view text) {
   return result;
 }
 
-// The bytes in the UTF-8 character that starts `text`; 1 if it is malformed.
-size_t CharacterBytes(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  const size_t bytes = lead >= 0xf8   ? 1
-                       : lead >= 0xf0 ? 4
-                       : lead >= 0xe0 ? 3
-                       : lead >= 0xc2 ? 2
-                                      : 1;
-  for (size_t i = 1; i < bytes; ++i) {
-    if (i == text.size() || (text[i] & 0xc0) != 0x80) return 1;
-  }
-  return bytes;
-}
-
 Status UnknownCharacter(std::string_view text) {
-  const std::string_view character = text.substr(0, CharacterBytes(text));
-  uint32_t point = static_cast<uint8_t>(character[0]);
-  if (character.size() > 1) point &= 0x7f >> character.size();
-  for (const char next : character.substr(1))
-    point = point << 6 | (next & 0x3f);
-  const bool malformed =
-      (character.size() == 1 && point >= 0x80) ||
-      (character.size() == 3 && (point < 0x800 || point >> 11 == 0x1b)) ||
-      (character.size() == 4 && (point < 0x10000 || point > 0x10ffff));
+  const Character character = FirstCharacter(text);
   char code[16];
-  if (malformed) {
-    std::snprintf(code, sizeof(code), "0x%02X",
-                  static_cast<uint8_t>(character[0]));
+  std::snprintf(code, sizeof(code), character.valid ? "U+%04X" : "0x%02X",
+                character.code);
+  if (!character.valid) {
     return InvalidArgument("the byte ", code, " is not valid UTF-8");
   }
-  std::snprintf(code, sizeof(code), "U+%04X", point);
   return InvalidArgument(
-      "the character '", point < 0x20 ? "?" : character, "' (", code,
-      ") is not in the vocabulary; add it, or give an unknown_token");
+      "the character '",
+      character.code < 0x20 ? "?" : text.substr(0, character.bytes), "' (",
+      code, ") is not in the vocabulary; add it, or give an unknown_token");
 }
 
 struct Step {
@@ -100,7 +80,8 @@ Status Segment(const Pieces& pieces, std::string_view text,
   };
   std::vector<Step> steps(all.size() + 1);
   for (size_t at = all.size(); at-- > 0;) {
-    const size_t skipped = lead(at) + CharacterBytes(all.substr(at + lead(at)));
+    const size_t skipped =
+        lead(at) + FirstCharacter(all.substr(at + lead(at))).bytes;
     Step best = {steps[at + skipped].unknowns + 1, skipped};
     ForEachMatch(pieces, all.substr(at), [&](size_t length, int32_t id) {
       const int64_t unknowns = steps[at + length].unknowns;

@@ -9,6 +9,7 @@ cc_layer(
         "//cc/cpu",
         "//cc/cuda",
         "//cc/lm",
+        "//cc/ops",
         "//cc/text",
         "//cc/xla",
     ],

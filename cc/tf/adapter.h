@@ -2,9 +2,7 @@
 #ifndef CC_TF_ADAPTER_H_
 #define CC_TF_ADAPTER_H_
 
-#include <new>
 #include <optional>
-#include <stdexcept>
 #include <string>
 
 #include "cc/core/status.h"
@@ -27,13 +25,13 @@ class Kernel : public tf::OpKernel {
   using OpKernel::OpKernel;
 
   void Compute(tf::OpKernelContext* context) final {
-    try {
-      OP_REQUIRES_OK(context, Run(context));
-    } catch (const std::bad_alloc&) {
-      context->SetStatus(ToTf(OutOfMemory()));
-    } catch (const std::length_error&) {
-      context->SetStatus(ToTf(OutOfMemory()));
-    }
+    const Status caught = CatchOutOfMemory([&] {
+      if (absl::Status status = Run(context); !status.ok()) {
+        context->CtxFailure(status);
+      }
+      return Status();
+    });
+    if (!caught.ok()) context->SetStatus(ToTf(caught));
   }
 
  private:
@@ -106,11 +104,6 @@ inline absl::Status AllocateOutput(tf::OpKernelContext* context, int index,
   tf::TensorShape shape;
   TF_RETURN_IF_ERROR(tf::TensorShape::BuildTensorShape(dims, &shape));
   return context->allocate_output(index, shape, tensor);
-}
-
-inline absl::Status AllocateWorkspace(tf::OpKernelContext* context,
-                                      int64_t bytes, tf::Tensor* workspace) {
-  return context->allocate_temp(tf::DT_UINT8, {bytes}, workspace);
 }
 
 inline cpu::ThreadPool IntraOpPool(tf::OpKernelContext* context) {

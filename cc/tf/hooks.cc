@@ -1,8 +1,6 @@
 // Private entry points, which the Python package calls through ctypes.
 
 #include <cstddef>
-#include <new>
-#include <stdexcept>
 
 #include "cc/cpu/simd/kernels.h"
 #include "cc/cuda/runtime.h"
@@ -25,13 +23,7 @@ struct TfCtcPrivateArpa {
   // Returns a Status code.
   template <class Call>
   int Try(Call call) {
-    try {
-      status = call();
-    } catch (const std::bad_alloc&) {
-      status = tf_ctc::OutOfMemory();
-    } catch (const std::length_error&) {
-      status = tf_ctc::OutOfMemory();
-    }
+    status = tf_ctc::CatchOutOfMemory(call);
     return static_cast<int>(status.code);
   }
 
@@ -58,8 +50,12 @@ CTC_HOOK int TfCtcPrivateArpaWrite(TfCtcPrivateArpa* arpa, void* memory) {
 CTC_HOOK const char* TfCtcPrivateArpaError(const TfCtcPrivateArpa* arpa) {
   return arpa->status.message.c_str();
 }
-CTC_HOOK int64_t TfCtcPrivateArpaLines(const TfCtcPrivateArpa* arpa) {
-  return arpa->reader.lines_read();
+
+// The model's WordsHash, or 0 if the tables hold no model.
+CTC_HOOK int64_t TfCtcPrivateWordsHash(const char* tables, size_t bytes) {
+  tf_ctc::lm::NgramModel model;
+  if (!tf_ctc::lm::NgramModel::Open({tables, bytes}, &model).ok()) return 0;
+  return model.WordsHash();
 }
 
 #ifdef CTC_WITH_CUDA

@@ -1,4 +1,7 @@
 // What the ops' shape functions share.
+//
+// Shape functions check only ranks. Sizes that disagree are left to the
+// kernels, so that the error is the same eagerly and in a graph.
 #ifndef CC_TF_SHAPES_H_
 #define CC_TF_SHAPES_H_
 
@@ -21,6 +24,35 @@ inline absl::Status RequireRank(InferenceContext* c, const char* name,
     TF_RETURN_IF_ERROR(c->WithRank(shape, rank, &shape));
   }
   return absl::OkStatus();
+}
+
+inline absl::Status VectorsShape(InferenceContext* c) {
+  for (int i = 0; i < c->num_outputs(); ++i) {
+    c->set_output(i, c->Vector(c->UnknownDim()));
+  }
+  return absl::OkStatus();
+}
+
+struct FrameDims {
+  ShapeHandle shape;
+  DimensionHandle batch, frames, classes;
+};
+
+// Input 0 of every op that reads frames is the frames.
+inline absl::Status GetFrameDims(InferenceContext* c, FrameDims* dims) {
+  bool time_major;
+  TF_RETURN_IF_ERROR(c->GetAttr("time_major", &time_major));
+  TF_RETURN_IF_ERROR(c->WithRank(c->input(0), 3, &dims->shape));
+  dims->batch = c->Dim(dims->shape, time_major ? 1 : 0);
+  dims->frames = c->Dim(dims->shape, time_major ? 0 : 1);
+  dims->classes = c->Dim(dims->shape, 2);
+  return absl::OkStatus();
+}
+
+// Takes an unknown batch size from the first axis of `shape`.
+inline void RefineBatch(InferenceContext* c, ShapeHandle shape,
+                        FrameDims* dims) {
+  if (!c->ValueKnown(dims->batch)) dims->batch = c->Dim(shape, 0);
 }
 
 }  // namespace tf_ctc

@@ -6,8 +6,8 @@ cc_layer(
     deps = [
         ":ffi_api",
         "//cc/core",
-        "//cc/cpu",
         "//cc/cuda",
+        "//cc/ops",
     ],
 )
 

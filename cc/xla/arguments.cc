@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <initializer_list>
 #include <optional>
+#include <string>
+
+#include "cc/ops/loss_options.h"
 
 namespace tf_ctc::xla_ffi {
 namespace {
@@ -75,7 +78,7 @@ Status ReadLikeLogits(const FrameLayout& layout, const Buffer& buffer,
 
 // A [B] vector and a SavedState, from `first` on.
 template <class Buffers, class Void>
-Status ReadRowsAndState(const LossCall& call, const Buffers& buffers,
+Status ReadRowsAndState(const LossInputs& call, const Buffers& buffers,
                         size_t first, int64_t frames, const char* name,
                         Void** rows, BasicSavedState<Void>* saved) {
   const int64_t batch = call.logits.batch;
@@ -90,80 +93,63 @@ Status ReadRowsAndState(const LossCall& call, const Buffers& buffers,
                     {batch, 2, frames}, &saved->normalizers);
 }
 
-template <class T>
-T Attribute(const ffi::Dictionary& attributes, std::string_view name,
-            T otherwise) {
-  const auto value = attributes.get<T>(name);
-  return value.has_value() ? value.value() : otherwise;
-}
-
 }  // namespace
 
-Status ReadLossCall(const ffi::RemainingArgs& arguments,
-                    const ffi::Dictionary& attributes, LossCall* call) {
-  LossOptions& options = call->options;
-  options.blank_index = Attribute<int64_t>(attributes, "blank_index", 0);
-  options.norm_by_times = Attribute(attributes, "norm_by_times", false);
-  options.merge_repeated = Attribute(attributes, "merge_repeated", true);
-  options.collapse_repeated = Attribute(attributes, "collapse_repeated", false);
-  options.drop_trailing_blanks =
-      Attribute(attributes, "drop_trailing_blanks", false);
-  options.delay_penalty = Attribute(attributes, "delay_penalty", 0.0f);
-  CTC_RETURN_IF_ERROR(CheckLossOptions(options));
-  call->for_gradient = Attribute(attributes, "for_gradient", true);
-  CTC_RETURN_IF_ERROR(ParseInputKind(
-      Attribute<std::string_view>(attributes, "input_kind", "logits"),
-      &options.input_kind));
-  CTC_RETURN_IF_ERROR(ParseOnInfeasible(
-      Attribute<std::string_view>(attributes, "on_infeasible", "inf"),
-      &options.on_infeasible));
+Status Call::Read(const ffi::Dictionary& attributes) {
+  const auto attribute = [&](const char* name, auto* value) {
+    using Value = std::remove_pointer_t<decltype(value)>;
+    using Stored = std::conditional_t<std::is_same_v<Value, std::string>,
+                                      std::string_view, Value>;
+    const auto found = attributes.get<Stored>(name);
+    if (found.has_value()) *value = found.value();
+    return found.has_value();
+  };
+  CTC_RETURN_IF_ERROR(ops::ReadLossOptions(attribute, &inputs.options));
+  bool time_major = true, has_label_length = true;
+  attribute("time_major", &time_major);
+  attribute("has_label_length", &has_label_length);
+  attribute("for_gradient", &for_gradient);
 
   const Buffer logits = At(arguments, 0);
   if (!logits || logits->dimensions().size() != 3 || !FloatType(*logits)) {
     return Malformed("logits");
   }
   const auto dims = logits->dimensions();
-  call->logits = {
-      FrameLayout::Of(*FloatType(*logits), dims[0], dims[1], dims[2],
-                      Attribute(attributes, "time_major", true)),
-      logits->untyped_data()};
-  CTC_RETURN_IF_ERROR(CheckLayout(call->logits, options.blank_index));
+  inputs.logits = {FrameLayout::Of(*FloatType(*logits), dims[0], dims[1],
+                                   dims[2], time_major),
+                   logits->untyped_data()};
 
-  const int64_t batch = call->labels.rows = call->logits.batch;
+  const int64_t batch = inputs.labels.rows = inputs.logits.batch;
   const Buffer labels = At(arguments, 1);
   CTC_RETURN_IF_ERROR(
-      ReadIndices(labels, "labels", 2, batch, &call->labels.values));
-  call->labels.width = labels->dimensions()[1];
-  CTC_RETURN_IF_ERROR(CheckAxis("labels", call->labels.width));
-  if (Attribute(attributes, "has_label_length", true)) {
+      ReadIndices(labels, "labels", 2, batch, &inputs.labels.values));
+  inputs.labels.width = labels->dimensions()[1];
+  if (has_label_length) {
     CTC_RETURN_IF_ERROR(ReadIndices(At(arguments, 2), "label_length", 1, batch,
-                                    &call->labels.lengths.emplace()));
+                                    &inputs.labels.lengths.emplace()));
   }
   return ReadIndices(At(arguments, 3), "logit_length", 1, batch,
-                     &call->logit_length);
+                     &inputs.logit_length);
 }
 
-Status ReadLossResults(const LossCall& call, const ffi::RemainingRets& results,
-                       void** losses, SavedState* saved) {
-  const int64_t frames = call.for_gradient ? call.logits.frames : 0;
-  return ReadRowsAndState(call, results, 0, frames, "loss", losses, saved);
+Status Call::GetLossResults(void** losses, SavedState* saved) const {
+  const int64_t frames = for_gradient ? inputs.logits.frames : 0;
+  return ReadRowsAndState(inputs, results, 0, frames, "loss", losses, saved);
 }
 
-Status ReadGradientInputs(const LossCall& call,
-                          const ffi::RemainingArgs& arguments,
-                          const void** upstream, ConstSavedState* saved) {
-  return ReadRowsAndState(call, arguments, 4, call.logits.frames, "upstream",
-                          upstream, saved);
+Status Call::GetGradientInputs(const void** upstream,
+                               ConstSavedState* saved) const {
+  return ReadRowsAndState(inputs, arguments, 4, inputs.logits.frames,
+                          "upstream", upstream, saved);
 }
 
-Status ReadDirection(const LossCall& call, const ffi::RemainingArgs& arguments,
-                     const void** direction) {
-  return ReadLikeLogits(call.logits, At(arguments, 7), "direction", direction);
+Status Call::GetDirection(const void** direction) const {
+  return ReadLikeLogits(inputs.logits, At(arguments, 7), "direction",
+                        direction);
 }
 
-Status ReadFramesResult(const LossCall& call, const ffi::RemainingRets& results,
-                        void** frames) {
-  return ReadLikeLogits(call.logits, At(results, 0), "the result", frames);
+Status Call::GetFramesResult(void** frames) const {
+  return ReadLikeLogits(inputs.logits, At(results, 0), "the result", frames);
 }
 
 }  // namespace tf_ctc::xla_ffi

@@ -1,9 +1,7 @@
-// Reads the buffers and attributes of an FFI call, on any platform.
+// Reads the buffers and attributes of a call through XLA's foreign function
+// interface (FFI), on any platform.
 #ifndef CC_XLA_ARGUMENTS_H_
 #define CC_XLA_ARGUMENTS_H_
-
-#include <new>
-#include <string_view>
 
 #include "cc/core/loss_problem.h"
 #include "xla/ffi/api/ffi.h"
@@ -12,40 +10,28 @@ namespace tf_ctc::xla_ffi {
 
 namespace ffi = ::xla::ffi;
 
-struct LossCall : LossInputs {
-  bool for_gradient = false;
+// Each method checks the shapes and types of the buffers that it hands out.
+struct Call {
+  // Reads the options, and the four arguments that every call starts with:
+  // logits, labels, label_length and logit_length.
+  Status Read(const ffi::Dictionary& attributes);
+
+  // The loss's results are the losses and then the SavedState.
+  Status GetLossResults(void** losses, SavedState* saved) const;
+
+  // A gradient's further arguments are `upstream` and then the SavedState. A
+  // Hessian-vector product has its direction after those.
+  Status GetGradientInputs(const void** upstream, ConstSavedState* saved) const;
+  Status GetDirection(const void** direction) const;
+
+  // Every operation but the loss has one result, which is like the logits.
+  Status GetFramesResult(void** frames) const;
+
+  ffi::RemainingArgs arguments;
+  ffi::RemainingRets results;
+  LossInputs inputs = {};
+  bool for_gradient = true;
 };
-
-// Every call starts with logits, labels, label_length and logit_length.
-Status ReadLossCall(const ffi::RemainingArgs& arguments,
-                    const ffi::Dictionary& attributes, LossCall* call);
-
-// The loss's results: the losses, and then the SavedState.
-Status ReadLossResults(const LossCall& call, const ffi::RemainingRets& results,
-                       void** losses, SavedState* saved);
-
-// The gradient's further arguments: upstream, and then the SavedState.
-Status ReadGradientInputs(const LossCall& call,
-                          const ffi::RemainingArgs& arguments,
-                          const void** upstream, ConstSavedState* saved);
-
-// The one result of the gradient and of the posteriors.
-Status ReadDirection(const LossCall& call, const ffi::RemainingArgs& arguments,
-                     const void** direction);
-Status ReadFramesResult(const LossCall& call, const ffi::RemainingRets& results,
-                        void** frames);
-
-template <class Function>
-ffi::Error Guarded(Function function) {
-  Status status;
-  try {
-    status = function();
-  } catch (const std::bad_alloc&) {
-    status = OutOfMemory();
-  }
-  if (status.ok()) return ffi::Error::Success();
-  return {static_cast<ffi::ErrorCode>(status.code), status.message};
-}
 
 }  // namespace tf_ctc::xla_ffi
 

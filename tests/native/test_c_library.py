@@ -56,6 +56,17 @@ def test_against_float64(rng, dtype, frames, width):
     assert_array_equal(compute(batch, threads=1, with_gradient=False)[1], costs)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_only_too_few_frames_cost_nothing(rng, dtype):
+    batch = random_batch(rng, dtype=dtype)
+    batch.logits[:, 0, batch.labels[0, 0]] = -1e30
+    batch.labels[1, :2], batch.label_length[1], batch.logit_length[1] = 3, 2, 2
+    status, costs, gradient = compute(batch)
+    assert (status, costs[0], costs[1]) == (SUCCESS, np.inf, 0)
+    assert_allclose(costs[2:], batch.expected()[0][2:], rtol=1e-6)
+    assert not gradient[:, :2].any()
+
+
 @pytest.mark.parametrize(
     ("array", "value"),
     [("labels", 0), ("labels", 7), ("labels", -1), ("label_length", -1), ("logit_length", -1)],

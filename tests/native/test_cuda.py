@@ -41,7 +41,24 @@ def test_hardware_check_on_the_emulator():
             pytest.skip(f"{name} is not installed; see the benchmarks extra")
     output = output_of(sys.executable, "tools/gpu_check/run.py", "--emulate")
     assert "passed: 26 cases" in output
-    assert "Geometric mean" in output
+    for program in ("cuda_test", "warpctc_cuda"):
+        assert f"passed: {program}" in output
+    rows = re.findall(
+        r"^\| (.+?) \| ([\d.]+) \| ([\d.]+) \| n/a \| [\d.]+x \| (\S+) \|$", output, re.M
+    )
+    assert len({name for name, *_ in rows}) == 6
+    for _, ours, theirs, error in rows:
+        assert min(float(ours), float(theirs)) > 0
+        assert float(error) < 2e-5
+    assert "SKIPPED, needs a GPU: compute-sanitizer" in output
+
+
+@needs_cuda_build
+def test_nvcc_gets_the_abi_of_the_host_compiler():
+    flag = "-D_GLIBCXX_USE_CXX11_ABI=0"
+    query = ["env", f"PYTHON={sys.executable}", "tools/bazel.sh", "aquery", "//cc/cuda:compile"]
+    assert flag in output_of(*query, f"--cxxopt={flag}")
+    assert flag not in output_of(*query)
 
 
 @needs_cuda_build

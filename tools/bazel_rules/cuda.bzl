@@ -1,4 +1,4 @@
-"""Finds nvcc, as tools/packaging/cuda_build.py does for pip."""
+"""Finds nvcc as the pip build does, and passes the host compiler's ABI on to it."""
 
 def _cuda_toolkit(repository):
     python = repository.getenv("PYTHON") or repository.which("python3")
@@ -14,3 +14,18 @@ def _cuda_toolkit(repository):
     repository.file("config.bzl", "NVCC = {}\nPYTHON = {}\n".format(repr(nvcc), repr(base_python)))
 
 cuda_toolkit = repository_rule(_cuda_toolkit, local = True)
+
+def _abi_flags(context):
+    given = context.fragments.cpp.copts + context.fragments.cpp.cxxopts
+    flags = [flag for flag in given if flag.startswith("-D_GLIBCXX_USE_CXX11_ABI")]
+    return [platform_common.TemplateVariableInfo({"ABI_FLAGS": " ".join(flags)})]
+
+abi_flags = rule(
+    _abi_flags,
+    doc = """Defines $(ABI_FLAGS) as the build's own choice of libstdc++'s ABI.
+
+The CUDA kernels return a std::string to the host's code, so nvcc must make the
+same choice. TensorFlow Serving builds with -D_GLIBCXX_USE_CXX11_ABI=0.
+""",
+    fragments = ["cpp"],
+)

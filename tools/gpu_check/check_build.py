@@ -5,12 +5,11 @@ from pathlib import Path
 import cuda_build
 import jax
 from commands import (
-    SETTINGS,
     Command,
-    compile_command,
+    compile_objects,
     find_compiler,
+    link_c_library,
     link_library,
-    object_of,
     run_all,
     sources_of,
 )
@@ -23,7 +22,7 @@ def build(folder: Path, emulate: bool) -> None:
     flags = ["-DCTC_WITH_CUDA", "-fvisibility=default", f"-isystem{jax.ffi.include_dir()}"]
     if emulate:
         flags += ["-DCTC_CUDA_EMULATED", "-Itests/native/emulator"]
-        kernels = [object_of(source, folder) for source in EMULATOR]
+        kernels = compile_objects(EMULATOR, folder, flags)
         driver: Command = [
             *find_compiler(),
             "-O2",
@@ -36,26 +35,10 @@ def build(folder: Path, emulate: bool) -> None:
             raise SystemExit("This needs nvcc 12 or 13. Without a GPU, try --emulate.")
         kernels, driver = [folder / "kernels.o"], [nvcc, "-O2"]
         cuda_build.build(nvcc, kernels[0])
-    bridge = [*sources_of("xla"), "tools/gpu_check/bridge.cc"]
-    sources = [
-        *sources_of("cpu", "lm", "text", "core", "capi"),
-        *bridge,
-        *(EMULATOR if emulate else []),
-    ]
-    run_all(compile_command(source, folder, flags) for source in sources)
-
-    def objects(sources: list[str]) -> list[Path]:
-        return [object_of(source, folder) for source in sources]
-
-    core, cpu = objects(sources_of("core")) + kernels, objects(sources_of("cpu", "lm", "text"))
-    link_library(folder / "libbridge.so", *objects(bridge), *cpu, *core)
-    link_library(
-        folder / "libwarpctc.so",
-        *objects(sources_of("capi")),
-        *cpu,
-        *core,
-        *SETTINGS["C_LIBRARY_LINK_FLAGS"],
-    )
+    below = link_c_library(folder, flags, kernels)
+    bridge = compile_objects([*sources_of("xla"), "tools/gpu_check/bridge.cc"], folder, flags)
+    link_library(folder / "libbridge.so", *bridge, *below)
+    core = [*compile_objects(sources_of("core"), folder, flags), *kernels]
     caller = [
         "examples/warpctc_cuda.cu",
         "-Icc/capi",

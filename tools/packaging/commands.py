@@ -1,4 +1,4 @@
-"""The settings and processes that the builds outside Bazel share."""
+"""Compiles and links without Bazel, for pip, the sanitizers and the hardware check."""
 
 import ast
 import os
@@ -18,6 +18,9 @@ SETTINGS: dict[str, Any] = {
 }
 # A file with TensorFlow's headers takes about a gigabyte to compile.
 MAX_JOBS = 8
+
+# The layers that need neither TensorFlow nor CUDA.
+CPU_LAYERS = ("cpu", "lm", "text", "core")
 
 Command = Sequence[str | Path]
 
@@ -57,12 +60,42 @@ def object_of(source: str, folder: Path) -> Path:
     return folder / (source.replace("/", "_") + ".o")
 
 
-def compile_command(source: str, folder: Path, flags: Command) -> Command:
-    output = object_of(source, folder)
-    return [*find_compiler(), *SETTINGS["COMPILE_FLAGS"], *flags, "-I.", "-c", source, "-o", output]
+def _is_current(output: Path, command: Command) -> bool:
+    """Whether the same command made `output`, after the last change to anything that it read."""
+    record, rule = output.with_suffix(".command"), output.with_suffix(".d")
+    if not (output.exists() and record.exists() and record.read_text() == repr(command)):
+        return False
+    inputs = [ROOT / name for name in rule.read_text().replace("\\\n", " ").split()[1:]]
+    return all(x.exists() and x.stat().st_mtime < output.stat().st_mtime for x in inputs)
+
+
+def compile_objects(sources: Sequence[str], folder: Path, flags: Command) -> list[Path]:
+    """Returns an object in `folder` for each source, and reuses those that are up to date."""
+    folder.mkdir(parents=True, exist_ok=True)
+    start = [*find_compiler(), *SETTINGS["COMPILE_FLAGS"], *flags, "-I.", "-MMD", "-c"]
+    commands = {
+        (output := object_of(source, folder)): [*start, source, "-o", output] for source in sources
+    }
+    stale = {output: x for output, x in commands.items() if not _is_current(output, x)}
+    run_all(stale.values())
+    for output, command in stale.items():
+        output.with_suffix(".command").write_text(repr(command))
+    return list(commands)
+
+
+def link_command(output: Path, *inputs: str | Path) -> Command:
+    return [*find_compiler(), *inputs, "-pthread", "-ldl", "-lrt", "-o", output]
 
 
 def link_library(output: Path, *inputs: str | Path) -> None:
     # GNU ld takes a minute over TensorFlow's symbols.
     linker = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
-    run(*find_compiler(), "-shared", *linker, *inputs, "-pthread", "-ldl", "-lrt", "-o", output)
+    run(*link_command(output, "-shared", *linker, *inputs))
+
+
+def link_c_library(folder: Path, flags: Command, kernels: Sequence[Path]) -> list[Path]:
+    """Makes libwarpctc.so. Returns the objects below cc/capi, which other libraries link too."""
+    below = [*compile_objects(sources_of("ops", *CPU_LAYERS), folder, flags), *kernels]
+    own = compile_objects(sources_of("capi"), folder, flags)
+    link_library(folder / "libwarpctc.so", *own, *below, *SETTINGS["C_LIBRARY_LINK_FLAGS"])
+    return below

@@ -1,6 +1,7 @@
 """Finds nvcc, and compiles cc/cuda into one object. Bazel and pip both use this.
 
-Without arguments it prints, as JSON, nvcc's path and Python's. With NVCC OBJECT REPORT it builds.
+Without arguments, it prints the paths of nvcc and Python as JSON. With the arguments
+NVCC OBJECT REPORT [FLAG...], it builds.
 """
 
 import json
@@ -10,6 +11,7 @@ import shlex
 import shutil
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 # Bazel's sandbox links this file, and Python would look beside the original.
@@ -53,14 +55,14 @@ def _static_runtime(nvcc: str) -> Path:
     )
 
 
-def build(nvcc: str, output: Path) -> str:
-    """Returns ptxas's report of registers and spills."""
+def build(nvcc: str, output: Path, host_flags: Sequence[str] = ()) -> str:
+    """Returns ptxas's report of registers and spills. `host_flags` choose the C++ ABI."""
+    flags = [*SETTINGS["NVCC_FLAGS"], *host_flags, "-Xptxas=-v", "-I."]
     with tempfile.TemporaryDirectory() as name:
         objects = {source: object_of(source, Path(name)) for source in sources_of("cuda")}
         try:
             reports = run_all(
-                [nvcc, *SETTINGS["NVCC_FLAGS"], "-Xptxas=-v", "-I.", "-c", source, "-o", target]
-                for source, target in objects.items()
+                [nvcc, *flags, "-c", source, "-o", target] for source, target in objects.items()
             )
         except SystemExit as failure:
             raise SystemExit(f"{failure}\nTF_CTC_OPS_CUDA=0 builds without CUDA.") from None
@@ -83,4 +85,4 @@ if __name__ == "__main__":
     if len(sys.argv) == 1:
         print(json.dumps([find_nvcc() or "", os.path.realpath(sys.executable)]))
     else:
-        Path(sys.argv[3]).write_text(build(sys.argv[1], Path(sys.argv[2]).absolute()))
+        Path(sys.argv[3]).write_text(build(sys.argv[1], Path(sys.argv[2]).absolute(), sys.argv[4:]))

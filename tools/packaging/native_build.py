@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import cuda_build
-from commands import ROOT, SETTINGS, compile_command, link_library, object_of, run_all, sources_of
+from commands import ROOT, SETTINGS, compile_objects, link_c_library, link_library, sources_of
 from target_tensorflow import TensorFlow
 
 NATIVE_FILES = ("libtf_ctc_ops.so", "libwarpctc.so", "include/ctc.h", "build_info.json")
@@ -16,40 +16,21 @@ def build(tensorflow: TensorFlow, output: Path) -> None:
     """Writes NATIVE_FILES into `output`."""
     nvcc = cuda_build.find_nvcc()
     print(f"Compiling for TensorFlow {tensorflow.version}, with {nvcc or 'no nvcc'}", flush=True)
-    flags = ["-DCTC_WITH_CUDA"] if nvcc else []
-    tensorflow_flags = [
-        *flags,
-        *(f"-isystem{tensorflow.root / folder}" for folder in SETTINGS["TENSORFLOW_INCLUDES"]),
-        *(f"-D{define}" for define in SETTINGS["TENSORFLOW_DEFINES"]),
-    ]
+    # Every file takes TensorFlow's defines, because they choose the C++ ABI.
+    defines = [f"-D{define}" for define in SETTINGS["TENSORFLOW_DEFINES"]]
+    flags = [*defines, *(["-DCTC_WITH_CUDA"] if nvcc else [])]
+    includes = [f"-isystem{tensorflow.root / x}" for x in SETTINGS["TENSORFLOW_INCLUDES"]]
+    libraries = [tensorflow.root / library for library in SETTINGS["TENSORFLOW_LIBRARIES"]]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        cuda = [folder / "cuda.o"] if nvcc else []
+        kernels = [folder / "cuda.o"] if nvcc else []
         if nvcc:
-            cuda_build.build(nvcc, cuda[0])
-        # The slowest files, which include TensorFlow, go first.
-        run_all(
-            [
-                compile_command(source, folder, tensorflow_flags)
-                for source in sources_of("tf", "xla")[::-1]
-            ]
-            + [
-                compile_command(source, folder, flags)
-                for source in sources_of("cpu", "lm", "text", "core", "capi")
-            ]
-        )
-
-        def objects(*layers: str) -> list[Path]:
-            return [
-                object_of(source, folder)
-                for source in sources_of(*layers, "cpu", "lm", "text", "core")
-            ] + cuda
-
-        libraries = [tensorflow.root / library for library in SETTINGS["TENSORFLOW_LIBRARIES"]]
+            cuda_build.build(nvcc, kernels[0], defines)
+        below = link_c_library(folder, flags, kernels)
+        adapters = compile_objects(sources_of("tf", "xla"), folder, [*flags, *includes])
         link_library(
-            folder / "libtf_ctc_ops.so", *objects("tf", "xla"), *libraries, *SETTINGS["LINK_FLAGS"]
+            folder / "libtf_ctc_ops.so", *adapters, *below, *libraries, *SETTINGS["LINK_FLAGS"]
         )
-        link_library(folder / "libwarpctc.so", *objects("capi"), *SETTINGS["C_LIBRARY_LINK_FLAGS"])
         (folder / "include").mkdir()
         shutil.copyfile(ROOT / "cc" / "capi" / "ctc.h", folder / "include" / "ctc.h")
         (folder / "build_info.json").write_text(

@@ -7,8 +7,11 @@
 namespace tf_ctc::cpu {
 namespace {
 
-// "CTCBEAM" and the format's version, which covers every struct stored here.
-constexpr uint64_t kFormat = 0x014d414542435443;
+// A state starts with "CTCBEAM" and a byte for the format's version, which
+// covers every struct stored here.
+constexpr uint64_t kMagic = 0x4d414542435443;
+constexpr int kMagicBits = 56;
+constexpr uint64_t kVersion = 2;
 
 struct Header {
   uint64_t format;
@@ -30,6 +33,14 @@ struct StoredPrefix {
 static_assert(sizeof(Header) == 80 && sizeof(StoredPrefix) == 240);
 
 uint64_t Checksum(std::string_view beam) { return HashBytes(beam.substr(16)); }
+
+// Identifies the decoder that wrote a state. That is all that version 2
+// changed: version 1 knew the vocabulary only by its size.
+uint64_t Fingerprint(uint64_t version, const lm::TextScorer& scorer,
+                     const TextTrail& trail) {
+  if (version == 1) return scorer.tables_hash();
+  return Mix(Mix(scorer.tables_hash(), scorer.spellings_hash()), trail.blank());
+}
 
 // A NaN among the scores would derail the sorting.
 bool IsSound(const StoredPrefix& prefix, int64_t classes) {
@@ -56,10 +67,15 @@ Status LoadStream(const StreamView& stream, const lm::TextScorer& scorer,
   if (stream.beam.size() < sizeof(Header)) return DamagedStream();
   const Header header = Span<Header>(stream.beam)[0];
   const Span<StoredPrefix> stored(stream.beam.substr(sizeof header));
-  if (header.format != kFormat) {
+  const uint64_t version = header.format >> kMagicBits;
+  if (header.format != (kMagic | version << kMagicBits) || version == 0) {
+    return DamagedStream();
+  }
+  if (version > kVersion) {
     return InvalidArgument(
-        "the stream's state is damaged, or in a format that this release of "
-        "tf_ctc_ops does not read");
+        "the stream's state is stored in format ", version,
+        ", and this release of tf_ctc_ops reads formats up to ", kVersion,
+        "; upgrade tf_ctc_ops");
   }
   if (header.prefixes > stored.size() ||
       header.checksum !=
@@ -72,7 +88,7 @@ Status LoadStream(const StreamView& stream, const lm::TextScorer& scorer,
           std::min<uint64_t>(header.log_size, 1u << 29)) {
     return DamagedStream();
   }
-  if (header.scorer != scorer.fingerprint() ||
+  if (header.scorer != Fingerprint(version, scorer, *trail) ||
       header.prefixes > static_cast<uint64_t>(beam_width)) {
     return InvalidArgument(
         "the stream's state is from a decoder with another vocabulary, "
@@ -120,9 +136,9 @@ Status LoadStream(const StreamView& stream, const lm::TextScorer& scorer,
 StreamUpdate SaveStream(const lm::TextScorer& scorer,
                         const SearchScores& scores, TextTrail* trail) {
   const PathLog& log = trail->log();
-  const Header header = {kFormat,
+  const Header header = {kMagic | kVersion << kMagicBits,
                          0,
-                         scorer.fingerprint(),
+                         Fingerprint(kVersion, scorer, *trail),
                          scorer.hotwords().fingerprint(),
                          scores.prefixes.size(),
                          static_cast<uint64_t>(trail->frames()),

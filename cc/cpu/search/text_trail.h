@@ -124,6 +124,7 @@ class TextTrail {
   // Before each frame: the probability of its best class.
   void set_peak_probability(float value) { peak_probability_ = value; }
 
+  int32_t blank() const { return blank_; }
   int32_t frames() const { return frame_; }
   const std::vector<TextMark>& marks() const { return marks_; }
   PathLog& log() { return log_; }

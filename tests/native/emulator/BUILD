@@ -38,7 +38,10 @@ SANITIZERS = [
 # TensorFlow's GPU kernels on the emulator, in the place of the CPU's.
 cc_binary(
     name = "libemulated_gpu_ops.so",
-    srcs = ["//cc/tf:gpu_kernel_sources"],
+    srcs = [
+        "//cc/ops:sources",
+        "//cc/tf:gpu_kernel_sources",
+    ],
     copts = COMPILE_FLAGS,
     linkshared = True,
     deps = [

@@ -67,7 +67,7 @@ void Run(FuzzedDataProvider* input) {
   LossOptions options;
   options.blank_index = Indices(input, 1, layout.classes)[0];
   options.input_kind = static_cast<InputKind>(upto(2));
-  options.on_infeasible = static_cast<OnInfeasible>(upto(3));
+  options.on_infeasible = static_cast<OnInfeasible>(upto(4));
   options.merge_repeated = upto(3) < 3;
   options.collapse_repeated = upto(1);
   options.drop_trailing_blanks = upto(1);

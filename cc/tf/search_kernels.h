@@ -1,33 +1,65 @@
-// Reads the decoders' attributes and inputs, and writes their SparseTensors.
-#ifndef CC_TF_DECODER_ARGUMENTS_H_
-#define CC_TF_DECODER_ARGUMENTS_H_
+// The kernels of the greedy and beam search ops, for the CPU and the GPU alike.
+#ifndef CC_TF_SEARCH_KERNELS_H_
+#define CC_TF_SEARCH_KERNELS_H_
 
 #include <algorithm>
 #include <vector>
 
-#include "cc/core/decoding.h"
-#include "cc/core/emissions.h"
-#include "cc/tf/adapter.h"
+#include "cc/ops/search.h"
+#include "cc/tf/device.h"
 
 namespace tf_ctc {
 
+inline absl::Status ReadOptions(tf::OpKernelConstruction* c,
+                                GreedyOptions* options) {
+  TF_RETURN_IF_ERROR(c->GetAttr("merge_repeated", &options->merge_repeated));
+  return GetChoice(c, "normalize", ParseNormalize, &options->normalize);
+}
+
+// The text search's ops lack some of these attributes.
+inline absl::Status ReadOptions(tf::OpKernelConstruction* c,
+                                BeamOptions* options) {
+  TF_RETURN_IF_ERROR(c->GetAttr("beam_width", &options->beam_width));
+  TF_RETURN_IF_ERROR(c->GetAttr("top_paths", &options->top_paths));
+  if (c->HasAttr("merge_repeated")) {
+    TF_RETURN_IF_ERROR(c->GetAttr("merge_repeated", &options->merge_repeated));
+  }
+  if (c->HasAttr("normalize")) {
+    float token_threshold, beam_threshold;
+    TF_RETURN_IF_ERROR(c->GetAttr("token_threshold", &token_threshold));
+    TF_RETURN_IF_ERROR(c->GetAttr("beam_threshold", &beam_threshold));
+    TF_RETURN_IF_ERROR(
+        GetChoice(c, "normalize", ParseNormalize, &options->normalize));
+    options->token_threshold = token_threshold;
+    options->beam_threshold = beam_threshold;
+  }
+  return ToTf(CheckBeamOptions(*options));
+}
+
+template <class Placement, class Options>
 class DecoderKernel : public Kernel {
  public:
   explicit DecoderKernel(tf::OpKernelConstruction* context) : Kernel(context) {
     OP_REQUIRES_OK(context, context->GetAttr("time_major", &time_major_));
     OP_REQUIRES_OK(context, context->GetAttr("blank_index", &blank_index_));
+    OP_REQUIRES_OK(context, ReadOptions(context, &options_));
   }
 
- protected:
-  absl::Status GetEmissions(tf::OpKernelContext* context,
-                            Emissions* emissions) const {
+ private:
+  absl::Status Run(tf::OpKernelContext* context) const override {
     FramesView inputs;
     TF_RETURN_IF_ERROR(
         GetFrames(context->input(0), "inputs", time_major_, &inputs));
     std::optional<IndexView> lengths;
     TF_RETURN_IF_ERROR(GetLengths(context, "sequence_length", &lengths));
-    return ToTf(CheckEmissions(inputs, lengths, "sequence_length", blank_index_,
-                               emissions));
+    Emissions emissions;
+    TF_RETURN_IF_ERROR(ToTf(CheckEmissions(inputs, lengths, "sequence_length",
+                                           blank_index_, &emissions)));
+    const OpDevice device(context, Placement::StreamOf(context));
+    std::vector<Hypothesis> results;
+    TF_RETURN_IF_ERROR(
+        ToTf(ops::Decode(device, emissions, options_, &results)));
+    return SetOutputs(context, results);
   }
 
   // `results` is [B, paths].
@@ -48,7 +80,6 @@ class DecoderKernel : public Kernel {
     return absl::OkStatus();
   }
 
- private:
   static absl::Status SetSparseOutput(tf::OpKernelContext* context,
                                       const std::vector<Hypothesis>& results,
                                       int path, int paths) {
@@ -80,40 +111,9 @@ class DecoderKernel : public Kernel {
 
   bool time_major_;
   int64_t blank_index_;
-};
-
-class GreedyKernelBase : public DecoderKernel {
- public:
-  explicit GreedyKernelBase(tf::OpKernelConstruction* c) : DecoderKernel(c) {
-    OP_REQUIRES_OK(c, c->GetAttr("merge_repeated", &options_.merge_repeated));
-    OP_REQUIRES_OK(
-        c, GetChoice(c, "normalize", ParseNormalize, &options_.normalize));
-  }
-
- protected:
-  GreedyOptions options_;
-};
-
-class BeamKernelBase : public DecoderKernel {
- public:
-  explicit BeamKernelBase(tf::OpKernelConstruction* c) : DecoderKernel(c) {
-    float token_threshold, beam_threshold;
-    OP_REQUIRES_OK(c, c->GetAttr("beam_width", &options_.beam_width));
-    OP_REQUIRES_OK(c, c->GetAttr("top_paths", &options_.top_paths));
-    OP_REQUIRES_OK(c, c->GetAttr("token_threshold", &token_threshold));
-    OP_REQUIRES_OK(c, c->GetAttr("beam_threshold", &beam_threshold));
-    OP_REQUIRES_OK(c, c->GetAttr("merge_repeated", &options_.merge_repeated));
-    OP_REQUIRES_OK(
-        c, GetChoice(c, "normalize", ParseNormalize, &options_.normalize));
-    options_.token_threshold = token_threshold;
-    options_.beam_threshold = beam_threshold;
-    OP_REQUIRES_OK(c, ToTf(CheckBeamOptions(options_)));
-  }
-
- protected:
-  BeamOptions options_;
+  Options options_;
 };
 
 }  // namespace tf_ctc
 
-#endif  // CC_TF_DECODER_ARGUMENTS_H_
+#endif  // CC_TF_SEARCH_KERNELS_H_

@@ -1,15 +1,97 @@
-// CPU kernels for the text search.
+// The ops of the text search: their signatures, shapes and CPU kernels.
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <memory>
 #include <mutex>
 
 #include "cc/cpu/search/text_search.h"
-#include "cc/tf/text_arguments.h"
+#include "cc/tf/search_kernels.h"
+#include "cc/tf/shapes.h"
+#include "cc/tf/verified_tables.h"
 
 namespace tf_ctc {
 namespace {
+
+absl::Status GetStreamCount(InferenceContext* c, DimensionHandle* batch) {
+  TF_RETURN_IF_ERROR(RequireRank(c, "beam", 2));
+  TF_RETURN_IF_ERROR(RequireRank(c, "history", 2));
+  *batch = c->Dim(c->input(0), 0);
+  return absl::OkStatus();
+}
+
+absl::Status SearchStepShape(InferenceContext* c) {
+  DimensionHandle batch;
+  TF_RETURN_IF_ERROR(GetStreamCount(c, &batch));
+  TF_RETURN_IF_ERROR(RequireRank(c, "logits", 3));
+  TF_RETURN_IF_ERROR(RequireRank(c, "lengths", 1));
+  c->set_output(0, c->Matrix(batch, c->UnknownDim()));
+  c->set_output(1, c->Matrix(batch, c->UnknownDim()));
+  return absl::OkStatus();
+}
+
+absl::Status SearchResultShape(InferenceContext* c) {
+  DimensionHandle batch;
+  TF_RETURN_IF_ERROR(GetStreamCount(c, &batch));
+  int64_t paths;
+  TF_RETURN_IF_ERROR(c->GetAttr("top_paths", &paths));
+  TF_RETURN_IF_ERROR(VectorsShape(c));
+  for (int i = 0; i < 4; ++i) c->set_output(i, c->Matrix(batch, paths));
+  return absl::OkStatus();
+}
+
+// `beam` and `history` hold a StreamView in each row, and the rest is
+// ScorerParts. Empty tables stand for none. `boosts` may be one for all.
+// Unless it is 0, `model_words_hash` is the WordsHash of the language model
+// that `model_spellings` were chosen for.
+#define CTC_SEARCH_ARGUMENTS                  \
+  Input("beam: int64")                        \
+      .Input("history: int32")                \
+      .Input("weights: float")                \
+      .Input("hotwords: string")              \
+      .Input("boosts: float")                 \
+      .Input("spellings: string")             \
+      .Input("model_spellings: string")       \
+      .Input("language_model: int64")         \
+      .Input("lexicon: int64")                \
+      .Attr("blank_index: int = 0")           \
+      .Attr("beam_width: int = 16")           \
+      .Attr("top_paths: int >= 1 = 1")        \
+      .Attr("tokens_are_words: bool = false") \
+      .Attr("has_word_boundary: bool = true") \
+      .Attr("model_words_hash: int = 0")
+
+REGISTER_OP("TfCtcTextSearchStep")
+    .CTC_SEARCH_ARGUMENTS.Input("logits: T")
+    .Input("lengths: Tlengths")
+    .Attr("T: {half, bfloat16, float, double}")
+    .Attr("Tlengths: list({int32, int64}) >= 0")
+    .Attr("normalize: {'softmax', 'none'} = 'softmax'")
+    .Attr("token_threshold: float = inf")
+    .Attr("beam_threshold: float = inf")
+    .Output("next_beam: int64")
+    .Output("next_history: int32")
+    .SetShapeFn(SearchStepShape);
+
+// Tokens and words are flat, with splits for the B * N transcripts.
+REGISTER_OP("TfCtcTextSearchResult")
+    .CTC_SEARCH_ARGUMENTS.Input("final: bool")
+    .Output("text: string")
+    .Output("score: float")
+    .Output("acoustic_score: float")
+    .Output("lm_score: float")
+    .Output("tokens: int32")
+    .Output("token_splits: int64")
+    .Output("token_start: int32")
+    .Output("token_end: int32")
+    .Output("token_confidence: float")
+    .Output("words: string")
+    .Output("word_splits: int64")
+    .Output("word_start: int32")
+    .Output("word_end: int32")
+    .Output("word_confidence: float")
+    .SetShapeFn(SearchResultShape);
 
 enum Input {
   kBeam,
@@ -28,8 +110,8 @@ class SearchKernel : public Kernel {
  public:
   explicit SearchKernel(tf::OpKernelConstruction* c) : Kernel(c) {
     OP_REQUIRES_OK(c, c->GetAttr("blank_index", &blank_index_));
-    OP_REQUIRES_OK(c, c->GetAttr("beam_width", &options_.beam_width));
-    OP_REQUIRES_OK(c, c->GetAttr("top_paths", &options_.top_paths));
+    OP_REQUIRES_OK(c, ReadOptions(c, &options_));
+    OP_REQUIRES_OK(c, c->GetAttr("model_words_hash", &model_words_hash_));
     OP_REQUIRES_OK(c, c->GetAttr("tokens_are_words", &tokens_are_words_));
     OP_REQUIRES_OK(c, c->GetAttr("has_word_boundary", &has_word_boundary_));
   }
@@ -44,7 +126,7 @@ class SearchKernel : public Kernel {
       const std::vector<cpu::StreamView>& streams) const = 0;
 
   absl::Status Run(tf::OpKernelContext* context) const final {
-    TF_RETURN_IF_ERROR(ToTf(CheckBeamOptions(options_)));
+    VerifiedTables::Get().ReleaseUnused();
     std::vector<cpu::StreamView> streams;
     TF_RETURN_IF_ERROR(GetStreams(context, &streams));
     lm::ScorerParts parts;
@@ -67,6 +149,12 @@ class SearchKernel : public Kernel {
       return ToTf(InvalidArgument("the state's beam has ", batch,
                                   " rows, but its history has ",
                                   history.dim_size(0)));
+    }
+    // A state without columns can claim any number of rows at no cost.
+    if (const tf::Tensor& logits = context->input(kOwnInput);
+        logits.dims() == 3) {
+      TF_RETURN_IF_ERROR(
+          ToTf(CheckBatchSize("the state", batch, logits.dim_size(0))));
     }
     const auto row_of = [batch](const tf::Tensor& tensor, int64_t row) {
       const size_t size = BytesOf(tensor).size() / batch;
@@ -99,6 +187,7 @@ class SearchKernel : public Kernel {
     if (context->input(kLanguageModel).NumElements() > 0) {
       TF_RETURN_IF_ERROR(
           OpenModel(context->input(kLanguageModel), &parts->model.emplace()));
+      TF_RETURN_IF_ERROR(CheckModelWords(*parts->model));
       parts->tokens_are_words = tokens_are_words_;
       parts->model_spellings = StringsOf(context->input(kModelSpellings));
       if (parts->model_spellings.size() != parts->spellings.size()) {
@@ -108,6 +197,21 @@ class SearchKernel : public Kernel {
     }
     if (context->input(kLexicon).NumElements() == 0) return absl::OkStatus();
     return OpenLexicon(context->input(kLexicon), &parts->lexicon.emplace());
+  }
+
+  // A restored checkpoint can replace the tables under a graph whose constants
+  // fold the tokens to the letter case of the earlier ones.
+  absl::Status CheckModelWords(const lm::NgramModel& model) const {
+    if (model_words_hash_ == 0 || model.checksum() == accepted_checksum_) {
+      return absl::OkStatus();
+    }
+    if (model.WordsHash() != model_words_hash_) {
+      return absl::InvalidArgumentError(
+          "this graph was traced for a language model with other words than "
+          "the restored one; trace it again after restoring");
+    }
+    accepted_checksum_ = model.checksum();
+    return absl::OkStatus();
   }
 
   // Most calls bring the hotwords of the call before.
@@ -142,23 +246,15 @@ class SearchKernel : public Kernel {
 
   bool tokens_are_words_;
   bool has_word_boundary_;
+  int64_t model_words_hash_;
+  mutable std::atomic<uint64_t> accepted_checksum_{0};
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const lm::Hotwords> last_hotwords_;
 };
 
 class SearchStepKernel : public SearchKernel {
- public:
-  explicit SearchStepKernel(tf::OpKernelConstruction* c) : SearchKernel(c) {
-    float token_threshold, beam_threshold;
-    OP_REQUIRES_OK(c, c->GetAttr("token_threshold", &token_threshold));
-    OP_REQUIRES_OK(c, c->GetAttr("beam_threshold", &beam_threshold));
-    OP_REQUIRES_OK(
-        c, GetChoice(c, "normalize", ParseNormalize, &options_.normalize));
-    options_.token_threshold = token_threshold;
-    options_.beam_threshold = beam_threshold;
-  }
+  using SearchKernel::SearchKernel;
 
- private:
   absl::Status Search(
       tf::OpKernelContext* context, const lm::TextScorer& scorer,
       const std::vector<cpu::StreamView>& streams) const override {

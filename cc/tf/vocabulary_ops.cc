@@ -1,16 +1,34 @@
-// The kernels that read or make text without a search.
+// The ops that go between text and a vocabulary's classes without a search.
 
 #include <algorithm>
 #include <vector>
 
 #include "cc/core/emissions.h"
-#include "cc/lm/lexicon.h"
-#include "cc/lm/ngram_model.h"
 #include "cc/text/segmenter.h"
-#include "cc/tf/text_arguments.h"
+#include "cc/tf/shapes.h"
+#include "cc/tf/text_tensors.h"
 
 namespace tf_ctc {
 namespace {
+
+absl::Status EncodeTextShape(InferenceContext* c) {
+  DimensionHandle splits;
+  TF_RETURN_IF_ERROR(c->Add(c->NumElements(c->input(0)), 1, &splits));
+  c->set_output(0, c->Vector(c->UnknownDim()));
+  c->set_output(1, c->Vector(splits));
+  return absl::OkStatus();
+}
+
+// The texts are read flat. `spellings` and `piece_ids` are those of Pieces.
+REGISTER_OP("TfCtcEncodeText")
+    .Input("texts: string")
+    .Input("spellings: string")
+    .Input("piece_ids: int32")
+    .Attr("unknown_id: int = -1")
+    .Attr("marks_first_word: bool = false")
+    .Output("values: int32")
+    .Output("row_splits: int64")
+    .SetShapeFn(EncodeTextShape);
 
 class EncodeTextKernel : public Kernel {
  public:
@@ -58,52 +76,19 @@ class EncodeTextKernel : public Kernel {
   Pieces options_;
 };
 
-class BuildLexiconKernel : public Kernel {
-  using Kernel::Kernel;
-
-  absl::Status Run(tf::OpKernelContext* context) const override {
-    return SetVector(context, 0,
-                     lm::Lexicon::Build(StringsOf(context->input(0))));
-  }
-};
-
-class DescribeModelKernel : public Kernel {
-  using Kernel::Kernel;
-
-  absl::Status Run(tf::OpKernelContext* context) const override {
-    constexpr size_t kCommonWords = 1000;
-    lm::NgramModel model;
-    TF_RETURN_IF_ERROR(OpenModel(context->input(0), &model));
-    std::vector<int64_t> counts;
-    for (int n = 1; n <= model.order(); ++n) counts.push_back(model.count(n));
-    std::vector<tf::tstring> words;
-    std::vector<float> log_probs;
-    for (const lm::ScoredWord& word : model.CommonWords(kCommonWords)) {
-      words.emplace_back(word.text);
-      log_probs.push_back(word.log_prob);
-    }
-    TF_RETURN_IF_ERROR(SetVector(context, 0, counts));
-    TF_RETURN_IF_ERROR(SetVector(context, 1, words));
-    return SetVector(context, 2, log_probs);
-  }
-};
-
-class ScoreTextKernel : public Kernel {
-  using Kernel::Kernel;
-
-  absl::Status Run(tf::OpKernelContext* context) const override {
-    lm::NgramModel model;
-    TF_RETURN_IF_ERROR(OpenModel(context->input(1), &model));
-    tf::Tensor* scores;
-    TF_RETURN_IF_ERROR(
-        context->allocate_output(0, context->input(0).shape(), &scores));
-    float* score = scores->flat<float>().data();
-    for (const std::string_view text : StringsOf(context->input(0))) {
-      *score++ = model.ScoreSentence(text);
-    }
-    return absl::OkStatus();
-  }
-};
+// Takes the outputs of TfCtcForcedAlign.
+REGISTER_OP("TfCtcAlignedWords")
+    .Input("path: int32")
+    .Input("start: int32")
+    .Input("end: int32")
+    .Input("confidence: float")
+    .Input("spellings: string")
+    .Output("words: string")
+    .Output("word_splits: int64")
+    .Output("word_start: int32")
+    .Output("word_end: int32")
+    .Output("word_confidence: float")
+    .SetShapeFn(VectorsShape);
 
 class AlignedWordsKernel : public Kernel {
   using Kernel::Kernel;
@@ -153,13 +138,6 @@ class AlignedWordsKernel : public Kernel {
 
 REGISTER_KERNEL_BUILDER(Name("TfCtcAlignedWords").Device(tf::DEVICE_CPU),
                         AlignedWordsKernel);
-REGISTER_KERNEL_BUILDER(Name("TfCtcBuildLexicon").Device(tf::DEVICE_CPU),
-                        BuildLexiconKernel);
-REGISTER_KERNEL_BUILDER(
-    Name("TfCtcDescribeLanguageModel").Device(tf::DEVICE_CPU),
-    DescribeModelKernel);
-REGISTER_KERNEL_BUILDER(Name("TfCtcScoreText").Device(tf::DEVICE_CPU),
-                        ScoreTextKernel);
 REGISTER_KERNEL_BUILDER(Name("TfCtcEncodeText").Device(tf::DEVICE_CPU),
                         EncodeTextKernel);
 

@@ -1,35 +1,13 @@
-// The signatures and shape functions of the ops that work on classes.
-//
-// SavedModels store these, so an op may only gain attributes with defaults.
-// Shape functions check ranks alone: sizes that disagree are left to the
-// kernels, so that the error is the same eagerly and in a graph.
+// The ops on the CTC lattice: their signatures, shapes and CPU kernels.
 
-#include "cc/core/loss_problem.h"
+#include <algorithm>
+#include <cstring>
+
+#include "cc/tf/lattice_kernels.h"
 #include "cc/tf/shapes.h"
 
 namespace tf_ctc {
 namespace {
-
-struct FrameDims {
-  ShapeHandle shape;
-  DimensionHandle batch, frames, classes;
-};
-
-// Input 0 of every op that reads frames is the frames.
-absl::Status GetFrameDims(InferenceContext* c, FrameDims* dims) {
-  bool time_major;
-  TF_RETURN_IF_ERROR(c->GetAttr("time_major", &time_major));
-  TF_RETURN_IF_ERROR(c->WithRank(c->input(0), 3, &dims->shape));
-  dims->batch = c->Dim(dims->shape, time_major ? 1 : 0);
-  dims->frames = c->Dim(dims->shape, time_major ? 0 : 1);
-  dims->classes = c->Dim(dims->shape, 2);
-  return absl::OkStatus();
-}
-
-// Takes an unknown batch size from the first axis of `shape`.
-void RefineBatch(InferenceContext* c, ShapeHandle shape, FrameDims* dims) {
-  if (!c->ValueKnown(dims->batch)) dims->batch = c->Dim(shape, 0);
-}
 
 absl::Status GetLossDims(InferenceContext* c, FrameDims* dims) {
   TF_RETURN_IF_ERROR(RequireRank(c, "labels", 2));
@@ -74,22 +52,6 @@ absl::Status ForcedAlignShape(InferenceContext* c) {
   return absl::OkStatus();
 }
 
-absl::Status DecoderShape(InferenceContext* c) {
-  FrameDims dims;
-  TF_RETURN_IF_ERROR(GetFrameDims(c, &dims));
-  TF_RETURN_IF_ERROR(RequireRank(c, "sequence_length", 1));
-  RefineBatch(c, c->input(1), &dims);
-  const int paths = c->num_outputs() / 3;
-  for (int i = 0; i < paths; ++i) {
-    const DimensionHandle count = c->UnknownDim();
-    c->set_output(i, c->Matrix(count, 2));
-    c->set_output(paths + i, c->Vector(count));
-    c->set_output(2 * paths + i, c->Vector(2));
-  }
-  c->set_output(3 * paths, c->Matrix(dims.batch, paths));
-  return absl::OkStatus();
-}
-
 absl::Status DenseLabelsShape(InferenceContext* c) {
   TF_RETURN_IF_ERROR(RequireRank(c, "indices", 2));
   TF_RETURN_IF_ERROR(RequireRank(c, "values", 1));
@@ -100,6 +62,8 @@ absl::Status DenseLabelsShape(InferenceContext* c) {
   c->set_output(1, c->Vector(batch));
   return absl::OkStatus();
 }
+
+#define CTC_OPTION_ATTRIBUTE(name, definition) .Attr(#name ": " definition)
 
 // The lengths are optional: lists of no tensor or one.
 #define CTC_LATTICE_ARGUMENTS                           \
@@ -112,29 +76,11 @@ absl::Status DenseLabelsShape(InferenceContext* c) {
       .Attr("Tlabel_length: list({int32, int64}) >= 0") \
       .Attr("Tlogit_length: list({int32, int64}) >= 0") \
       .Attr("time_major: bool = true")                  \
-      .Attr("blank_index: int = 0")                     \
-      .Attr("input_kind: {'logits', 'log_probs', 'probs'} = 'logits'")
+          CTC_LATTICE_OPTIONS(CTC_OPTION_ATTRIBUTE)
 
-#define CTC_LOSS_ARGUMENTS                                              \
-  CTC_LATTICE_ARGUMENTS.Attr("Tsaved: {float, double} = DT_FLOAT")      \
-      .Attr(                                                            \
-          "on_infeasible: {'inf', 'zero', 'error', 'error_if_longer', " \
-          "'warn'} = "                                                  \
-          "'inf'")                                                      \
-      .Attr("norm_by_times: bool = false")                              \
-      .Attr("merge_repeated: bool = true")                              \
-      .Attr("collapse_repeated: bool = false")                          \
-      .Attr("drop_trailing_blanks: bool = false")                       \
-      .Attr("delay_penalty: float = 0")
-
-#define CTC_DECODER_ARGUMENTS                      \
-  Input("inputs: T")                               \
-      .Input("sequence_length: Tlength")           \
-      .Attr("T: {half, bfloat16, float, double}")  \
-      .Attr("Tlength: {int32, int64}")             \
-      .Attr("Tscores: {float, double} = DT_FLOAT") \
-      .Attr("time_major: bool = true")             \
-      .Attr("blank_index: int = -1")
+#define CTC_LOSS_ARGUMENTS                                         \
+  CTC_LATTICE_ARGUMENTS.Attr("Tsaved: {float, double} = DT_FLOAT") \
+      CTC_LOSS_OPTIONS(CTC_OPTION_ATTRIBUTE)
 
 // The last two outputs are a SavedState, of no frames unless `for_gradient`.
 REGISTER_OP("TfCtcLoss")
@@ -187,27 +133,69 @@ REGISTER_OP("TfCtcDenseLabels")
     .Output("label_length: int64")
     .SetShapeFn(DenseLabelsShape);
 
-REGISTER_OP("TfCtcGreedyDecoder")
-    .CTC_DECODER_ARGUMENTS.Attr("merge_repeated: bool = true")
-    .Attr("normalize: {'none', 'softmax'} = 'none'")
-    .Output("indices: int64")
-    .Output("values: int64")
-    .Output("dense_shape: int64")
-    .Output("scores: Tscores")
-    .SetShapeFn(DecoderShape);
+class DenseLabelsKernel : public Kernel {
+ public:
+  explicit DenseLabelsKernel(tf::OpKernelConstruction* context)
+      : Kernel(context) {
+    OP_REQUIRES_OK(context, context->GetAttr("time_major", &time_major_));
+  }
 
-REGISTER_OP("TfCtcBeamSearchDecoder")
-    .CTC_DECODER_ARGUMENTS.Attr("beam_width: int = 100")
-    .Attr("top_paths: int >= 1")  // A default breaks loading SavedModels.
-    .Attr("normalize: {'softmax', 'max', 'none'} = 'softmax'")
-    .Attr("token_threshold: float = inf")
-    .Attr("beam_threshold: float = inf")
-    .Attr("merge_repeated: bool = false")
-    .Output("indices: top_paths * int64")
-    .Output("values: top_paths * int64")
-    .Output("dense_shape: top_paths * int64")
-    .Output("scores: Tscores")
-    .SetShapeFn(DecoderShape);
+ private:
+  absl::Status Run(tf::OpKernelContext* context) const override {
+    const tf::Tensor& indices = context->input(0);
+    const tf::Tensor& values = context->input(1);
+    const IndexView dense_shape = IndicesOf(context->input(2));
+    const IndexView logits_shape = IndicesOf(context->input(3));
+    const int64_t count = values.NumElements();
+    TF_RETURN_IF_ERROR(CheckRank(values, "labels.values", 1));
+    TF_RETURN_IF_ERROR(CheckRank(indices, "labels.indices", 2));
+    if (dense_shape.size() != 2 || logits_shape.size() != 3 ||
+        indices.dim_size(1) != 2) {
+      return absl::InvalidArgumentError(
+          "sparse labels must have rank 2, and the logits rank 3");
+    }
+    if (indices.dim_size(0) != count) {
+      return ToTf(InvalidArgument("labels has ", indices.dim_size(0),
+                                  " indices for ", count, " values"));
+    }
+    const int64_t rows = logits_shape[time_major_ ? 1 : 0];
+    TF_RETURN_IF_ERROR(ToTf(CheckBatchSize("labels", dense_shape[0], rows)));
+    TF_RETURN_IF_ERROR(ToTf(CheckAxis("labels", rows)));
+
+    tf::Tensor *labels, *label_length;
+    TF_RETURN_IF_ERROR(AllocateOutput(context, 1, {rows}, &label_length));
+    auto* lengths = static_cast<int64_t*>(label_length->data());
+    TF_RETURN_IF_ERROR(
+        ToTf(SparseRowLengths(static_cast<const int64_t*>(indices.data()),
+                              count, rows, dense_shape[1], lengths)));
+    const int64_t width = rows ? *std::max_element(lengths, lengths + rows) : 0;
+    TF_RETURN_IF_ERROR(AllocateOutput(context, 0, {rows, width}, &labels));
+    if (width == 0) return absl::OkStatus();
+
+    const int64_t size = tf::DataTypeSize(values.dtype());
+    const auto* source = static_cast<const char*>(values.data());
+    auto* target = static_cast<char*>(labels->data());
+    std::memset(target, -1, rows * width * size);
+    for (int64_t row = 0; row < rows; source += lengths[row++] * size) {
+      std::memcpy(target + row * width * size, source, lengths[row] * size);
+    }
+    return absl::OkStatus();
+  }
+
+  bool time_major_;
+};
+
+#define CTC_REGISTER_LATTICE(op, operation)                \
+  REGISTER_KERNEL_BUILDER(Name(op).Device(tf::DEVICE_CPU), \
+                          LatticeKernel<OnCpu, &LatticeCall::operation>)
+
+CTC_REGISTER_LATTICE("TfCtcLoss", Loss);
+CTC_REGISTER_LATTICE("TfCtcLossGrad", Gradient);
+CTC_REGISTER_LATTICE("TfCtcLossHessianProduct", HessianProduct);
+CTC_REGISTER_LATTICE("TfCtcForcedAlign", Align);
+CTC_REGISTER_LATTICE("TfCtcPosteriors", Posteriors);
+REGISTER_KERNEL_BUILDER(Name("TfCtcDenseLabels").Device(tf::DEVICE_CPU),
+                        DenseLabelsKernel);
 
 }  // namespace
 }  // namespace tf_ctc

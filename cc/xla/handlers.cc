@@ -1,0 +1,131 @@
+#include "cc/xla/handlers.h"
+
+#include <memory>
+#include <vector>
+
+#include "cc/ops/lattice.h"
+#include "cc/xla/arguments.h"
+
+#if defined(CTC_CUDA_EMULATED)
+#include "emulated_ffi.h"
+#elif defined(CTC_WITH_CUDA)
+using StreamContext = xla::ffi::PlatformStream<tf_ctc::cuda::Stream>;
+using Scratch = xla::ffi::ScratchAllocator;
+#endif
+
+namespace tf_ctc::xla_ffi {
+namespace {
+
+// Finds an operation's own buffers in the call, and runs it.
+using Body = Status(const Call&, const ops::Lattice&);
+
+Status Loss(const Call& call, const ops::Lattice& lattice) {
+  void* losses;
+  SavedState saved;
+  CTC_RETURN_IF_ERROR(call.GetLossResults(&losses, &saved));
+  return lattice.Loss(call.for_gradient ? std::optional(saved) : std::nullopt,
+                      losses);
+}
+
+Status LossGrad(const Call& call, const ops::Lattice& lattice) {
+  const void* upstream;
+  ConstSavedState saved;
+  void* gradient;
+  CTC_RETURN_IF_ERROR(call.GetGradientInputs(&upstream, &saved));
+  CTC_RETURN_IF_ERROR(call.GetFramesResult(&gradient));
+  return lattice.Gradient(saved, upstream, gradient);
+}
+
+Status HessianProduct(const Call& call, const ops::Lattice& lattice) {
+  const void *upstream, *direction;
+  ConstSavedState saved;
+  void* product;
+  CTC_RETURN_IF_ERROR(call.GetGradientInputs(&upstream, &saved));
+  CTC_RETURN_IF_ERROR(call.GetDirection(&direction));
+  CTC_RETURN_IF_ERROR(call.GetFramesResult(&product));
+  return lattice.HessianProduct(saved, upstream, direction, product);
+}
+
+Status Posteriors(const Call& call, const ops::Lattice& lattice) {
+  void* posteriors;
+  CTC_RETURN_IF_ERROR(call.GetFramesResult(&posteriors));
+  return lattice.Posteriors(posteriors);
+}
+
+ffi::Error Run(Body body, const ops::Device& device, Call call,
+               const ffi::Dictionary& attributes) {
+  const Status status = CatchOutOfMemory([&] {
+    CTC_RETURN_IF_ERROR(call.Read(attributes));
+    const LossInputs& inputs = call.inputs;
+    ops::Lattice lattice(device);
+    CTC_RETURN_IF_ERROR(lattice.Prepare(inputs.logits, inputs.labels,
+                                        inputs.logit_length, inputs.options));
+    return body(call, lattice);
+  });
+  if (status.ok()) return ffi::Error::Success();
+  return {static_cast<ffi::ErrorCode>(status.code), status.message};
+}
+
+template <Body kBody>
+ffi::Error OnCpu(ffi::ThreadPool threads, ffi::RemainingArgs arguments,
+                 ffi::RemainingRets results, ffi::Dictionary attributes) {
+  std::vector<std::unique_ptr<char[]>> workspaces;
+  ops::Device device;
+  device.allocate = [&](int64_t bytes, void** memory) {
+    *memory =
+        workspaces.emplace_back(std::unique_ptr<char[]>(new char[bytes])).get();
+    return Status();
+  };
+  device.pool = {
+      static_cast<int>(threads.num_threads()),
+      [&](std::function<void()> work) { threads.Schedule(std::move(work)); }};
+  return Run(kBody, device, {arguments, results}, attributes);
+}
+
+}  // namespace
+
+#define CTC_CPU_HANDLER(name, body)                         \
+  XLA_FFI_DEFINE_HANDLER_SYMBOL(name, OnCpu<body>,          \
+                                ffi::Ffi::Bind()            \
+                                    .Ctx<ffi::ThreadPool>() \
+                                    .RemainingArgs()        \
+                                    .RemainingRets()        \
+                                    .Attrs())
+
+CTC_CPU_HANDLER(TfCtcLossCpu, Loss);
+CTC_CPU_HANDLER(TfCtcLossGradCpu, LossGrad);
+CTC_CPU_HANDLER(TfCtcLossHessianProductCpu, HessianProduct);
+CTC_CPU_HANDLER(TfCtcPosteriorsCpu, Posteriors);
+
+#ifdef CTC_WITH_CUDA
+template <Body kBody>
+static ffi::Error OnGpu(cuda::Stream stream, Scratch scratch,
+                        ffi::RemainingArgs arguments,
+                        ffi::RemainingRets results,
+                        ffi::Dictionary attributes) {
+  ops::Device device;
+  // XLA frees scratch memory in stream order, so it outlasts the kernels.
+  device.allocate = [&](int64_t bytes, void** memory) {
+    *memory = scratch.Allocate(bytes).value_or(nullptr);
+    return *memory ? Status() : OutOfMemory();
+  };
+  device.stream = stream;
+  device.labels_on_gpu = true;
+  return Run(kBody, device, {arguments, results}, attributes);
+}
+
+#define CTC_CUDA_HANDLER(name, body)                      \
+  XLA_FFI_DEFINE_HANDLER_SYMBOL(name, OnGpu<body>,        \
+                                ffi::Ffi::Bind()          \
+                                    .Ctx<StreamContext>() \
+                                    .Ctx<Scratch>()       \
+                                    .RemainingArgs()      \
+                                    .RemainingRets()      \
+                                    .Attrs())
+
+CTC_CUDA_HANDLER(TfCtcLossCuda, Loss);
+CTC_CUDA_HANDLER(TfCtcLossGradCuda, LossGrad);
+CTC_CUDA_HANDLER(TfCtcPosteriorsCuda, Posteriors);
+#endif
+
+}  // namespace tf_ctc::xla_ffi
