@@ -48,6 +48,7 @@ with tempfile.TemporaryDirectory() as build_base:
         cmdclass={"build_py": BuildWithNativeFiles, "bdist_wheel": AnyPythonWheel},
         install_requires=[
             "numpy",
+            "tqdm",
             TENSORFLOW.requirement if TENSORFLOW else target_tensorflow.ANY_SUPPORTED,
         ],
         options={"build": {"build_base": build_base}},

@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
+from graph_modes import in_session
 from tensorflow.python.framework import kernels
 
+import tf_ctc_ops as ctc
 from tf_ctc_ops._base import library
 
 TARGETS = ["neon"] if platform.machine() == "aarch64" else ["avx512", "avx2", "baseline"]
@@ -35,8 +37,23 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
-    if "simd_target" in metafunc.fixturenames and not metafunc.config.getoption("--emulate-cuda"):
+    emulated = metafunc.config.getoption("--emulate-cuda")
+    if "simd_target" in metafunc.fixturenames and not emulated:
         metafunc.parametrize("simd_target", TARGETS, indirect=True)
+    in_one_process = "cpu_kernels_only" not in metafunc.fixturenames
+    if "execution_mode" in metafunc.fixturenames and in_one_process and not emulated:
+        metafunc.parametrize("execution_mode", ["eager", "graph", "v1"], indirect=True)
+
+
+@pytest.fixture
+def execution_mode(request, monkeypatch):
+    """Runs a test eagerly, and again with each of our functions in a graph; see graph_modes.py."""
+    if (mode := getattr(request, "param", "eager")) == "eager":
+        return
+    for module in (ctc, ctc.compat.v1):
+        for name in module.__all__:
+            if name.startswith("ctc_") and name != "ctc_unique_labels":
+                monkeypatch.setattr(module, name, in_session(getattr(module, name), mode))
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import loss_and_gradient, random_batch, rows_of, run_python
+from helpers import ROOT, loss_and_gradient, random_batch, rows_of, run_python
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
@@ -208,8 +208,48 @@ def test_greedy_under_xla(rng):
     actual = tf.function(lambda x, n: decoder(x, n), jit_compile=True)(*arguments)
     for name, expected in decoder(*arguments).items():
         assert_allclose(actual[name], expected, rtol=1e-6)
-    with pytest.raises(ValueError, match="CTCDecoder"):
-        tf.function(ctc.ctc_greedy_decoder, jit_compile=True)(batch.logits, batch.logit_length)
+    with pytest.raises(ValueError, match="outside the function"):
+        tf.function(ctc.ctc_beam_search_decoder, jit_compile=True)(batch.logits, batch.logit_length)
+
+
+@pytest.mark.parametrize("shape", [(16, 4, 5), (200, 9, 3), (3, 2, 1), (0, 2, 3)])
+def test_the_sparse_greedy_decoder_compiles(rng, shape):
+    logits = rng.standard_normal(shape).astype(np.float32)
+    lengths = rng.integers(0, shape[0] + 1, shape[1])
+    (actual,), scores = tf.function(ctc.ctc_greedy_decoder, jit_compile=True)(logits, lengths)
+    (expected,), expected_scores = (
+        tf.nn.ctc_greedy_decoder(logits, lengths)
+        if shape[0]
+        else ctc.ctc_greedy_decoder(logits, lengths)
+    )
+    for part in ("indices", "values", "dense_shape"):
+        assert_array_equal(getattr(actual, part), getattr(expected, part), strict=True)
+    assert_allclose(scores, expected_scores, atol=1e-4)
+
+
+@pytest.mark.parametrize("source", ["decoder", "masked frames", "portable gradient"])
+def test_a_callers_data_dependent_shapes_are_right_under_xla(rng, source):
+    logits = tf.constant(rng.standard_normal((4, 16, 5)), tf.float32)
+    decoder, mask = ctc.keras.CTCDecoder(), ctc.keras.MaskFrames()
+
+    def positive_values(logits):
+        if source == "decoder":
+            values = decoder(logits)["tokens"]
+        elif source == "masked frames":
+            values = tf.argmax(mask(logits, tf.fill([4], 12)), -1)
+        else:
+            loss = ctc.ctc_loss([[1]] * 4, logits, logits_time_major=False, backend="portable")
+            (values,) = tf.gradients(loss, logits)
+        return tf.boolean_mask(values, values > 0)
+
+    actual, expected = (tf.function(positive_values, jit_compile=x)(logits) for x in (True, False))
+    assert len(expected) > 20
+    assert_allclose(actual, expected, atol=1e-5, strict=True)
+
+
+def test_the_package_never_calls_ensure_shape():
+    sources = (ROOT / "tf_ctc_ops").rglob("*.py")
+    assert [path.name for path in sources if "ensure_shape(" in path.read_text()] == []
 
 
 @pytest.mark.parametrize("merge_repeated", [False, True])

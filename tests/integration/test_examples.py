@@ -1,3 +1,5 @@
+import functools
+import inspect
 import re
 import runpy
 import subprocess
@@ -7,7 +9,13 @@ import pytest
 import releases
 from helpers import ROOT
 
+import tf_ctc_ops as ctc
+
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+
+
+def resolve(name):
+    return functools.reduce(getattr, name.split(".")[1:], ctc)
 
 
 def run_example(name, *arguments):
@@ -55,9 +63,16 @@ def test_timed_words():
 
 def test_the_reference_lists_every_public_name():
     reference = (ROOT / "docs" / "api.md").read_text()
-    names = {name for name in releases.signatures() if not re.search(r"keras\.\w+\.|__", name)}
-    listed = set(re.findall(r"\.(\w+)", reference))
-    assert {name for name in names if name.rsplit(".", 1)[1] not in listed} == set()
+    for name in releases.signatures():
+        if not re.search(r"keras\.\w+\.|__", name) and not inspect.ismodule(resolve(name)):
+            assert re.search(rf"`{re.escape(name)}[`(]", reference), name
+
+
+def test_every_name_in_the_reference_exists():
+    names = re.findall(r"`(ctc\.[\w.]+)", (ROOT / "docs" / "api.md").read_text())
+    assert len(names) > 40
+    for name in names:
+        resolve(name)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

@@ -38,9 +38,10 @@ def test_wheel_is_tagged_and_pinned_honestly(wheel):
             assert f"tf_ctc_ops/{name}" in archive.namelist()
         metadata = archive.read(f"tf_ctc_ops-{ctc.__version__}.dist-info/METADATA").decode()
     needs = [x for x in metadata.splitlines() if x.startswith("Requires-Dist") and "extra" not in x]
-    assert len(needs) == 2
+    assert len(needs) == 3
     assert needs[0].endswith("numpy")
-    assert needs[1].endswith(f"=={MINOR}.*")
+    assert needs[1].endswith("tqdm")
+    assert needs[2].endswith(f"=={MINOR}.*")
 
 
 def test_installed_wheel_runs(site):

@@ -212,3 +212,15 @@ def test_error_rates(rng, unit, tokens, jit):
     assert_allclose(metric.result(), edits / length, rtol=1e-6)
     metric.reset_state()
     assert metric.result() == 0
+
+
+def test_a_word_bonus_of_zero_changes_nothing(batch):
+    vocabulary, arguments = ctc.Vocabulary("_abcde "), (batch_major(batch), batch.logit_length)
+    plain = ctc.keras.CTCDecoder(vocabulary, 8, top_paths=4)(*arguments)
+    with_bonus = ctc.keras.CTCDecoder(vocabulary, 8, top_paths=4, word_bonus=0)(*arguments)
+    unpruned = {"token_threshold": None, "beam_threshold": None}
+    out = ctc.Decoder(vocabulary, beam_width=8, top_paths=4, **unpruned)(*arguments)
+    for name in plain:
+        assert_array_equal(plain[name], with_bonus[name])
+    assert_array_equal(plain["text"], out.text)
+    assert_array_equal(plain["score"], out.score)

@@ -2,18 +2,20 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import math
 import re
+import sys
 
 import pytest
 import tensorflow as tf
 from arpa_models import SENTENCES, Ngrams, load, ngrams_of
+from helpers import import_peer
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
-from tf_ctc_ops._base import progress
-from tf_ctc_ops._lm import arpa
+from tf_ctc_ops._base import files, progress
 
 CLEAN = ngrams_of().text()
 TEXTS = [*SENTENCES, "", "mat the dog ran on", "cat cat"]
@@ -43,7 +45,7 @@ def test_a_pruned_model_may_lack_shorter_ngrams(tmp_path, rng):
 
 @pytest.mark.parametrize("order", range(2, 7))
 def test_scores_match_kenlm(tmp_path, rng, order):
-    kenlm = pytest.importorskip("kenlm", reason="kenlm is in the peers extra")
+    kenlm = import_peer("kenlm")
     sentences = random_sentences(rng, 200)
     path = tmp_path / "model.arpa"
     path.write_text(ngrams_of(sentences, order).text())
@@ -76,7 +78,7 @@ AS_SAVED = {
 @pytest.mark.parametrize("name", AS_SAVED)
 def test_files_as_people_save_them(tmp_path, name, monkeypatch):
     expected = load(tmp_path, CLEAN).score(TEXTS)
-    monkeypatch.setattr(arpa, "CHUNK_BYTES", 7)
+    monkeypatch.setattr(files, "CHUNK_BYTES", 17)
     assert_array_equal(load(tmp_path, AS_SAVED[name]).score(TEXTS), expected)
 
 
@@ -117,7 +119,7 @@ BAD_FILES = [
     (gzip.compress(CLEAN.encode())[:-60], r"line \d\d: the file is truncated"),
     ("\\data\\\n" + "".join(f"ngram {n}=1\n" for n in range(1, 12)), "line 12: the highest order"),
     ("", "is it an ARPA file"),
-    (b"\xff" * (2 << 20), "is this an ARPA file"),
+    (b"x" * (2 << 20), "is this an ARPA file"),
     (b"mmap lm http://kheafield.com/code format version 5\n\0", "KenLM binary.*build_binary"),
 ]
 
@@ -137,9 +139,21 @@ def test_only_long_loads_show_progress(tmp_path, capsys, monkeypatch):
     assert capsys.readouterr() == ("", "")
     load(tmp_path, CLEAN)
     printed = capsys.readouterr()
-    assert (printed.out, printed.err[:7]) == ("", "Reading")
+    assert (printed.out, printed.err.strip()[:7]) == ("", "Reading")
 
 
 def test_scoring_in_a_graph(tmp_path):
     model = load(tmp_path, CLEAN)
     assert_array_equal(tf.function(model.score)(tf.constant([TEXTS]))[0], model.score(TEXTS))
+
+
+def test_progress_never_replaces_standard_output(tmp_path, monkeypatch):
+    class Terminal(io.StringIO):
+        def write(self, text):
+            seen.append(sys.stdout)
+            return super().write(text)
+
+    seen = []
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    load(tmp_path, CLEAN, progress=True)
+    assert set(seen) == {sys.stdout}

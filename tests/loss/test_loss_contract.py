@@ -7,8 +7,10 @@ from helpers import loss_and_gradient, random_batch, run_python
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
+from tf_ctc_ops._base import backends
 
 InvalidArgument = tf.errors.InvalidArgumentError
+pytestmark = pytest.mark.usefixtures("execution_mode")
 
 
 def assert_same_bits(actual, expected):
@@ -233,7 +235,7 @@ def sparse(indices, shape=(2, 2)):
 GOOD = {"labels": [[1, 2], [2, 1]], "logits": np.zeros((5, 2, 4), np.float32), "blank_index": 0}
 
 
-@pytest.mark.parametrize("function", [ctc.ctc_loss, ctc.ctc_posteriors])
+@pytest.mark.parametrize("function", ["ctc_loss", "ctc_posteriors"])
 @pytest.mark.parametrize("traced", [False, True])
 @pytest.mark.parametrize(
     ("change", "error", "message"),
@@ -268,7 +270,7 @@ GOOD = {"labels": [[1, 2], [2, 1]], "logits": np.zeros((5, 2, 4), np.float32), "
 )
 def test_bad_input(function, traced, change, error, message):
     def call():
-        return function(**(GOOD | change))
+        return getattr(ctc, function)(**(GOOD | change))
 
     with pytest.raises(error, match=message):
         (tf.function(call) if traced else call)()
@@ -279,3 +281,15 @@ def test_bad_options():
         ctc.ctc_loss(**GOOD, on_infeasible="skip")
     with pytest.raises(ValueError, match="exactly one"):
         ctc.compat.v1.ctc_loss(GOOD["labels"], GOOD["logits"], logits=GOOD["logits"])
+
+
+@pytest.mark.parametrize("padding", [[6], [99], [7, 6, 1000]])
+@pytest.mark.parametrize("portable", [False, True])
+def test_v1_takes_trailing_labels_from_the_blank_on_as_padding(rng, monkeypatch, padding, portable):
+    monkeypatch.setattr(backends, "is_portable", lambda backend: portable)
+    batch = random_batch(rng, blank=6)
+    labels = tf.ragged.constant([[*row, *padding] for row in batch.label_lists()], tf.int32)
+    arguments = labels.to_sparse(), batch.logits, batch.logit_length
+    assert_allclose(ctc.compat.v1.ctc_loss(*arguments), batch.expected()[0], rtol=1e-5)
+    with pytest.raises(InvalidArgument, match="position 0 is 99"):
+        ctc.compat.v1.ctc_loss([[99, 1]], tf.zeros([4, 1, 3]))

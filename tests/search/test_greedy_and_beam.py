@@ -8,8 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 import tf_ctc_ops as ctc
 
 InvalidArgument = tf.errors.InvalidArgumentError
-DECODERS = [ctc.ctc_greedy_decoder, ctc.ctc_beam_search_decoder]
+pytestmark = pytest.mark.usefixtures("execution_mode")
 on_every_target = pytest.mark.usefixtures("simd_target")
+
+
+@pytest.fixture(params=["ctc_greedy_decoder", "ctc_beam_search_decoder"])
+def decoder(request, execution_mode):
+    return getattr(ctc, request.param)
 
 
 def assert_same_result(actual, expected, atol=0.0):
@@ -115,7 +120,6 @@ def test_equal_scores_give_distinct_hypotheses():
 
 
 @on_every_target
-@pytest.mark.parametrize("decoder", DECODERS)
 class TestBothDecoders:
     @pytest.mark.parametrize("classes", [3, 45])
     @pytest.mark.parametrize("dtype", [tf.float16, tf.bfloat16])
@@ -143,7 +147,6 @@ class TestBothDecoders:
         assert_array_equal(scores, np.zeros((shape[1], 1)))
 
 
-@pytest.mark.parametrize("decoder", DECODERS)
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [

@@ -1,4 +1,5 @@
 import dataclasses
+import importlib
 import os
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import oracles
+import pytest
 import tensorflow as tf
 
 import tf_ctc_ops as ctc
@@ -53,11 +55,11 @@ def random_batch(rng, batch=5, frames=40, width=9, classes=7, blank=0, scale=2.0
     return Batch(labels, logits, label_length, logit_length, blank)
 
 
-def loss_and_gradient(function=ctc.ctc_loss, upstream=None, **arguments):
+def loss_and_gradient(function=None, upstream=None, **arguments):
     logits = tf.convert_to_tensor(arguments.pop("logits"))
     with tf.GradientTape() as tape:
         tape.watch(logits)
-        loss = function(logits=logits, **arguments)
+        loss = (function or ctc.ctc_loss)(logits=logits, **arguments)
     return loss.numpy(), tape.gradient(loss, logits, upstream).numpy()
 
 
@@ -72,3 +74,10 @@ def run_python(code, *arguments, **options):
     result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def import_peer(name):
+    """Another library to compare with. CI installs them all, so a missing one fails there."""
+    if os.environ.get("CI"):
+        return importlib.import_module(name)
+    return pytest.importorskip(name, reason=f"{name} is in the peers extra")

@@ -185,3 +185,13 @@ def test_keras_layer(tmp_path, rng, model, top_paths):
         ctc.keras.CTCDecoder.from_config(layer.get_config())(logits)
     with pytest.raises(ValueError, match="need a vocabulary and a beam_width"):
         ctc.keras.CTCDecoder(LETTERS, language_model=model)
+
+
+def test_a_saved_decoder_has_a_serving_signature(tmp_path, rng, decoder):
+    tf.saved_model.save(decoder, tmp_path)
+    serve = tf.saved_model.load(tmp_path).signatures["serving_default"]
+    logits = tf.constant(babble(rng, LETTERS, 2, 30))
+    served, out = serve(logits=logits, lengths=tf.constant([30, 9])), decoder(logits, [30, 9])
+    assert_array_equal(served["text"], out.text)
+    assert_array_equal(served["score"], out.score)
+    assert_array_equal(served["word_end"], out.word_end.to_tensor(-1))

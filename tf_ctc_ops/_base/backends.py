@@ -1,9 +1,8 @@
 """Chooses between our kernels and the form made of stock TensorFlow ops."""
 
 import tensorflow as tf
-from tensorflow.python.ops import control_flow_util
 
-from tf_ctc_ops._base import checks, library
+from tf_ctc_ops._base import checks, library, tf_internals
 
 BACKENDS = ("auto", "native", "portable")
 _XLA_DEVICES = {"CPU", "GPU"} if library.CUDA_VERSION else {"CPU"}
@@ -11,9 +10,7 @@ _XLA_DEVICES = {"CPU", "GPU"} if library.CUDA_VERSION else {"CPU"}
 
 def compiling() -> bool:
     """Whether the ops being traced are for XLA."""
-    if tf.executing_eagerly():
-        return False
-    return bool(control_flow_util.GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph()))
+    return not tf.executing_eagerly() and tf_internals.in_xla_context()
 
 
 def _visible_device_types() -> set[str]:
@@ -21,7 +18,11 @@ def _visible_device_types() -> set[str]:
 
 
 def is_portable(backend: str, *, has_xla_kernel: bool = True) -> bool:
-    """Outside XLA, TensorFlow can always place our ops on the CPU; inside, it cannot."""
+    """Whether to use stock ops.
+
+    Outside XLA, TensorFlow can always place our ops on the CPU. Inside, every op needs a kernel for
+    the device that the function is compiled for.
+    """
     checks.check_choice("backend", backend, BACKENDS)
     if backend != "auto":
         return backend == "portable"

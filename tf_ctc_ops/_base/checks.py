@@ -20,7 +20,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def entry_point(function: _Function) -> _Function:
-    """Keeps AutoGraph out. It would rewrite every function below, for seconds and no gain."""
+    """Marks a public function, so that AutoGraph does not spend seconds rewriting all it calls."""
     return tf.autograph.experimental.do_not_convert(function)
 
 
@@ -59,35 +59,68 @@ def as_frames(name: str, value: TensorLike) -> tf.Tensor:
     return tensor
 
 
+def with_shape(tensor: tf.Tensor, shape: Any) -> tf.Tensor:
+    """Declares a static shape, without changing that of the caller's tensor.
+
+    Never use `tf.ensure_shape` for this. After it, XLA infers too small a bound for the result of
+    `tf.where`, which then loses entries or writes past its buffer.
+    """
+    tensor = tf.identity(tensor)
+    tensor.set_shape(shape)
+    return tensor
+
+
+def widened(indices: tf.Tensor) -> tf.Tensor:
+    """Integers of any dtype as one that the ops take. Other dtypes pass unchanged."""
+    if indices.dtype in INDEX_TYPES or not indices.dtype.is_integer:
+        return indices
+    return tf.cast(indices, tf.int64)
+
+
 def as_indices(name: str, value: TensorLike, rank: int) -> tf.Tensor:
-    """An int32 or int64 tensor."""
+    """An int32 or int64 tensor, from integers of any dtype."""
     tensor = _as_tensor(name, value)
-    # Python and NumPy make floats of an empty list.
-    if tensor.dtype not in INDEX_TYPES and not tf.is_tensor(value) and np.size(value) == 0:
-        tensor = tf.zeros(tensor.shape, tf.int32)
-    check_dtype(name, tensor, INDEX_TYPES)
+    if tensor.dtype not in INDEX_TYPES:
+        # Python and NumPy make floats of an empty list.
+        is_empty = not tf.is_tensor(value) and np.size(value) == 0
+        tensor = tf.zeros(tensor.shape, tf.int32) if is_empty else widened(tensor)
+        check_dtype(name, tensor, INDEX_TYPES)
     check_rank(name, tensor, rank)
     return tensor
 
 
+def as_lengths(name: str, value: TensorLike) -> tf.Tensor:
+    """A vector of lengths. As in `tf.nn`, a NumPy array may have any dtype."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "fbO":
+        floats = value.astype(np.float64)
+        whole = (floats == np.floor(floats)) & (np.abs(floats) < 2**63)
+        if not whole.all():
+            raise TypeError(f"{name} must be whole numbers, but has {floats[~whole][0]}")
+        value = floats.astype(np.int64)
+    return as_indices(name, value, 1)
+
+
 def optional_lengths(name: str, value: TensorLike | None) -> list[tf.Tensor]:
-    """The form in which the ops take lengths that may be left out."""
-    return [] if value is None else [as_indices(name, value, 1)]
+    """The ops take lengths that may be left out as a list of one tensor or none."""
+    return [] if value is None else [as_lengths(name, value)]
 
 
 def _static(name: str, value: Any) -> Any:
     if not tf.is_tensor(value):
         return value
-    constant = tf.get_static_value(value)
+    constant = tf.get_static_value(tf.convert_to_tensor(value))
     if constant is None:
         raise TypeError(f"{name} must be known when tracing, not a symbolic tensor")
     return constant
 
 
 def as_int(name: str, value: Any) -> int:
+    """As in `tf.nn`, a float that holds a whole number counts as an integer."""
     if type(value) is int:
         return value
     constant = _static(name, value)
+    if isinstance(constant, (float, np.floating)) and float(constant).is_integer():
+        return int(constant)
     try:
         return operator.index(constant)
     except TypeError:
@@ -95,6 +128,8 @@ def as_int(name: str, value: Any) -> int:
 
 
 def as_float(name: str, value: Any) -> float:
+    if type(value) is float:
+        return value
     constant = _static(name, value)
     if not isinstance(constant, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
@@ -102,16 +137,21 @@ def as_float(name: str, value: Any) -> float:
 
 
 def as_blank_index(value: Any, classes: int | None) -> int:
-    """Negative values stay so, since the number of classes may be unknown yet."""
+    """A negative index stays negative, since the number of classes may not be known yet."""
     index = as_int("blank_index", value)
     if classes and not -classes <= index < classes:
         raise ValueError(f"blank_index {index} is out of range for {classes} classes")
     return index
 
 
+def static_size(tensor: tf.Tensor, axis: int) -> int | None:
+    """An axis's size if it is known. Indexing a shape gives a `Dimension` in TensorFlow 1."""
+    shape = tensor.shape
+    return None if shape.rank is None else tf.compat.dimension_value(shape[axis])
+
+
 def class_count(frames: tf.Tensor) -> int | None:
-    shape = frames.shape
-    return shape[2] if shape.rank == 3 else None
+    return static_size(frames, 2)
 
 
 def accumulator_type(dtype: tf.DType) -> tf.DType:

@@ -1,31 +1,13 @@
 """A backoff n-gram model, held as one tensor."""
 
-import contextlib
 import os
-from collections.abc import Iterator
-from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.ops import resource_variable_ops
 
 from tf_ctc_ops._base import checks
 from tf_ctc_ops._base.checks import TensorLike
 from tf_ctc_ops._base.library import ops
-from tf_ctc_ops._lm import arpa
-
-
-@contextlib.contextmanager
-def storing() -> Iterator[None]:
-    """The scope for variables that hold tables. A constant would have to fit a graph's 2 GB."""
-
-    # A distribution strategy would mirror them to GPUs, from where each call would copy them back.
-    def unmirrored(_: object, **options: Any) -> tf.Variable:
-        return resource_variable_ops.ResourceVariable(
-            options["initial_value"], trainable=False, name=options["name"]
-        )
-
-    with tf.init_scope(), tf.device("CPU:0"), tf.variable_creator_scope(unmirrored):
-        yield
+from tf_ctc_ops._lm import arpa, tables
 
 
 class LanguageModel(tf.Module):
@@ -35,7 +17,7 @@ class LanguageModel(tf.Module):
         if _tables is None:
             raise TypeError("make a LanguageModel with LanguageModel.from_arpa(path)")
         super().__init__(name="language_model")
-        with storing():
+        with tables.storing():
             self._tables = tf.Variable(_tables, name="tables")
 
     @classmethod
@@ -53,17 +35,10 @@ class LanguageModel(tf.Module):
         """
         return cls(_tables=arpa.read_tables(os.fspath(path), progress))
 
-    def _describe(self) -> tuple[list[int], dict[str, float]]:
-        """The counts, and the likeliest words with their log-probabilities."""
-        with tf.init_scope():
-            counts, words, log_probs = ops.tf_ctc_describe_language_model(self._tables)
-        texts = (word.decode(errors="replace") for word in words.numpy())
-        return counts.numpy().tolist(), dict(zip(texts, log_probs.numpy().tolist(), strict=True))
-
     @property
     def counts(self) -> list[int]:
         """The number of n-grams of each order, from 1."""
-        return self._describe()[0]
+        return tables.describe(tables.value_of(self._tables)).counts
 
     @property
     def order(self) -> int:
@@ -72,7 +47,7 @@ class LanguageModel(tf.Module):
     @property
     def nbytes(self) -> int:
         """The size of the tables, in memory and when saved."""
-        return 8 * self._tables.shape[0]
+        return 8 * int(self._tables.shape[0])
 
     @checks.entry_point
     def score(self, texts: TensorLike) -> tf.Tensor:

@@ -5,44 +5,35 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import tensorflow as tf
-from tensorflow.python.eager import record
 
-from tf_ctc_ops._base import backends, checks
+from tf_ctc_ops._base import backends, checks, tf_internals
 from tf_ctc_ops._base.library import ops
 from tf_ctc_ops._loss.inputs import Lattice
+from tf_ctc_ops._loss.options import LossOptions
 
-_OPTIONS = (
-    "time_major",
-    "blank_index",
-    "input_kind",
-    "on_infeasible",
-    "norm_by_times",
-    "merge_repeated",
-    "collapse_repeated",
-    "drop_trailing_blanks",
-    "delay_penalty",
-)
+_OPTIONS = ("time_major", "blank_index", "input_kind", *LossOptions._fields)
 
 
-def loss(lattice: Lattice, **options: Any) -> tf.Tensor:
-    # In a plain graph, the kernel sees for itself whether a gradient reads its state.
+def loss(lattice: Lattice, options: LossOptions) -> tf.Tensor:
+    # The posteriors are saved only for a gradient. In a graph without XLA, the kernel can see for
+    # itself whether any op reads them.
     plain_graph = not tf.executing_eagerly() and not backends.compiling()
-    for_gradient = plain_graph or record.should_record_backprop([lattice.logits])
+    for_gradient = plain_graph or tf_internals.is_watched(lattice.logits)
     return ops.tf_ctc_loss(
         **lattice._asdict(),
-        **options,
+        **options._asdict(),
         Tsaved=checks.accumulator_type(lattice.logits.dtype),
         for_gradient=for_gradient,
     ).loss
 
 
 class _Call(NamedTuple):
-    """An op's inputs and options, to call the ops on the same lattice."""
+    """An op's inputs and options, from which its derivative's ops are called."""
 
     lattice: tuple[Any, ...]
     options: dict[str, Any]
     rest: Sequence[tf.Tensor]  # The inputs after the lengths.
-    unwanted: Sequence[int]  # Inputs by which no derivative is needed. Only a tape says.
+    unwanted: Sequence[int]  # The inputs that need no derivative, if a tape has said so.
 
     @classmethod
     def of(cls, op: tf.Operation) -> "_Call":
@@ -69,11 +60,12 @@ class _Call(NamedTuple):
         )
 
     def row_products(self, derivative: tf.Tensor, direction: tf.Tensor) -> tf.Tensor:
+        """Each row's inner product of two tensors that are shaped like the logits."""
         wide = checks.accumulator_type(derivative.dtype)
         derivative, direction = tf.cast(derivative, wide), tf.cast(direction, wide)
         # The direction may hold anything on padding.
         terms = derivative * tf.where(
-            tf.math.is_finite(direction) | (derivative != 0), direction, 0
+            tf.math.is_finite(direction) | tf.not_equal(derivative, 0), direction, 0
         )
         axes = [0 if self.options["time_major"] else 1, 2]
         return tf.cast(tf.reduce_sum(terms, axes), self.lattice[0].dtype)
@@ -89,7 +81,7 @@ def _loss_gradient(op: tf.Operation, upstream: tf.Tensor, *_: tf.Tensor) -> list
 
 @tf.RegisterGradient("TfCtcLossGrad")
 def _second_derivative(op: tf.Operation, direction: tf.Tensor) -> list[tf.Tensor | None]:
-    """The saved state gets none: the derivative by the logits includes its change."""
+    """The saved state gets no derivative, because that of the logits already accounts for it."""
     call = _Call.of(op)
     upstream, *saved = call.rest
     direction = tf.convert_to_tensor(direction)
@@ -110,7 +102,7 @@ def _no_third_derivative(cotangent: tf.Tensor) -> tf.Tensor:
     )
     if tf.executing_eagerly():
         raise LookupError(message)
-    unneeded = tf.reduce_all(cotangent == 0)
+    unneeded = tf.reduce_all(tf.equal(cotangent, 0))
     with tf.control_dependencies([tf.debugging.Assert(unneeded, [message])]):
         # XLA drops assertions.
         return tf.zeros_like(cotangent) + tf.cast(
@@ -120,7 +112,7 @@ def _no_third_derivative(cotangent: tf.Tensor) -> tf.Tensor:
 
 @tf.RegisterGradient("TfCtcLossHessianProduct")
 def _transposed_product(op: tf.Operation, cotangent: tf.Tensor) -> list[tf.Tensor | None]:
-    """The product is linear in its direction, which is how ForwardAccumulator gets at it."""
+    """ForwardAccumulator needs this. The product is linear in its direction, and symmetric."""
     call = _Call.of(op)
     upstream, *_, direction = call.rest
     cotangent = tf.convert_to_tensor(cotangent)

@@ -7,20 +7,9 @@ import tensorflow as tf
 from tf_ctc_ops._base import backends, checks
 from tf_ctc_ops._base.checks import TensorLike
 from tf_ctc_ops._base.library import ops
-from tf_ctc_ops._loss import derivatives
+from tf_ctc_ops._loss import derivatives, portable
 from tf_ctc_ops._loss.inputs import Lattice, make_lattice
-
-ON_INFEASIBLE = ("inf", "zero", "error")
-MAX_DELAY_PENALTY = 100
-
-
-def as_delay_penalty(value: float) -> float:
-    penalty = value if type(value) is float else checks.as_float("delay_penalty", value)
-    if not 0 <= penalty <= MAX_DELAY_PENALTY:
-        raise ValueError(
-            f"delay_penalty is {penalty}, but must be between 0 and {MAX_DELAY_PENALTY}"
-        )
-    return penalty
+from tf_ctc_ops._loss.options import LossOptions
 
 
 def loss_and_lattice(
@@ -32,10 +21,10 @@ def loss_and_lattice(
     blank_index: int | None,
     input_kind: str,
     backend: str,
-    **options: Any,
+    options: LossOptions,
 ) -> tuple[tf.Tensor, Lattice]:
-    """What every public form of the loss comes down to. `options` are the op's attributes."""
-    portable = backends.is_portable(backend)
+    """Computes the losses for every public form, and also returns the checked arguments."""
+    is_portable = backends.is_portable(backend)
     lattice = make_lattice(
         labels,
         logits,
@@ -44,10 +33,10 @@ def loss_and_lattice(
         time_major,
         blank_index,
         input_kind,
-        portable,
-        whole_labels=bool(options.get("collapse_repeated") or options.get("drop_trailing_blanks")),
+        is_portable,
+        whole_labels=options.collapse_repeated or options.drop_trailing_blanks,
     )
-    return (portable.loss if portable else derivatives.loss)(lattice, **options), lattice
+    return (portable.loss if is_portable else derivatives.loss)(lattice, options), lattice
 
 
 @checks.entry_point
@@ -78,7 +67,7 @@ def ctc_loss(
     1.0986
 
     Args:
-        labels: `[B, L]`, int32 or int64; dense, a `SparseTensor` or a `RaggedTensor`.
+        labels: `[B, L]` integers; dense, a `SparseTensor` or a `RaggedTensor`.
         logits: `[T, B, C]`; float16, bfloat16, float32 or float64.
         label_length: `[B]`; ignored for sparse labels. Without it, trailing dense labels that
             are negative or the blank are padding.
@@ -106,7 +95,7 @@ def ctc_loss(
         tf.errors.InvalidArgumentError: for bad labels, lengths or batch sizes.
         ValueError, TypeError: for a wrong rank, dtype or option.
     """
-    checks.check_choice("on_infeasible", on_infeasible, ON_INFEASIBLE)
+    options = LossOptions.checked(on_infeasible, norm_by_times, delay_penalty)
     with tf.name_scope(name or "ctc_loss"):
         return loss_and_lattice(
             labels,
@@ -117,9 +106,7 @@ def ctc_loss(
             blank_index,
             input_kind,
             backend,
-            on_infeasible=on_infeasible,
-            norm_by_times=bool(norm_by_times),
-            delay_penalty=as_delay_penalty(delay_penalty),
+            options,
         )[0]
 
 

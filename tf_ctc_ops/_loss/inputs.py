@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_ctc_ops._base import backends, checks, padded_rows
+from tf_ctc_ops._base import backends, checks, padded_rows, runtime_checks
 from tf_ctc_ops._base.checks import TensorLike
 from tf_ctc_ops._base.library import ops
 
@@ -12,7 +12,7 @@ SPARSE_TYPES = (tf.SparseTensor, tf.compat.v1.SparseTensorValue)
 
 
 class Lattice(NamedTuple):
-    """Checked arguments, under the ops' own names. Lengths are lists of none or one."""
+    """The checked arguments, under the ops' own names. A list of lengths has one tensor or none."""
 
     logits: tf.Tensor
     labels: tf.Tensor
@@ -37,15 +37,16 @@ def _dense_labels(
             labels = tf.SparseTensor.from_value(labels)
     elif isinstance(labels, tf.RaggedTensor):
         checks.check_rank("labels", labels, 2)
-        labels = labels.with_values(_as_int_if_empty(labels.values))
     else:
         return checks.as_indices("labels", labels, 2), label_length
+    if labels.dtype not in checks.INDEX_TYPES:
+        labels = labels.with_values(_as_integers(labels.values))
     checks.check_dtype("labels", labels, checks.INDEX_TYPES)
     checks.check_rank("labels", labels, 2)
 
     if portable or backends.compiling():
         batch, frames = (tf.shape(logits)[axis] for axis in ((1, 0) if time_major else (0, 1)))
-        # A row that is cut at T + 1 labels is as infeasible as it was.
+        # A row with more labels than frames has no alignment, so T + 1 columns are enough.
         dense, lengths = padded_rows.densify(
             labels, batch, None if whole or label_length is not None else frames + 1
         )
@@ -62,9 +63,16 @@ def _dense_labels(
     return dense, lengths if label_length is None else label_length
 
 
-def _as_int_if_empty(values: tf.Tensor) -> tf.Tensor:
-    """`tf.ragged.constant([[], []])` is float32."""
-    return tf.zeros([0], tf.int32) if values.shape == [0] else values
+def _as_integers(values: tf.Tensor) -> tf.Tensor:
+    # TensorFlow makes float32 of `tf.ragged.constant([[], []])`.
+    return tf.zeros([0], tf.int32) if values.shape == [0] else checks.widened(values)
+
+
+def _logit_lengths(value: TensorLike | None) -> list[tf.Tensor]:
+    """`tf.nn.ctc_loss` takes floats here in any form, as from `tf.math.ceil(samples / stride)`."""
+    if isinstance(value, (list, tuple)) or tf.is_tensor(value):
+        value = runtime_checks.whole_numbers("logit_length", value)
+    return checks.optional_lengths("logit_length", value)
 
 
 def make_lattice(
@@ -78,7 +86,7 @@ def make_lattice(
     portable: bool = False,
     whole_labels: bool = False,
 ) -> Lattice:
-    """`whole_labels` is for options that shorten a row of labels before it is counted."""
+    """Set `whole_labels` if an option will drop labels, so that long rows are not cut short."""
     checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
     logits = checks.as_frames("logits", logits)
     if blank_index is None:
@@ -95,7 +103,7 @@ def make_lattice(
         logits,
         labels,
         checks.optional_lengths("label_length", label_length),
-        checks.optional_lengths("logit_length", logit_length),
+        _logit_lengths(logit_length),
         bool(time_major),
         blank_index,
         input_kind,

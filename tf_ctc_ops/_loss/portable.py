@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops._base import checks, padded_rows
+from tf_ctc_ops._base import checks, padded_rows, runtime_checks
 from tf_ctc_ops._loss import portable_recurrence
 from tf_ctc_ops._loss.inputs import Lattice
+from tf_ctc_ops._loss.options import LossOptions
 from tf_ctc_ops._loss.portable_recurrence import LOG_ZERO, Chain, Log
 
 MASKED_BELOW = -1e10
@@ -18,65 +19,67 @@ MASKED_BELOW = -1e10
 def _checked_labels(
     lattice: Lattice, classes: tf.Tensor, blank: tf.Tensor, drop_trailing_blanks: bool
 ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor, list[tf.Operation]]:
-    """The labels, which entries count, which rows are valid, and ops that raise."""
-    labels = tf.ensure_shape(lattice.labels, [None, None])
-    is_blank = labels == tf.cast(blank, labels.dtype)
+    """Returns the labels, a mask of those that count, a mask of valid rows, and ops that raise."""
+    labels = checks.with_shape(lattice.labels, [None, None])
+    is_blank = tf.equal(labels, tf.cast(blank, labels.dtype))
+    too_large = labels >= tf.cast(classes, labels.dtype)
     if lattice.label_length:
         (lengths,) = lattice.label_length
-        good, assertions = padded_rows.require_lengths("label_length", lengths, labels)
+        good, assertions = runtime_checks.require_lengths("label_length", lengths, labels)
         with tf.control_dependencies(assertions):
-            used = padded_rows.within(labels, lengths)
-        if drop_trailing_blanks:
-            used = padded_rows.within(labels, padded_rows.end_of(used & ~is_blank))
+            content = padded_rows.within(labels, lengths)
     else:
-        good, used = True, padded_rows.within(labels, padded_rows.unpadded_length(labels, blank))
-    fine = ~used | ((labels >= 0) & (labels < tf.cast(classes, labels.dtype)) & ~is_blank)
+        good, content = True, (labels >= 0) & ~is_blank
+    if drop_trailing_blanks:
+        content &= ~is_blank & ~too_large
+    used = padded_rows.within(labels, padded_rows.end_of(content))
+    fine = ~used | ((labels >= 0) & ~too_large & ~is_blank)
     flat, width = tf.range(tf.size(labels)), tf.maximum(tf.shape(labels)[1], 1)
-    assertions = padded_rows.require(
+    assertions = runtime_checks.require(
         tf.reshape(fine, [-1]),
         *("the label in row", flat // width, "at position", flat % width),
         *("is", tf.reshape(labels, [-1]), "which is the blank or out of range"),
     )
-    return tf.cast(labels, tf.int32), used & fine, good & tf.reduce_all(fine, 1), checks
+    return tf.cast(labels, tf.int32), used & fine, good & tf.reduce_all(fine, 1), assertions
 
 
 class _Problem:
-    """Checked arguments: `values` is batch-major, and harmless in padded and bad frames."""
+    """The checked arguments and each row's likelihood.
 
-    def __init__(
-        self,
-        lattice: Lattice,
-        merge_repeated: bool,
-        collapse_repeated: bool,
-        drop_trailing_blanks: bool,
-        delay_penalty: float,
-    ) -> None:
-        # The kernels get it as a float32 attribute.
-        self.delay_penalty = float(np.float32(delay_penalty))
-        self.kind, self.merge_repeated = lattice.input_kind, merge_repeated
-        values = tf.ensure_shape(lattice.logits, [None] * 3)
+    `values` holds the logits batch-major, with harmless numbers in padded and bad frames.
+    """
+
+    def __init__(self, lattice: Lattice, options: LossOptions) -> None:
+        # The kernels get the penalty as a float32 attribute, so it is rounded alike here.
+        self.delay_penalty = float(np.float32(options.delay_penalty))
+        self.kind, self.merge_repeated = lattice.input_kind, options.merge_repeated
+        values = checks.with_shape(lattice.logits, [None] * 3)
         values = tf.cast(values, checks.accumulator_type(values.dtype))
         values = tf.transpose(values, [1, 0, 2]) if lattice.time_major else values
         batch, frames, classes = tf.unstack(tf.shape(values))
         index = tf.constant(lattice.blank_index)
         in_range = (index >= -classes) & (index < classes)
         self.lengths = lattice.logit_length[0] if lattice.logit_length else tf.fill([batch], frames)
-        good_lengths, assertions = padded_rows.require_lengths("logit_length", self.lengths, values)
-        assertions += padded_rows.require_batch_size("labels", tf.shape(lattice.labels)[0], batch)
-        assertions += padded_rows.require(
+        good_lengths, assertions = runtime_checks.require_lengths(
+            "logit_length", self.lengths, values
+        )
+        assertions += runtime_checks.require_batch_size(
+            "labels", tf.shape(lattice.labels)[0], batch
+        )
+        assertions += runtime_checks.require(
             in_range[None], "blank_index", index, "is out of range for", classes
         )
         with tf.control_dependencies(assertions):
             blank = index % classes
             self.real = padded_rows.within(values, self.lengths)
         labels, used, good_labels, assertions = _checked_labels(
-            lattice, classes, blank, drop_trailing_blanks
+            lattice, classes, blank, options.drop_trailing_blanks
         )
         with tf.control_dependencies(assertions):
             self.label_count = padded_rows.count(used)
-        if collapse_repeated:
+        if options.collapse_repeated:
             labels, self.label_count = padded_rows.compact(
-                labels, used & (labels != padded_rows.shift(labels, 1, -1))
+                labels, used & tf.not_equal(labels, padded_rows.shift(labels, 1, -1))
             )
             used = padded_rows.within(labels, self.label_count)
 
@@ -91,12 +94,12 @@ class _Problem:
         self.values = tf.where((self.real & good_frames)[..., None], values, 1)
         self.end = 2 * self.label_count
         self.chain, self.log_normalizer = self._make_chain(tf.where(used, labels, blank), blank)
-        self.likelihood = portable_recurrence.likelihood(self.chain, self.end, merge_repeated)
+        self.likelihood = portable_recurrence.likelihood(self.chain, self.end, self.merge_repeated)
         self.feasible = self.likelihood.whole > LOG_ZERO / 2
 
     def _make_chain(self, labels: tf.Tensor, blank: tf.Tensor) -> tuple[Chain, tf.Tensor]:
         states = tf.range(2 * tf.shape(labels)[1] + 1)
-        is_label = (states % 2 == 1)[None]
+        is_label = tf.equal(states % 2, 1)[None]
         spread = tf.gather(tf.pad(labels, [[0, 0], [0, 1]]), states // 2, axis=1)
         classes = tf.where(is_label, spread, blank)
         by_class = tf.transpose(self.values, [0, 2, 1])
@@ -126,7 +129,11 @@ class _Problem:
         return chain, normalizer
 
     def _delay_factors(self, states: tf.Tensor) -> Log:
-        """`[B, S]`. To start a label a frame earlier is to have started one more in that frame."""
+        """The delay penalty as a `[B, S]` factor for each frame spent in a state.
+
+        Starting a label one frame earlier means that one more label has started by that frame. So
+        the penalty can be charged frame by frame, on the number of labels started so far.
+        """
         halves = 2 * ((states + 1) // 2) - self.label_count[:, None]
         halves = tf.cast(halves, self.values.dtype)
         # A part with few digits multiplies without rounding.
@@ -143,7 +150,7 @@ class _Problem:
         return tf.where(self.good, tf.where(self.feasible, losses, infeasible), math.nan)
 
     def gradient(self, weights: tf.Tensor, cap: float) -> tf.Tensor:
-        """Batch-major. `cap` bounds the derivative at a probability of 0."""
+        """The batch-major gradient. `cap` bounds the derivative at a probability of 0."""
         products = portable_recurrence.products(self.chain, self.end, self.merge_repeated)
         if self.kind == "probs":
             if self.delay_penalty:
@@ -175,44 +182,37 @@ def _refuse_infeasible(problem: _Problem, losses: tf.Tensor, policy: str) -> tf.
     allowed = problem.feasible | ~problem.good
     if policy == "error_if_longer":
         allowed |= problem.label_count <= tf.cast(problem.lengths, tf.int32)
-    assertions = padded_rows.require(allowed, "row", tf.range(tf.size(losses)), "has no alignment")
+    assertions = runtime_checks.require(
+        allowed, "row", tf.range(tf.size(losses)), "has no alignment"
+    )
     with tf.control_dependencies(assertions):
         return tf.where(allowed, losses, math.nan)
 
 
-def loss(
-    lattice: Lattice,
-    *,
-    on_infeasible: str,
-    norm_by_times: bool = False,
-    merge_repeated: bool = True,
-    collapse_repeated: bool = False,
-    drop_trailing_blanks: bool = False,
-    delay_penalty: float = 0.0,
-) -> tf.Tensor:
-    """Takes the loss op's options. Where XLA cannot raise, a bad row's loss is NaN."""
+def loss(lattice: Lattice, options: LossOptions) -> tf.Tensor:
+    """Where XLA cannot raise an error, a bad row's loss is NaN."""
+    on_infeasible = options.on_infeasible
 
     @tf.custom_gradient
     def with_gradient(logits: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], Any]]:
         constant = lattice._replace(logits=tf.stop_gradient(logits))
-        problem = _Problem(
-            constant, merge_repeated, collapse_repeated, drop_trailing_blanks, delay_penalty
-        )
+        problem = _Problem(constant, options)
         losses = problem.losses(0 if on_infeasible in ("zero", "warn") else math.inf)
         if on_infeasible.startswith("error"):
             losses = _refuse_infeasible(problem, losses, on_infeasible)
 
         def backward(upstream: tf.Tensor) -> tf.Tensor:
             weights = tf.cast(tf.stop_gradient(upstream), losses.dtype)
-            if norm_by_times:
+            if options.norm_by_times:
                 weights /= tf.cast(tf.maximum(problem.lengths, 1), weights.dtype)
             gradient = problem.gradient(weights, 65504 if logits.dtype == tf.float16 else 2.0**60)
             gradient = tf.transpose(gradient, [1, 0, 2]) if lattice.time_major else gradient
             gradient = tf.cast(tf.stop_gradient(gradient), logits.dtype)
-            # Ties the result to its inputs, so that a second derivative raises and is not 0.
+            # This ties the result to its inputs, so that a second derivative raises an error
+            # instead of being 0.
             link = tf.reduce_sum(logits[:0]) + tf.reduce_sum(upstream[:0])
             message = 'backend="portable" has no second derivative'
-            return tf.ensure_shape(gradient, logits.shape) + tf.raw_ops.PreventGradient(
+            return checks.with_shape(gradient, logits.shape) + tf.raw_ops.PreventGradient(
                 input=link, message=message
             )
 

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_ctc_ops._base import padded_rows
+from tf_ctc_ops._base import checks, padded_rows
 
 LOG_ZERO = -1e24
-"""Finite, so that differences are never NaN."""
+"""Stands for the logarithm of 0. It is finite, so that differences are never NaN."""
 
 
 class Log(NamedTuple):
+    """The log-probability `whole + rest`."""
+
     whole: tf.Tensor
     rest: tf.Tensor
 
@@ -47,7 +49,7 @@ class Chain(NamedTuple):
 
     classes: tf.Tensor  # [B, S]
     is_label: tf.Tensor  # [1, S]
-    start: tf.Tensor  # [B]; the blank that paths set out from.
+    start: tf.Tensor  # [B]; the state in which every path starts.
     emissions: Log  # [T, B, S]
     real_frames: tf.Tensor  # [T, B]
 
@@ -55,7 +57,7 @@ class Chain(NamedTuple):
 def _step(chain: Chain, alpha: Log, merge_repeated: bool) -> Log:
     """Equation 6 of Graves et al. (2006), without the emission."""
     if merge_repeated:
-        stay, can_skip = alpha, chain.classes != padded_rows.shift(chain.classes, 2, -1)
+        stay, can_skip = alpha, tf.not_equal(chain.classes, padded_rows.shift(chain.classes, 2, -1))
     else:
         stay, can_skip = alpha.only(~chain.is_label), chain.is_label
     terms = [stay, alpha.shifted(1), alpha.shifted(2).only(can_skip)]
@@ -75,7 +77,7 @@ def _scan(
         moved = arrivals.times(Log(*(tf.gather(part, t) for part in chain.emissions)))
         real = tf.gather(chain.real_frames, t)[:, None]
         parts = (
-            tf.ensure_shape(tf.where(real, new, old), old.shape)
+            checks.with_shape(tf.where(real, new, old), old.shape)
             for new, old in zip(moved, alpha, strict=True)
         )
         return (
@@ -85,8 +87,8 @@ def _scan(
         )
 
     zeros = tf.zeros_like(chain.classes, chain.emissions.whole.dtype)
-    start = Log(zeros, zeros).only(padded_rows.positions(zeros) == chain.start[:, None])
-    start = Log(tf.ensure_shape(start.whole, zeros.shape), zeros)
+    start = Log(zeros, zeros).only(tf.equal(padded_rows.positions(zeros), chain.start[:, None]))
+    start = Log(checks.with_shape(start.whole, zeros.shape), zeros)
     frames = tf.shape(chain.real_frames)[0]
     _, alpha, kept = tf.while_loop(
         lambda t, *_: t < frames, advance, (0, start, kept), maximum_iterations=frames
@@ -95,7 +97,7 @@ def _scan(
 
 
 def likelihood(chain: Chain, end: tf.Tensor, merge_repeated: bool) -> Log:
-    """`[B]`; `end` is the closing blank."""
+    """Each row's total probability. `end` is the state of the blank after the last label."""
     alpha, _ = _scan(chain, merge_repeated, [])
     arrivals = _step(chain, alpha, merge_repeated)
     return Log(*(tf.gather(part, end, batch_dims=1) for part in arrivals))

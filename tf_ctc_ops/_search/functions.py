@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from tf_ctc_ops._base import backends, checks, tf_internals
@@ -20,16 +21,12 @@ tf.no_gradient("TfCtcBeamSearchDecoder")
 def _decoder_inputs(
     inputs: TensorLike, sequence_length: TensorLike, blank_index: int | None
 ) -> dict[str, Any]:
-    if backends.compiling():
-        # XLA can express the data-dependent sizes, but returning them has corrupted the heap.
-        raise ValueError(
-            "the decoders return SparseTensors, which jit_compile=True cannot do. Decode outside "
-            "the compiled function, or use tf_ctc_ops.keras.CTCDecoder() for padded greedy tokens."
-        )
+    if isinstance(inputs, np.ndarray) and inputs.dtype.kind in "iubO":
+        inputs = inputs.astype(np.float32)  # As tf.nn's decoders do.
     inputs = checks.as_frames("inputs", inputs)
     return {
         "inputs": inputs,
-        "sequence_length": checks.as_indices("sequence_length", sequence_length, 1),
+        "sequence_length": checks.as_lengths("sequence_length", sequence_length),
         "blank_index": checks.as_blank_index(
             -1 if blank_index is None else blank_index, checks.class_count(inputs)
         ),
@@ -74,10 +71,15 @@ def beam_options(
 def beam_search(
     inputs: TensorLike, sequence_length: TensorLike, blank_index: int | None, **attributes: Any
 ) -> tuple[list[tf.SparseTensor], tf.Tensor]:
+    if backends.compiling():
+        raise ValueError(
+            "the beam search cannot be compiled with XLA; call it outside the function that has "
+            "jit_compile=True, or decode greedily"
+        )
     *parts, scores = ops.tf_ctc_beam_search_decoder(
         **_decoder_inputs(inputs, sequence_length, blank_index), **attributes
     )
-    return [tf_internals.from_parts(*path) for path in zip(*parts, strict=True)], scores
+    return [tf_internals.sparse_tensor(*path) for path in zip(*parts, strict=True)], scores
 
 
 @checks.entry_point
@@ -97,19 +99,20 @@ def ctc_greedy_decoder(
 
     Args:
         inputs: `[T, B, C]`; float16, bfloat16, float32 or float64. Ties go to the lowest class.
-        sequence_length: `[B]`, int32 or int64.
+        sequence_length: `[B]`, the real frames of each row.
         merge_repeated: whether a run of one class gives one label.
         blank_index: the last class by default. Negative values count from the end.
-        backend: `"portable"` uses only stock ops, and the others this package's kernel.
+        backend: `"native"` uses this package's kernel, and `"portable"` only stock ops. `"auto"`
+            is native except under XLA.
 
     Returns:
         A list of one int64 `SparseTensor` of shape `[B, longest]`, and `[B, 1]` scores: minus
         the sum of each frame's largest input. A row with a NaN is empty and scores NaN.
     """
     checked = _decoder_inputs(inputs, sequence_length, blank_index)
-    if not backends.is_portable(backend):
+    if not backends.is_portable(backend, has_xla_kernel=False):
         *parts, scores = ops.tf_ctc_greedy_decoder(**checked, merge_repeated=bool(merge_repeated))
-        return [tf_internals.from_parts(*parts)], scores
+        return [tf_internals.sparse_tensor(*parts)], scores
     batch_major = tf.transpose(tf.stop_gradient(checked["inputs"]), [1, 0, 2])
     tokens, length, score = padded_greedy.portable(
         batch_major, checked["sequence_length"], checked["blank_index"], False, merge_repeated
@@ -144,7 +147,7 @@ def ctc_beam_search_decoder(
 
     Args:
         inputs: `[T, B, C]`; float16, bfloat16, float32 or float64.
-        sequence_length: `[B]`, int32 or int64.
+        sequence_length: `[B]`, the real frames of each row.
         beam_width: at most 65,536.
         top_paths: N, at most `beam_width` and 4,096.
         blank_index: the last class by default. Negative values count from the end.
@@ -157,6 +160,11 @@ def ctc_beam_search_decoder(
         N int64 `SparseTensor`s of shape `[B, longest]`, best first, and `[B, N]`
         log-probabilities. Missing hypotheses are empty and score -inf; a row with a NaN is
         empty and scores NaN.
+
+    Raises:
+        tf.errors.InvalidArgumentError: for bad lengths, for a `beam_width` or `top_paths` past its
+            limit, and for more paths than the beam is wide.
+        ValueError, TypeError: for a wrong rank or dtype, or another wrong option.
     """
     checks.check_choice("normalize", normalize, ("softmax", "max", "none"))
     options = beam_options(beam_width, top_paths, token_threshold, beam_threshold)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_ctc_ops._base import backends, checks, padded_rows
+from tf_ctc_ops._base import backends, checks, padded_rows, runtime_checks
 from tf_ctc_ops._base.library import ops
 
 
@@ -16,10 +16,10 @@ class BestPath(NamedTuple):
 
 
 def padded_to(sparse: tf.SparseTensor, frames: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """A decoder's output in the first two axes of batch-major `frames`, and its lengths."""
+    """Pads a decoder's output with -1 to the `[B, T]` of `frames`, and gives its lengths."""
     values = tf.cast(sparse.values, tf.int32) + 1
     tokens = tf.scatter_nd(sparse.indices, values, tf.shape(frames, tf.int64)[:2]) - 1
-    tokens = tf.ensure_shape(tokens, frames.shape[:2])
+    tokens = checks.with_shape(tokens, frames.shape[:2])
     return tokens, padded_rows.count(tokens >= 0)
 
 
@@ -30,10 +30,10 @@ def portable(
     softmax: bool,
     merge_repeated: bool = True,
 ) -> BestPath:
-    """`inputs` is batch-major."""
-    inputs = tf.ensure_shape(inputs, [None] * 3)
+    """Decodes batch-major `inputs` with stock ops alone."""
+    inputs = checks.with_shape(inputs, [None] * 3)
     inputs = tf.cast(inputs, checks.accumulator_type(inputs.dtype))
-    good, assertions = padded_rows.require_lengths("sequence_length", lengths, inputs)
+    good, assertions = runtime_checks.require_lengths("sequence_length", lengths, inputs)
     with tf.control_dependencies(assertions):
         real = padded_rows.within(inputs, lengths)
     best = tf.argmax(inputs, -1, tf.int32)
@@ -43,9 +43,9 @@ def portable(
     # Not every device's maximum passes a NaN on.
     numbers = tf.reduce_all(inputs <= math.inf, -1) & (peaks <= math.inf)
     good &= tf.reduce_all(numbers | ~real, 1)
-    keep = real & good[:, None] & (best != blank_index % tf.shape(inputs)[2])
+    keep = real & good[:, None] & tf.not_equal(best, blank_index % tf.shape(inputs)[2])
     if merge_repeated:
-        keep &= best != padded_rows.shift(best, 1, -1)
+        keep &= tf.not_equal(best, padded_rows.shift(best, 1, -1))
     score = tf.where(good, tf.reduce_sum(tf.where(real, peaks, 0), 1), math.nan)
     return BestPath(*padded_rows.compact(best, keep), score)
 
@@ -53,7 +53,7 @@ def portable(
 def best_path(
     inputs: tf.Tensor, lengths: tf.Tensor, blank_index: int, softmax: bool, backend: str
 ) -> BestPath:
-    """`inputs` is batch-major."""
+    """Decodes batch-major `inputs`. With `softmax`, the score is a log-probability."""
     inputs = tf.stop_gradient(inputs)
     if backends.is_portable(backend, has_xla_kernel=False):
         return portable(inputs, lengths, blank_index, softmax)

@@ -5,10 +5,10 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable
-from pathlib import Path
 
 import tensorflow as tf
 
+from tf_ctc_ops._base import files
 from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
 
 CASES: dict[str, Callable[[str], str]] = {"same": str, "upper": str.upper, "lower": str.lower}
@@ -71,7 +71,7 @@ class Alphabet:
     def lexicon(self, entries: Iterable[str] | os.PathLike[str] | str) -> list[str]:
         if isinstance(entries, (str, os.PathLike)):
             # What follows a tab is a spelling or a count, as in flashlight's lexicons.
-            lines = Path(entries).read_text("utf-8-sig").splitlines()
+            lines = files.split_lines(files.read_text(entries))
             entries = [line.split("\t")[0] for line in lines]
         words = [self._fold(w) for entry in _listed("lexicon", entries) for w in entry.split()]
         if not words:

@@ -8,9 +8,9 @@ import tensorflow as tf
 
 from tf_ctc_ops._base import checks
 from tf_ctc_ops._base.checks import TensorLike
-from tf_ctc_ops._lm.language_model import LanguageModel, storing
-from tf_ctc_ops._text import text_search, transcripts, tuning
-from tf_ctc_ops._text.model_fit import fit_model
+from tf_ctc_ops._lm.language_model import LanguageModel
+from tf_ctc_ops._lm.tables import storing
+from tf_ctc_ops._text import signature, text_search, transcripts, tuning
 from tf_ctc_ops._text.text_search import Hotwords, State, Threshold
 from tf_ctc_ops._text.transcripts import Transcripts
 from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
@@ -73,10 +73,11 @@ class Decoder(tf.Module):
             raise TypeError(
                 f"vocabulary must be a tf_ctc_ops.Vocabulary, not {type(vocabulary).__name__}"
             )
+        tables = text_search.make_tables(vocabulary, language_model, lexicon)
         self._search = text_search.TextSearch(
             vocabulary,
-            fit_model(vocabulary, language_model, lm_unit),
-            lexicon is not None,
+            tables,
+            lm_unit=lm_unit,
             beam_width=beam_width,
             top_paths=top_paths,
             lm_weight=lm_weight,
@@ -90,9 +91,8 @@ class Decoder(tf.Module):
         self._language_model = language_model
         self._lexicon = None
         if lexicon is not None:
-            tables = text_search.build_lexicon(vocabulary, lexicon)
             with storing():
-                self._lexicon = tf.Variable(tables, name="lexicon")
+                self._lexicon = tf.Variable(tables.lexicon.numpy(), name="lexicon")
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -206,8 +206,8 @@ class Decoder(tf.Module):
     def _traced_methods(self) -> dict[str, Any]:
         def traced(method: Any, *signatures: Sequence[Any]) -> Any:
             function = tf.function(method, autograph=False)
-            for signature in signatures:
-                function.get_concrete_function(*signature)
+            for arguments in signatures:
+                function.get_concrete_function(*arguments)
             return function
 
         logits = tf.TensorSpec([None, None, len(self.vocabulary)])
@@ -218,6 +218,8 @@ class Decoder(tf.Module):
                 lambda logits, lengths=None: Decoder.__call__(self, logits, lengths),
                 *([logits, n] for n in lengths),
             ),
+            # tf.saved_model.save makes a function of this name the default signature.
+            "_default_save_signature": signature.serving_default(self),
             "start": traced(
                 lambda batch_size: self.start(batch_size), [tf.TensorSpec([], tf.int32)]
             ),

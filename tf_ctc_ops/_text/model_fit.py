@@ -3,10 +3,11 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from tf_ctc_ops._base import checks
-from tf_ctc_ops._lm.language_model import LanguageModel
+import tensorflow as tf
+
+from tf_ctc_ops._lm import tables
 from tf_ctc_ops._text.alphabet import CASES, Alphabet, case_of, text_of
 from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
 
@@ -81,21 +82,13 @@ class _Fitter:
         )
 
 
-def fit_model(vocabulary: Vocabulary, model: Any, unit: str) -> ModelFit | None:
+def fit_model(vocabulary: Vocabulary, model_tables: tf.Tensor, unit: str) -> ModelFit:
     """Chooses the unit and the letter case under which most of the model is of use."""
-    checks.check_choice("lm_unit", unit, LM_UNITS)
-    if model is None:
-        return None
-    if not isinstance(model, LanguageModel):
-        raise TypeError(
-            f"language_model must be a LanguageModel, not {type(model).__name__}; "
-            "see LanguageModel.from_arpa"
-        )
-    fitter = _Fitter(vocabulary, model._describe()[1])
+    fitter = _Fitter(vocabulary, tables.describe(model_tables).common_words)
     fit = fitter.best(fitter.guess_unit() if unit == "auto" else unit)
     usable = fitter.coverage(fit)
     if usable < USELESS_BELOW:
         raise ValueError(fitter.complaint(fit, usable))
     if usable < DOUBTFUL_BELOW:
-        warnings.warn(fitter.complaint(fit, usable), stacklevel=3)
+        warnings.warn(fitter.complaint(fit, usable), stacklevel=5)
     return fit

@@ -6,12 +6,14 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops._base import backends, checks
+from tf_ctc_ops._base import backends, checks, tf_internals
 from tf_ctc_ops._base.checks import TensorLike
 from tf_ctc_ops._base.library import ops
+from tf_ctc_ops._lm import tables as lm_tables
+from tf_ctc_ops._lm.language_model import LanguageModel
 from tf_ctc_ops._search import functions as search_functions
 from tf_ctc_ops._text import alphabet
-from tf_ctc_ops._text.model_fit import ModelFit
+from tf_ctc_ops._text.model_fit import LM_UNITS, ModelFit, fit_model
 from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_classes
 
 # docs/benchmarks.md says how these were chosen.
@@ -70,17 +72,26 @@ def _threshold(value: Any, automatic: float | None) -> Any:
     return automatic if isinstance(value, str) and value == "auto" else value
 
 
-def build_lexicon(vocabulary: Vocabulary, entries: Any) -> tf.Tensor:
-    with tf.init_scope():
-        return ops.tf_ctc_build_lexicon(alphabet.Alphabet(vocabulary).lexicon(entries))
+def make_tables(vocabulary: Vocabulary, language_model: Any, lexicon: Any) -> Tables:
+    """Eager tensors, for the search's owner to keep in variables."""
+    if language_model is not None and not isinstance(language_model, LanguageModel):
+        raise TypeError(
+            f"language_model must be a LanguageModel, not {type(language_model).__name__}; "
+            "see LanguageModel.from_arpa"
+        )
+    if lexicon is not None:
+        with tf_internals.eager_mode():
+            lexicon = ops.tf_ctc_build_lexicon(alphabet.Alphabet(vocabulary).lexicon(lexicon))
+    return Tables(language_model and lm_tables.value_of(language_model._tables), lexicon)
 
 
 class TextSearch:
+    """The options are those of `Decoder`. `fit` and `words_hash` come from a stored search."""
+
     def __init__(
         self,
         vocabulary: Vocabulary,
-        fit: ModelFit | None,
-        has_lexicon: bool,
+        tables: Tables,
         *,
         beam_width: int,
         top_paths: int,
@@ -91,12 +102,20 @@ class TextSearch:
         token_threshold: Threshold,
         beam_threshold: Threshold,
         input_kind: str,
+        lm_unit: str,
+        fit: ModelFit | None = None,
+        words_hash: int = 0,
     ) -> None:
         checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
+        checks.check_choice("lm_unit", lm_unit, LM_UNITS)
         self.vocabulary, self.top_paths, self._input_kind = vocabulary, top_paths, input_kind
-        self.alphabet, self.fit = alphabet.Alphabet(vocabulary), fit
+        self.alphabet, self.lm_unit = alphabet.Alphabet(vocabulary), lm_unit
+        self.fit, self.words_hash, self._checksum = fit, words_hash, None
+        self._arrays: dict[str, Any] = {}
+        self._eager_constants: dict[str, tf.Tensor] = {}
+        self._fit_to(tables.language_model)
         if word_bonus is None:
-            word_bonus = WORD_BONUS if fit and fit.unit == "word" else 0.0
+            word_bonus = WORD_BONUS if self.fit and self.fit.unit == "word" else 0.0
         given = {
             "lm_weight": lm_weight,
             "word_bonus": word_bonus,
@@ -107,7 +126,8 @@ class TextSearch:
             hotwords = tf.get_static_value(hotwords)
         boosts = self._boosts_by_phrase(() if hotwords is None else hotwords)
         self.hotwords = {x: _weight(f"the boost of {x!r}", boost) for x, boost in boosts.items()}
-        # A lexicon may allow only what the model finds very unlikely.
+        # A lexicon may allow only what the acoustic model finds very unlikely.
+        has_lexicon = tables.lexicon is not None
         options = search_functions.beam_options(
             beam_width,
             top_paths,
@@ -120,18 +140,34 @@ class TextSearch:
         self._attributes = {
             **options,
             "blank_index": vocabulary.blank_index,
-            "tokens_are_words": fit is not None and fit.unit == "token",
             "has_word_boundary": self.alphabet.has_word_boundary,
         }
-        self._arrays = {
+        self._arrays |= {
             "weights": np.array(list(self.weights.values()), np.float32),
             "hotwords": np.array(list(self.hotwords), object),
             "boosts": np.array(list(self.hotwords.values()), np.float32),
             "spellings": np.array(vocabulary._spelling.pieces, object),
-            "model_spellings": np.array(fit.spellings(vocabulary) if fit else [], object),
+            "model_spellings": np.array(self.fit.spellings(vocabulary) if self.fit else [], object),
             "no_tables": np.zeros(0, np.int64),
         }
-        self._eager_constants: dict[str, tf.Tensor] = {}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Release 0.1.0 pickled no record of the model that the fit was made for."""
+        vars(self).update({"lm_unit": "auto", "words_hash": 0, "_checksum": None, **state})
+        self._attributes.pop("tokens_are_words", None)
+
+    def _fit_to(self, model: tf.Tensor | None) -> None:
+        """Fits the tokens to the model, and again if restoring a checkpoint changed its words."""
+        if model is None or not (checksum := lm_tables.view_of(model)[lm_tables.CHECKSUM_WORD]):
+            return
+        if checksum == self._checksum:
+            return
+        words_hash = lm_tables.words_hash(model)
+        if self.fit is None or self.words_hash not in (0, words_hash):
+            self.fit = fit_model(self.vocabulary, model, self.lm_unit)
+            self._arrays["model_spellings"] = np.array(self.fit.spellings(self.vocabulary), object)
+            self._eager_constants = {}
+        self.words_hash, self._checksum = words_hash, checksum
 
     def _constant(self, name: str) -> tf.Tensor:
         array = self._arrays[name]
@@ -206,7 +242,11 @@ class TextSearch:
                 "text decoding cannot be compiled with XLA, which has no strings; "
                 "call it outside the function that has jit_compile=True"
             )
+        if isinstance(tables.language_model, tf.Variable):
+            self._fit_to(lm_tables.value_of(tables.language_model))
         return {
+            "tokens_are_words": self.fit is not None and self.fit.unit == "token",
+            "model_words_hash": self.words_hash,
             **state,
             **{name: self._constant(name) for name in ("spellings", "model_spellings")},
             **{
@@ -235,7 +275,7 @@ class TextSearch:
 
     def decode(self, tables: Tables, logits: TensorLike, lengths: Any, **settings: Any) -> Any:
         logits = checks.as_frames("logits", logits)
-        rows = logits.shape[0] if logits.shape.rank else None
+        rows = checks.static_size(logits, 0)
         state = self.start(tf.shape(logits)[0] if rows is None else rows)
         state = self.step(tables, self.with_settings(state, **settings), logits, lengths)
         return self.result(tables, state, True)

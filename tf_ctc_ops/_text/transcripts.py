@@ -4,6 +4,9 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_ctc_ops._base import checks
+from tf_ctc_ops._base.tf_internals import ragged_tensor
+
 RowPartition = tf.experimental.RowPartition
 
 
@@ -41,7 +44,7 @@ class Transcripts(tf.experimental.ExtensionType):
 def from_outputs(outputs: Any, top_paths: int) -> Transcripts:
     """Gives the flat outputs of TfCtcTextSearchResult their rows."""
     fields = outputs._asdict()
-    batch = outputs.text.shape[0]
+    batch = checks.static_size(outputs.text, 0)
     if batch is None:
         batch = tf.shape(outputs.text, tf.int64)[0]
     paths = RowPartition.from_uniform_row_length(
@@ -50,7 +53,5 @@ def from_outputs(outputs: Any, top_paths: int) -> Transcripts:
     for unit in ("token", "word"):
         rows = RowPartition.from_row_splits(fields.pop(f"{unit}_splits"), validate=False)
         for name in (f"{unit}s", f"{unit}_start", f"{unit}_end", f"{unit}_confidence"):
-            # The public constructors would make each partition again.
-            inner = tf.RaggedTensor(fields[name], rows, internal=True)
-            fields[name] = tf.RaggedTensor(inner, paths, internal=True)
+            fields[name] = ragged_tensor(ragged_tensor(fields[name], rows), paths)
     return Transcripts(**fields)

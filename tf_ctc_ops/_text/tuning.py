@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_ctc_ops._base import checks
-from tf_ctc_ops._base.progress import Progress
+from tf_ctc_ops._base.progress import progress_bar
 from tf_ctc_ops._text.text_search import Tables, TextSearch
 
 LM_WEIGHTS = (0.15, 0.3, 0.5, 0.7, 1.0, 1.5)
@@ -71,12 +71,8 @@ def tune(
         return int(tf.reduce_sum(edits))
 
     points = [tuple(search.weights.values()), *itertools.product(*grid)]
-    bar = Progress("Tuning the weights", len(points), "trial", progress)
-    counts = np.zeros(len(points))
-    for trial, point in enumerate(points):
-        counts[trial] = errors(point)
-        bar.update(trial)
-    bar.finish()
+    trials = progress_bar("Tuning the weights", progress, iterable=points, unit="trial")
+    counts = np.array([errors(point) for point in trials])
 
     # Of equals, the one among the best neighbours is likeliest to hold on other data.
     scaled = np.array(points) / (np.ptp(points, axis=0) + 1e-9)

@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+from tf_ctc_ops._base import files
+
 _NUMBERED = re.compile(r"(.*?)[ \t]+([0-9]+)[ \t]*")
 _SCORED = re.compile(r"(.+?)[ \t]+[-+]?(?:[0-9]+\.?[0-9]*(?:e[-+]?[0-9]+)?|inf)[ \t]*")
 
@@ -24,8 +26,7 @@ def _from_json(text: str) -> list[str] | Entries:
 
 
 def _from_lines(text: str, scored: bool) -> list[str] | Entries:
-    # Unlike splitlines, this leaves tokens such as U+2028 alone.
-    lines = re.split(r"\r\n|\r|\n", text.rstrip("\r\n"))
+    lines = files.split_lines(text)
     filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip(" \t")]
     if (
         scored
@@ -70,21 +71,15 @@ def _in_id_order(entries: Entries, free_id: int | None) -> list[str]:
 
 def read_tokens(path: str | os.PathLike[str], free_id: int | None) -> list[str]:
     """The tokens in class order. A file with ids may leave `free_id` out."""
-    path = Path(path)
-    data = path.read_bytes()
+    text, suffix = files.read_text(path), Path(path).suffix.lower()
     try:
-        text = data.decode(json.detect_encoding(data))
-        if path.suffix.lower() == ".json":
+        if suffix == ".json":
             entries = _from_json(text)
         else:
-            entries = _from_lines(text, scored=path.suffix.lower() == ".vocab")
+            entries = _from_lines(text, scored=suffix == ".vocab")
         if not any(entries):
             raise ValueError("there are no tokens in it")
         pairs = [entry for entry in entries if isinstance(entry, tuple)]
         return _in_id_order(pairs, free_id) if pairs else list(map(str, entries))
-    except UnicodeDecodeError as error:
-        raise ValueError(
-            f"{path} is not UTF-8 text ({error}). For SentencePiece, give the .vocab file."
-        ) from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None

@@ -7,6 +7,7 @@ import tensorflow as tf
 from tf_ctc_ops._base import checks
 from tf_ctc_ops._base.checks import TensorLike
 from tf_ctc_ops._loss import functions as loss_functions
+from tf_ctc_ops._loss.options import LossOptions
 from tf_ctc_ops._search import functions as search_functions
 
 __all__ = [
@@ -41,7 +42,7 @@ def ctc_loss(
 
     Args:
         labels: a `[B, L]` `SparseTensor`, or any form that `tf_ctc_ops.ctc_loss` takes.
-            Trailing blanks are dropped.
+            Trailing labels at or past the blank are padding.
         inputs: `[T, B, C]` logits.
         sequence_length: `[B]`; T if left out.
         preprocess_collapse_repeated: merges runs of one label before anything else.
@@ -56,6 +57,12 @@ def ctc_loss(
     """
     if (inputs is None) == (logits is None):
         raise ValueError("give exactly one of `inputs` and `logits`")
+    options = LossOptions(
+        on_infeasible="zero" if ignore_longer_outputs_than_inputs else "error_if_longer",
+        merge_repeated=bool(ctc_merge_repeated),
+        collapse_repeated=bool(preprocess_collapse_repeated),
+        drop_trailing_blanks=True,
+    )
     with tf.name_scope("ctc_loss"):
         frames = logits if inputs is None else inputs
         return loss_functions.loss_and_lattice(
@@ -67,10 +74,7 @@ def ctc_loss(
             -1,
             "logits",
             "auto",
-            on_infeasible="zero" if ignore_longer_outputs_than_inputs else "error_if_longer",
-            merge_repeated=bool(ctc_merge_repeated),
-            collapse_repeated=bool(preprocess_collapse_repeated),
-            drop_trailing_blanks=True,
+            options,
         )[0]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_ctc_ops._base import checks, padded_rows
+from tf_ctc_ops._base import checks, padded_rows, runtime_checks
 from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
 
 serializable = keras.saving.register_keras_serializable("tf_ctc_ops")
@@ -31,47 +31,30 @@ class Layer(keras.layers.Layer):
         self._allow_non_tensor_positional_args = True
 
 
-def whole_numbers(name: str, value: Any) -> Any:
-    """Dense, ragged or sparse values as integers. Keras makes floats of many inputs."""
-    if isinstance(value, (tf.RaggedTensor, tf.SparseTensor)):
-        return value.with_values(whole_numbers(name, value.values))
-    value = tf.convert_to_tensor(value)
-    if value.dtype in checks.INDEX_TYPES:
-        return value
-    if not value.dtype.is_floating and not value.dtype.is_integer:
-        raise TypeError(f"{name} must be numbers, not {value.dtype.name}; see Vocabulary.encode")
-    flat = tf.reshape(value, [-1])
-    assertions = []
-    if value.dtype.is_floating:
-        assertions = padded_rows.require(
-            flat == tf.floor(flat), f"{name} must be whole numbers, but has", flat
-        )
-    with tf.control_dependencies(assertions):
-        return tf.cast(value, tf.int32)
-
-
 def as_lengths(name: str, value: Any) -> tf.Tensor:
-    """`[B]` from `[B]` or `[B, 1]`."""
-    lengths = whole_numbers(name, value)
+    """`[B]` integers from `[B]` or `[B, 1]` numbers. Keras makes floats of many inputs."""
+    lengths = runtime_checks.whole_numbers(name, value)
     return checks.as_indices(
         name, tf.squeeze(lengths, 1) if lengths.shape.rank == 2 else lengths, 1
     )
 
 
 def row_weights(sample_weight: Any, dtype: Any) -> tf.Tensor:
-    """What multiplies a `[B]` vector."""
+    """The sample weights as a scalar or a `[B]` vector."""
     weights = tf.cast(tf.convert_to_tensor(1 if sample_weight is None else sample_weight), dtype)
-    if (weights.shape.rank or 0) > 1 and weights.shape[1:] not in ([1], [None]):
+    if (weights.shape.rank or 0) > 1 and weights.shape.as_list()[1:] not in ([1], [None]):
         raise ValueError(f"sample_weight must have one value a row, but has shape {weights.shape}")
     return tf.squeeze(weights, 1) if weights.shape.rank == 2 else weights
 
 
 def certain_blank(logits: tf.Tensor, blank_index: int, input_kind: str) -> tf.Tensor:
-    """The `[C]` frame that every path crosses at no cost."""
+    """A `[C]` frame in which the blank has probability 1. Appending it changes no loss."""
     classes = tf.shape(logits)[2]
     blank = checks.as_blank_index(blank_index, checks.class_count(logits)) % classes
     on, off = (1, 0) if input_kind == "probs" else (0, -math.inf)
-    return tf.where(tf.range(classes) == blank, *(tf.constant(x, logits.dtype) for x in (on, off)))
+    return tf.where(
+        tf.equal(tf.range(classes), blank), *(tf.constant(x, logits.dtype) for x in (on, off))
+    )
 
 
 def read_frames(
@@ -84,7 +67,7 @@ def read_frames(
         return logits, as_lengths("lengths", lengths)
     if mask is None:
         return logits, tf.fill(tf.shape(logits)[:1], tf.shape(logits)[1])
-    # A length cannot say that the padding comes first, as pad_sequences puts it.
+    # pad_sequences puts the padding first, which a length cannot express.
     mask = tf.cast(mask, tf.bool)
     blank = certain_blank(logits, blank_index, input_kind)
     return tf.where(mask[..., None], logits, blank), padded_rows.end_of(mask)

@@ -1,3 +1,5 @@
+"""The Keras layer that decodes."""
+
 import math
 import os
 from collections.abc import Iterable, Mapping
@@ -7,11 +9,12 @@ import keras
 import tensorflow as tf
 
 from tf_ctc_ops._base import backends, checks
-from tf_ctc_ops._lm.language_model import LanguageModel, storing
+from tf_ctc_ops._lm.language_model import LanguageModel
+from tf_ctc_ops._lm.tables import storing
 from tf_ctc_ops._search import functions as search_functions
 from tf_ctc_ops._search import padded_greedy
 from tf_ctc_ops._text import text_search
-from tf_ctc_ops._text.model_fit import ModelFit, fit_model
+from tf_ctc_ops._text.model_fit import ModelFit
 from tf_ctc_ops._text.text_search import Hotwords, Threshold
 from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_classes
 from tf_ctc_ops.keras import _common
@@ -27,9 +30,9 @@ class CTCDecoder(_common.Layer):
         vocabulary: a `Vocabulary`.
         beam_width: None decodes greedily.
         top_paths, token_threshold, beam_threshold, language_model, lm_weight, word_bonus,
-            unknown_penalty, lexicon, hotwords, lm_unit: as for `Decoder`. Without a language
-            model, a lexicon, hotwords or a word bonus, this is `ctc_beam_search_decoder`, and
-            `"auto"` thresholds prune nothing.
+            unknown_penalty, lexicon, hotwords, lm_unit: as for `Decoder`, whose search the layer
+            runs if it has a vocabulary and a `beam_width`. One default differs: without a language
+            model, a lexicon or hotwords, `"auto"` thresholds prune nothing.
         blank_index: the vocabulary's, or else 0.
         input_kind: `"logits"`, `"log_probs"` or `"probs"`.
         backend: `"portable"` decodes greedily with stock ops alone, as `"auto"` does under XLA.
@@ -67,64 +70,61 @@ class CTCDecoder(_common.Layer):
     ) -> None:
         stored = kwargs.pop("stored_tables", {})
         super().__init__(**kwargs)
-        guides = language_model, lexicon, hotwords, word_bonus
-        guided = bool(stored) or any(guide is not None for guide in guides)
-        if guided and (vocabulary is None or beam_width is None):
+        checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
+        checks.check_choice("backend", backend, backends.BACKENDS)
+        self._vocabulary = _common.as_vocabulary(vocabulary)
+        self._blank_index = _common.blank_of(self._vocabulary, blank_index)
+        self._beam_width, self._top_paths = beam_width, top_paths
+        self._input_kind, self._backend = input_kind, backend
+        self.supports_jit = vocabulary is None and beam_width is None and backend != "native"
+
+        guided = any(guide is not None for guide in (language_model, lexicon, hotwords))
+        if not guided:
+            token_threshold = None if token_threshold == "auto" else token_threshold
+            beam_threshold = None if beam_threshold == "auto" else beam_threshold
+        self._thresholds: dict[str, Any] = {
+            "token_threshold": token_threshold,
+            "beam_threshold": beam_threshold,
+        }
+        if (guided or word_bonus is not None) and (vocabulary is None or beam_width is None):
             raise ValueError(
                 "a language model, a lexicon, hotwords and a word bonus need a vocabulary and a "
                 "beam_width"
             )
-        thresholds = token_threshold, beam_threshold
-        token_threshold, beam_threshold = (None if x == "auto" else x for x in thresholds)
-        checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
-        checks.check_choice("backend", backend, backends.BACKENDS)
         if beam_width is None and (top_paths, token_threshold, beam_threshold) != (1, None, None):
             raise ValueError("top_paths and the thresholds need a beam_width")
-        if beam_width is not None:
-            search_functions.beam_options(beam_width, top_paths, token_threshold, beam_threshold)
-            if backend == "portable":
-                raise ValueError('backend="portable" decodes only greedily; leave beam_width out')
-        self._vocabulary = _common.as_vocabulary(vocabulary)
-        self._blank_index = _common.blank_of(self._vocabulary, blank_index)
-        self._beam_width, self._top_paths = beam_width, top_paths
-        self._token_threshold, self._beam_threshold = token_threshold, beam_threshold
-        self._input_kind, self._backend = input_kind, backend
-        self.supports_jit = vocabulary is None and beam_width is None and backend != "native"
-        self._text_search: text_search.TextSearch | None = None
-        if guided:
-            self._set_up_text_search(
-                language_model,
-                lm_unit,
-                lexicon,
-                stored,
-                beam_width=beam_width,
-                top_paths=top_paths,
-                lm_weight=lm_weight,
-                word_bonus=word_bonus,
-                unknown_penalty=unknown_penalty,
-                hotwords=hotwords,
-                token_threshold=thresholds[0],
-                beam_threshold=thresholds[1],
-                input_kind=input_kind,
-            )
+        if beam_width is not None and backend == "portable":
+            raise ValueError('backend="portable" decodes only greedily; leave beam_width out')
 
-    def _set_up_text_search(
-        self, model: Any, lm_unit: str, lexicon: Any, stored: Mapping[str, Any], **options: Any
-    ) -> None:
-        """`stored` describes the tables of a saved layer, whose weights are loaded later."""
-        assert self._vocabulary is not None
-        fit = fit_model(self._vocabulary, model, lm_unit)
-        if stored.get("fit"):
-            fit = ModelFit(**stored["fit"])
-        if lexicon is not None:
-            lexicon = text_search.build_lexicon(self._vocabulary, lexicon)
-        self._model_tables = self._add_tables("language_model", model and model._tables, stored)
-        self._lexicon_tables = self._add_tables("lexicon", lexicon, stored)
+        self._text_search: text_search.TextSearch | None = None
+        if beam_width is None:
+            return
+        if self._vocabulary is None or stored is None:
+            self._beam_options = search_functions.beam_options(
+                beam_width, top_paths, **self._thresholds
+            )
+            return
+        given = text_search.make_tables(self._vocabulary, language_model, lexicon)
+        self._model_tables = self._add_tables("language_model", given.language_model, stored)
+        self._lexicon_tables = self._add_tables("lexicon", given.lexicon, stored)
         self._text_search = text_search.TextSearch(
-            self._vocabulary, fit, self._lexicon_tables is not None, **options
+            self._vocabulary,
+            given._replace(lexicon=self._lexicon_tables),
+            beam_width=beam_width,
+            top_paths=top_paths,
+            lm_weight=lm_weight,
+            word_bonus=word_bonus,
+            unknown_penalty=unknown_penalty,
+            hotwords=hotwords,
+            input_kind=input_kind,
+            lm_unit=lm_unit,
+            fit=ModelFit(**stored["fit"]) if stored.get("fit") else None,
+            words_hash=stored.get("words_hash", 0),
+            **self._thresholds,
         )
 
     def _add_tables(self, name: str, tables: Any, stored: Mapping[str, Any]) -> Any:
+        """A loaded layer gets zeros of the `stored` size, which Keras then overwrites."""
         if tables is None and not stored.get(name):
             return None
         with storing():
@@ -154,13 +154,13 @@ class CTCDecoder(_common.Layer):
                 logits, lengths, blank, softmax, self._backend
             )._asdict()
         else:
-            result = self._search(logits, lengths, self._beam_width, softmax)
+            result = self._search_labels(logits, lengths, softmax)
         if self._vocabulary is not None:
             result["text"] = self._vocabulary.decode(result["tokens"])
         return result
 
-    def _search(
-        self, logits: tf.Tensor, lengths: tf.Tensor, width: int, softmax: bool
+    def _search_labels(
+        self, logits: tf.Tensor, lengths: tf.Tensor, softmax: bool
     ) -> dict[str, tf.Tensor]:
         paths, scores = search_functions.beam_search(
             logits,
@@ -168,9 +168,7 @@ class CTCDecoder(_common.Layer):
             self._blank_index,
             time_major=False,
             normalize="softmax" if softmax else "none",
-            **search_functions.beam_options(
-                width, self._top_paths, self._token_threshold, self._beam_threshold
-            ),
+            **self._beam_options,
         )
         tokens, length = zip(
             *(padded_greedy.padded_to(path, logits) for path in paths), strict=True
@@ -221,8 +219,7 @@ class CTCDecoder(_common.Layer):
             "vocabulary": self._vocabulary and self._vocabulary.get_config(),
             "beam_width": self._beam_width,
             "top_paths": self._top_paths,
-            "token_threshold": self._token_threshold,
-            "beam_threshold": self._beam_threshold,
+            **self._thresholds,
             "blank_index": self._blank_index,
             "input_kind": self._input_kind,
             "backend": self._backend,
@@ -236,10 +233,12 @@ class CTCDecoder(_common.Layer):
         weights = {"language_model": self._model_tables, "lexicon": self._lexicon_tables}
         return {
             **search.weights,
+            "lm_unit": search.lm_unit,
             **{name: None if x == math.inf else x for name, x in search.thresholds.items()},
             # Pairs, since Keras gives keys such as "class_name" a meaning.
             "hotwords": [list(pair) for pair in search.hotwords.items()],
             "stored_tables": {
+                "words_hash": search.words_hash,
                 "fit": search.fit and search.fit._asdict(),
                 **{name: 0 if x is None else x.shape[0] for name, x in weights.items()},
             },
@@ -249,4 +248,7 @@ class CTCDecoder(_common.Layer):
     def from_config(cls, config: Mapping[str, Any]) -> "CTCDecoder":
         if "stored_tables" in config:
             config = {**config, "hotwords": dict(config["hotwords"])}
+        else:
+            # Release 0.1.0 searched labels where nothing scored the text, and its files still do.
+            config = {**config, "stored_tables": None}
         return super().from_config(config)

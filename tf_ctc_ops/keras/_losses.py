@@ -1,13 +1,15 @@
 """The CTC loss for `compile`, and as a layer."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from tf_ctc_ops._base import backends, checks, padded_rows
+from tf_ctc_ops._base import backends, checks, padded_rows, runtime_checks
 from tf_ctc_ops._loss import functions as loss_functions
+from tf_ctc_ops._loss.options import LossOptions
 from tf_ctc_ops.keras import _common
 
 
@@ -23,10 +25,21 @@ class _RowLosses:
     backend: str
     delay_penalty: float
 
-    def __post_init__(self) -> None:
-        checks.check_choice("on_infeasible", self.on_infeasible, loss_functions.ON_INFEASIBLE)
-        checks.check_choice("input_kind", self.input_kind, checks.INPUT_KINDS)
-        checks.check_choice("backend", self.backend, backends.BACKENDS)
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "_RowLosses":
+        """Checks the options among a constructor's `arguments`."""
+        given = cls(**{field.name: arguments[field.name] for field in dataclasses.fields(cls)})
+        checks.check_choice("input_kind", given.input_kind, checks.INPUT_KINDS)
+        checks.check_choice("backend", given.backend, backends.BACKENDS)
+        return dataclasses.replace(
+            given,
+            blank_index=checks.as_int("blank_index", given.blank_index),
+            delay_penalty=given._loss_options().delay_penalty,
+        )
+
+    def _loss_options(self) -> LossOptions:
+        options = LossOptions.checked(self.on_infeasible, self.norm_by_times, self.delay_penalty)
+        return options._replace(on_infeasible="warn") if self.on_infeasible == "zero" else options
 
     def __call__(
         self,
@@ -42,16 +55,17 @@ class _RowLosses:
         # A half type has too few digits for a loss.
         logits = tf.cast(logits, tf.float64 if dtype == "float64" else tf.float32)
         if self.norm_by_times or self.delay_penalty:
+            # These options depend on the number of frames, so leave out what MaskFrames padded.
             blank = _common.certain_blank(logits, self.blank_index, self.input_kind)
             real = padded_rows.within(logits, logit_length)
             padding = padded_rows.count(real) - padded_rows.end_of(
-                real & tf.reduce_any(logits != blank, -1)
+                real & tf.reduce_any(tf.not_equal(logits, blank), -1)
             )
             logit_length -= tf.cast(padding, logit_length.dtype)
         if label_length is not None:
             label_length = _common.as_lengths("label_length", label_length)
         losses, lattice = loss_functions.loss_and_lattice(
-            _common.whole_numbers("labels", labels),
+            runtime_checks.whole_numbers("labels", labels),
             logits,
             label_length,
             logit_length,
@@ -59,9 +73,7 @@ class _RowLosses:
             blank_index=self.blank_index,
             input_kind=self.input_kind,
             backend=self.backend,
-            on_infeasible="warn" if self.on_infeasible == "zero" else self.on_infeasible,
-            norm_by_times=self.norm_by_times,
-            delay_penalty=self.delay_penalty,
+            options=self._loss_options(),
         )
         if not self.norm_by_label_length:
             return losses
@@ -95,8 +107,8 @@ class CTCLoss(keras.losses.Loss):
             `"inf"`; or `"error"`.
         input_kind: `"logits"`, `"log_probs"` or `"probs"`.
         norm_by_label_length: divides each row's loss by its label count, as PyTorch's mean does.
-        norm_by_times: divides each row's gradient by its frames, trailing certain blanks aside.
-        delay_penalty: as for `tf_ctc_ops.ctc_loss`, trailing certain blanks aside.
+        norm_by_times: divides each row's gradient by its frames, without those of `MaskFrames`.
+        delay_penalty: as for `tf_ctc_ops.ctc_loss`, also without the frames of `MaskFrames`.
         backend: as for `tf_ctc_ops.ctc_loss`.
         reduction, name, dtype: as for any Keras loss.
     """
@@ -119,15 +131,7 @@ class CTCLoss(keras.losses.Loss):
         wide = dtype is not None and keras.dtype_policies.get(dtype).compute_dtype == "float64"
         wide |= dtype is None and keras.config.floatx() == "float64"
         super().__init__(name=name, reduction=reduction, dtype="float64" if wide else "float32")
-        self._row_losses = _RowLosses(
-            checks.as_int("blank_index", blank_index),
-            on_infeasible,
-            input_kind,
-            norm_by_label_length,
-            norm_by_times,
-            backend,
-            loss_functions.as_delay_penalty(delay_penalty),
-        )
+        self._row_losses = _RowLosses.of(locals())
 
     @checks.entry_point
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> tf.Tensor:
@@ -170,15 +174,7 @@ class CTCLossLayer(_common.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self._row_losses = _RowLosses(
-            checks.as_int("blank_index", blank_index),
-            on_infeasible,
-            input_kind,
-            norm_by_label_length,
-            norm_by_times,
-            backend,
-            loss_functions.as_delay_penalty(delay_penalty),
-        )
+        self._row_losses = _RowLosses.of(locals())
 
     def call(
         self,

@@ -3,7 +3,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_ctc_ops._base import checks, padded_rows
+from tf_ctc_ops._base import checks, padded_rows, runtime_checks
 from tf_ctc_ops.keras import _common
 
 
@@ -33,13 +33,13 @@ class MaskFrames(_common.Layer):
     def call(self, logits: tf.Tensor, lengths: Any) -> tf.Tensor:
         logits = checks.as_frames("logits", logits)
         lengths = _common.as_lengths("lengths", lengths)
-        good, assertions = padded_rows.require_lengths("lengths", lengths, logits)
+        good, assertions = runtime_checks.require_lengths("lengths", lengths, logits)
         blank = _common.certain_blank(logits, self._blank_index, self._input_kind)
         with tf.control_dependencies(assertions):
             # Under XLA nothing can raise, and a row with a bad length is NaN instead.
             real = padded_rows.within(logits, lengths) & good[:, None]
         fill = tf.where(good[:, None, None], blank, tf.constant(float("nan"), logits.dtype))
-        return tf.ensure_shape(tf.where(real[..., None], logits, fill), logits.shape)
+        return checks.with_shape(tf.where(real[..., None], logits, fill), logits.shape)
 
     def compute_mask(self, inputs: Any, previous_mask: Any) -> Any:
         return previous_mask

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_ctc_ops._base import backends, checks, padded_rows
+from tf_ctc_ops._base import backends, checks, padded_rows, runtime_checks
 from tf_ctc_ops._search import padded_greedy
 from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_classes
 from tf_ctc_ops.keras import _common, _edit_distance
@@ -24,7 +24,7 @@ class _ErrorRate(keras.metrics.Metric):
     ) -> None:
         _common.require_tensorflow(self)
         checks.check_choice("backend", backend, backends.BACKENDS)
-        # A half type could not count far.
+        # A 16-bit float would stop counting after a few thousand edits.
         super().__init__(name=name, dtype="float64" if dtype == "float64" else "float32")
         self._direction = "down"  # For EarlyStopping and ModelCheckpoint.
         self._vocabulary = _common.as_vocabulary(vocabulary)
@@ -38,9 +38,9 @@ class _ErrorRate(keras.metrics.Metric):
     def _symbols(self, tokens: tf.Tensor, blank: tf.Tensor) -> _edit_distance.Rows:
         tokens = tf.cast(tokens, tf.int32)
         if self._vocabulary is None:
-            return padded_rows.compact(tokens, (tokens >= 0) & (tokens != blank))
+            return padded_rows.compact(tokens, (tokens >= 0) & tf.not_equal(tokens, blank))
         flat, size = tf.reshape(tokens, [-1]), len(self._vocabulary)
-        assertions = padded_rows.require(
+        assertions = runtime_checks.require(
             flat < size, "the label", flat, f"is past the {size} tokens"
         )
         with tf.control_dependencies(assertions):
@@ -54,11 +54,11 @@ class _ErrorRate(keras.metrics.Metric):
         guess = padded_greedy.best_path(
             logits, lengths, self._blank_index, False, self._backend
         ).tokens
-        labels = _common.whole_numbers("y_true", y_true)
+        labels = runtime_checks.whole_numbers("y_true", y_true)
         checks.check_rank("y_true", labels, 2)
         if not isinstance(labels, tf.Tensor):
             labels, _ = padded_rows.densify(labels, rows=tf.shape(logits)[0])
-        assertions = padded_rows.require_batch_size(
+        assertions = runtime_checks.require_batch_size(
             "y_true", tf.shape(labels)[0], tf.shape(logits)[0]
         )
         with tf.control_dependencies(assertions):
@@ -73,7 +73,7 @@ class _ErrorRate(keras.metrics.Metric):
         """With no reference symbols at all, each edit counts as a whole error."""
         length = tf.convert_to_tensor(self._length)
         return tf.convert_to_tensor(self._edits) / tf.where(
-            length == 0, tf.ones_like(length), length
+            tf.equal(length, 0), tf.ones_like(length), length
         )
 
     def get_config(self) -> dict[str, Any]:
