@@ -40,12 +40,12 @@ def beam(path: Path) -> None:
         return f"{data.word_error_rate([data.text(order[row]) for row in rows]):.2f}"
 
     def ours(**options: Any) -> Callable[[], Any]:
-        inputs = data.time_major, data.lengths
+        inputs = data.time_major(), data.lengths
         return traced(ctc.ctc_beam_search_decoder, *inputs, blank_index=data.blank, **options)
 
     blank_last = np.append(others, data.blank)
     exact = ours(beam_width=100)
-    stock = traced(tf.nn.ctc_beam_search_decoder, data.time_major[..., blank_last], data.lengths)
+    stock = traced(tf.nn.ctc_beam_search_decoder, data.time_major()[..., blank_last], data.lengths)
     rates = f"{rate(exact())}, {rate(stock(), blank_last)}"
     compare(f"exact beam, width 100, {path.stem}", "`tf.nn`", exact, stock, rates, rounds=2)
 

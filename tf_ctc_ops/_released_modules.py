@@ -6,14 +6,23 @@ store moves, its old place is added here.
 
 import sys
 import types
-from typing import Any
+from typing import Any, NamedTuple
 
 from tf_ctc_ops._alignment import forced
 from tf_ctc_ops._lm.language_model import LanguageModel
 from tf_ctc_ops._loss import functions as loss_functions
 from tf_ctc_ops._search import functions as search_functions
-from tf_ctc_ops._text import alphabet, decoder, model_fit, text_search, transcripts, tuning
-from tf_ctc_ops._vocabulary import conventions, vocabulary
+from tf_ctc_ops._text import decoder, text_search_v1, transcripts, tuning
+from tf_ctc_ops._vocabulary import alphabet, vocabulary
+
+
+class Spelling(NamedTuple):
+    """A pickled `Vocabulary` of release 0.1.0 holds one of these, which loading discards."""
+
+    pieces: Any
+    word_separator: Any
+    marks_first_word: Any
+
 
 _RELEASED_IN: dict[str, list[Any]] = {
     "_alignment": [
@@ -27,9 +36,9 @@ _RELEASED_IN: dict[str, list[Any]] = {
     "_decoders": [search_functions.ctc_beam_search_decoder, search_functions.ctc_greedy_decoder],
     "_language_model": [LanguageModel],
     "_loss": [loss_functions.ctc_loss, loss_functions.ctc_posteriors],
-    "_model_fit": [model_fit.ModelFit],
-    "_spelling": [conventions.Spelling],
-    "_text_search": [text_search.TextSearch],
+    "_model_fit": [text_search_v1.ModelFit],
+    "_spelling": [Spelling],
+    "_text_search": [text_search_v1.TextSearch],
     "_transcripts": [transcripts.Transcripts],
     "_tuning": [tuning.Tuning],
     "_vocabulary": [vocabulary.Vocabulary],

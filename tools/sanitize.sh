@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=${1:-10}
 out=${TF_CTC_OPS_CACHE:-$PWD/.cache}/sanitize
-targets=(arguments stream_state tables arpa)
+targets=(arguments stream_state tables arpa kenlm)
 
 build() {
   local kind=$1 flags=$2
@@ -22,10 +22,11 @@ printf '%s\n' "$out"/{address,thread}/{cpu,text}_test |
   xargs -n 1 -P "$(nproc)" setarch "$(uname -m)" --addr-no-randomize
 
 fuzz() {
-  local corpus=$out/corpus/$1
+  local corpus=$out/corpus/$1 bytes=2048
   mkdir -p "$corpus"
   [[ $1 != arpa ]] || cp tests/support/tiny.arpa "$corpus"
-  if ! "$out/address/fuzz_$1" -max_total_time="$seconds" -timeout=60 -max_len=2048 \
+  [[ $1 != kenlm ]] || { cp tests/lm/kenlm/*.bin "$corpus" && bytes=12000; }
+  if ! "$out/address/fuzz_$1" -max_total_time="$seconds" -timeout=60 -max_len="$bytes" \
     -artifact_prefix="$out/" "$corpus" &>"$out/$1.log"; then
     tail -n 60 "$out/$1.log"
     return 1

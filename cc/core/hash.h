@@ -18,6 +18,13 @@ inline uint64_t Mix(uint64_t hash, uint64_t value) {
   return x ^ x >> 29;
 }
 
+// Gives `hash ^ value` back from the result of Mix. Its factors are the
+// inverses of Mix's, modulo 2^64.
+inline uint64_t Unmix(uint64_t x) {
+  x = (x ^ x >> 29 ^ x >> 58) * 0xcfee444d8b59a89b;
+  return ((x ^ x >> 32) - 0x632be59bd9b4e019) * 0xf1de83e19937733d;
+}
+
 inline uint64_t HashBytes(std::string_view bytes, uint64_t hash = 0) {
   const auto load = [&](size_t at, auto value) {
     std::memcpy(&value, bytes.data() + at, sizeof value);

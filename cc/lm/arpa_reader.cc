@@ -6,14 +6,17 @@
 #include <limits>
 #include <optional>
 
+#include "cc/text/utf8.h"
 #include "cc/text/words.h"
 
 namespace tf_ctc::lm {
 namespace {
 
 constexpr size_t kLongestLine = 1 << 20;
-constexpr double kLn10 = 2.302585092994046;
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+constexpr std::string_view kUpperCaseMarks[] = {"", "<S>", "</S>"};
+
+// Toolkits keep form feeds and vertical tabs inside words.
+bool SeparatesFields(char c) { return c == ' ' || c == '\t' || c == '\r'; }
 
 // Keeps a message short, and on one line.
 std::string Quoted(std::string_view text) {
@@ -21,7 +24,7 @@ std::string Quoted(std::string_view text) {
   for (const char c : text.substr(0, 40)) {
     quoted += static_cast<unsigned char>(c) < ' ' ? '?' : c;
   }
-  return quoted + (text.size() > 40 ? "...\"" : "\"");
+  return ToValidUtf8(quoted) + (text.size() > 40 ? "...\"" : "\"");
 }
 
 template <class Integer>
@@ -114,23 +117,25 @@ Status ArpaReader::Finish(uint64_t* bytes) {
   if (part_ != Part::kEnded) {
     return Error("the file is truncated: it ends with no \\end\\ line");
   }
-  *bytes = builder_.Plan(order_);
-  return {};
+  return builder_.Plan(order_, bytes);
 }
 
 Status ArpaReader::ReadLine(std::string_view line) {
-  if (++line_ == 1 && line.substr(0, 3) == kByteOrderMark) {
-    line.remove_prefix(3);
-  }
+  ++line_;
   std::string_view fields[kMaxOrder + 2];
   int count = 0;
-  ForEachWord(line, [&](std::string_view field) {
+  ForEachWord<SeparatesFields>(line, [&](std::string_view field) {
     if (count < kMaxOrder + 2) fields[count] = field;
     ++count;
   });
   if (count == 0) return {};
   if (part_ == Part::kPreamble) {
     if (count == 1 && fields[0] == "\\data\\") part_ = Part::kCounts;
+    if (count == 1 && (fields[0] == "iARPA" || fields[0] == "qARPA")) {
+      return Error("this is IRSTLM's ", fields[0],
+                   " format, whose numbers are not probabilities; convert it "
+                   "with compile-lm --text=yes");
+    }
     return {};
   }
   if (fields[0][0] == '\\') return ReadHeading(fields[0]);
@@ -162,6 +167,7 @@ Status ArpaReader::ReadHeading(std::string_view heading) {
                  "-grams, but their section has ", seen_);
   }
   if (order_ == 1 && seen_ == 0) return Error("the model has no words");
+  if (order_ == 1) EndUnigrams();
   const auto rest = announced_.begin() + order_;
   if (heading == "\\end\\" && order_ > 0 &&
       std::all_of(rest, announced_.end(), [](uint64_t n) { return n == 0; })) {
@@ -191,6 +197,28 @@ Status ArpaReader::ReadScore(std::string_view field, const char* name,
   return {};
 }
 
+Status ArpaReader::AddWord(std::string_view word, NgramScores scores) {
+  for (const uint32_t mark : {kSentenceStart, kSentenceEnd}) {
+    if (word != kUpperCaseMarks[mark]) continue;
+    upper_case_[mark] = scores;
+    return {};
+  }
+  const uint32_t number = builder_.AddWord(word, scores);
+  if (number == kAbsent)
+    return Error("the word ", Quoted(word), " is listed twice");
+  if (number < kFirstPlainWord) ++listed_[number];
+  return {};
+}
+
+void ArpaReader::EndUnigrams() {
+  for (const uint32_t mark : {kSentenceStart, kSentenceEnd}) {
+    const std::string_view name = kUpperCaseMarks[mark];
+    if (!listed_[mark] || !upper_case_[mark])
+      builder_.words().AddAlias(name, mark);
+    if (upper_case_[mark]) builder_.AddWord(name, *upper_case_[mark]);
+  }
+}
+
 Status ArpaReader::ReadNgram(const std::string_view* fields, int count) {
   if (count != order_ + 1 && count != order_ + 2) {
     return Error("a ", order_, "-gram has a probability, ", order_,
@@ -201,7 +229,7 @@ Status ArpaReader::ReadNgram(const std::string_view* fields, int count) {
   // The numbers are parsed while the words' entries arrive.
   uint64_t hashes[kMaxOrder];
   for (int i = 0; i < order_; ++i) {
-    builder_.PrefetchWord(hashes[i] = HashBytes(fields[i + 1]));
+    builder_.words().Prefetch(hashes[i] = HashBytes(fields[i + 1]));
   }
   NgramScores scores = {0, 0};
   CTC_RETURN_IF_ERROR(ReadScore(fields[0], "probability", &scores.log_prob));
@@ -214,17 +242,19 @@ Status ArpaReader::ReadNgram(const std::string_view* fields, int count) {
     CTC_RETURN_IF_ERROR(
         ReadScore(fields[order_ + 1], "backoff", &scores.backoff));
   }
-  if (order_ == 1) {
-    if (builder_.AddWord(fields[1], scores)) return {};
-    return Error("the word ", Quoted(fields[1]), " is listed twice");
-  }
+  if (order_ == 1) return AddWord(fields[1], scores);
   uint32_t words[kMaxOrder];
   for (int i = 0; i < order_; ++i) {
-    words[i] = builder_.FindWord(hashes[i]);
+    words[i] = builder_.words().Find(hashes[i]);
     if (words[i] == kAbsent) {
       return Error("the word ", Quoted(fields[i + 1]),
                    " is not among the 1-grams");
     }
+  }
+  if (listed_[kUnknownWord] > 1 &&
+      std::count(words, words + order_, kUnknownWord) > 0 &&
+      !keys_with_unknown_.insert(KeyOf(words, order_)).second) {
+    return {};
   }
   builder_.AddNgram(words, order_, scores);
   return {};

@@ -2,9 +2,12 @@
 #ifndef CC_LM_ARPA_READER_H_
 #define CC_LM_ARPA_READER_H_
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "cc/core/status.h"
@@ -12,16 +15,11 @@
 
 namespace tf_ctc::lm {
 
-// Call Feed, Finish and Write in that order, and stop at the first error.
-// Errors name the line.
-class ArpaReader {
+// The text must be UTF-8 without a byte order mark. Errors name the line.
+class ArpaReader : public ModelSource {
  public:
-  Status Feed(std::string_view text);
-
-  // Gives the size of the tables.
-  Status Finish(uint64_t* bytes);
-
-  Status Write(void* memory) { return builder_.Write(memory); }
+  Status Feed(std::string_view text) override;
+  Status Finish(uint64_t* bytes) override;
 
  private:
   enum class Part { kPreamble, kCounts, kNgrams, kEnded };
@@ -36,14 +34,23 @@ class ArpaReader {
   Status ReadHeading(std::string_view heading);
   Status ReadNgram(const std::string_view* fields, int count);
   Status ReadScore(std::string_view field, const char* name, float* score);
+  Status AddWord(std::string_view word, NgramScores scores);
+  void EndUnigrams();
 
-  NgramBuilder builder_;
   std::string unfinished_line_;
   int64_t line_ = 0;
   Part part_ = Part::kPreamble;
-  std::vector<uint64_t> announced_;  // By order.
-  int order_ = 0;                    // Of the section being read,
-  uint64_t seen_ = 0;                // and its n-grams so far.
+  std::vector<uint64_t> announced_;  // The header's count for each order.
+  int order_ = 0;                    // Of the section that is being read.
+  uint64_t seen_ = 0;                // The n-grams of that section so far.
+
+  // By word number: how often the unigrams list the mark, and the scores of its
+  // upper-case form, which is a mark only if the usual form never comes.
+  std::array<int, kFirstPlainWord> listed_ = {};
+  std::array<std::optional<NgramScores>, kFirstPlainWord> upper_case_;
+  // With both <unk> and <UNK>, two lines can be the same n-gram. The first
+  // stays.
+  std::unordered_set<uint64_t> keys_with_unknown_;
 };
 
 }  // namespace tf_ctc::lm

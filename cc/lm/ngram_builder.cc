@@ -2,68 +2,44 @@
 
 #include <algorithm>
 #include <cstring>
-#include <stdexcept>
+#include <numeric>
 #include <utility>
 
 namespace tf_ctc::lm {
-namespace {
 
-constexpr size_t kBlockSize = 1 << 15;
-constexpr size_t kLookAhead = 16;  // N-grams between a prefetch and its use.
-
-constexpr std::pair<std::string_view, uint32_t> kMarks[] = {
-    {"<unk>", kUnknownWord}, {"<UNK>", kUnknownWord}, {"<s>", kSentenceStart},
-    {"<S>", kSentenceStart}, {"</s>", kSentenceEnd},  {"</S>", kSentenceEnd},
-};
-
-}  // namespace
-
-NgramBuilder::NgramBuilder()
-    : index_(64), spelling_starts_{0}, unigrams_(kFirstPlainWord) {
-  for (const auto& [mark, word] : kMarks) {
-    index_[IndexOf(HashBytes(mark))] = {HashBytes(mark), word};
-  }
-}
-
-bool NgramBuilder::AddWord(std::string_view word, NgramScores scores) {
+uint32_t NgramBuilder::AddWord(std::string_view word, NgramScores scores) {
   ++facts_.counts[0];
-  const uint64_t hash = HashBytes(word);
-  IndexEntry& entry = index_[IndexOf(hash)];
-  if (entry.word < kFirstPlainWord) {
-    // SRILM adds its own <unk> to a corpus that has <UNK>. The likelier stays.
-    NgramScores& mark = unigrams_[entry.word];
-    const bool again = std::exchange(has_mark_[entry.word], true);
-    if (!again || scores.log_prob > mark.log_prob) mark = scores;
-    return true;
+  const uint32_t known = words_.Find(HashBytes(word));
+  if (known < kFirstPlainWord) {
+    // SRILM adds its own <unk> to a corpus that has <UNK>.
+    const bool again = std::exchange(has_mark_[known], true);
+    if (!again || scores.log_prob > unigrams_[known].log_prob) {
+      unigrams_[known] = scores;
+    }
+    return known;
   }
-  if (entry.word != kAbsent) return false;
-  if (unigrams_.size() >= kAbsent) throw std::length_error("too many words");
-  entry = {hash, static_cast<uint32_t>(unigrams_.size())};
+  if (known != kAbsent) return kAbsent;
   unigrams_.push_back(scores);
-  spellings_ += word;
-  spelling_starts_.push_back(spellings_.size());
-  if (2 * unigrams_.size() > index_.size()) GrowIndex();
-  return true;
-}
-
-void NgramBuilder::GrowIndex() {
-  const std::vector<IndexEntry> old =
-      std::exchange(index_, std::vector<IndexEntry>(2 * index_.size()));
-  for (const IndexEntry& entry : old) {
-    if (entry.word != kAbsent) index_[IndexOf(entry.hash)] = entry;
-  }
+  return words_.Add(word);
 }
 
 void NgramBuilder::AddNgram(const uint32_t* words, int order,
                             NgramScores scores) {
-  uint64_t key = kKeySeed;
-  for (int i = order; i-- > 0;) key = ExtendKey(key, words[i]);
   if (words[order - 1] == kSentenceEnd) facts_.scores_sentence_end = true;
-  auto& blocks = ngrams_[order - 1].blocks;
-  if (facts_.counts[order - 1]++ % kBlockSize == 0) {
-    blocks.emplace_back().reserve(blocks.size() > 1 ? kBlockSize : 0);
-  }
-  blocks.back().push_back({key, scores});
+  AddKey(KeyOf(words, order), order, scores);
+}
+
+void NgramBuilder::AddKey(uint64_t key, int order, NgramScores scores) {
+  NgramList& list = ngrams_[order - 1];
+  const uint8_t part = key >> (64 - NgramList::kPartBits);
+  list.parts[part].push_back({key, scores});
+  list.part_of_each.push_back(part);
+  ++facts_.counts[order - 1];
+}
+
+void NgramBuilder::SetOrigin(const ModelOrigin& origin,
+                             std::string_view vocabulary) {
+  origin_.assign(BytesOf(&origin, 1)).append(vocabulary);
 }
 
 // A mark that the file lacks is as likely as its rarest word.
@@ -79,99 +55,111 @@ void NgramBuilder::FillMissingMarks() {
   facts_.scores_sentence_end |= has_mark_[kSentenceEnd];
 }
 
-// A counting sort by home, in which no n-gram moves ahead of its home.
-void NgramBuilder::PlanSlots(int order) {
+// The part must still be in the order in which it was added.
+Status NgramBuilder::RepeatedEntry(int order, size_t part, uint64_t key) const {
+  const NgramList& list = ngrams_[order - 1];
+  size_t number = 0;
+  for (size_t place = 0, seen = 0; seen < 2; ++number) {
+    if (list.part_of_each[number] != part) continue;
+    seen += list.parts[part][place++].key == key;
+  }
+  return InvalidArgument("entry ", number, " of the ", order,
+                         "-grams repeats an earlier one");
+}
+
+// Keys are spread evenly, so a counting sort on their next bits leaves only a
+// few neighbours to put in order.
+Status NgramBuilder::Sort(int order) {
   NgramList& list = ngrams_[order - 1];
   const uint64_t count = facts_.counts[order - 1];
   const uint64_t homes = facts_.homes[order - 1] = count + count / 6 + 1;
-  if (homes + count >= kAbsent) throw std::length_error("too many n-grams");
-  list.by_home.assign(homes, 0);
-  for (const std::vector<Ngram>& block : list.blocks) {
-    for (const Ngram& ngram : block)
-      ++list.by_home[ScaleHash(ngram.key, homes)];
+  uint64_t free = 0;
+  std::vector<size_t> ends;
+  std::vector<Ngram> sorted;
+  for (size_t number = 0; number < list.parts.size(); ++number) {
+    const PageVector<Ngram>& part = list.parts[number];
+    const auto bin = [&](const Ngram& ngram) {
+      return ScaleHash(ngram.key << NgramList::kPartBits, part.size());
+    };
+    ends.assign(part.size() + 1, 0);
+    sorted.resize(part.size());
+    for (const Ngram& ngram : part) ++ends[bin(ngram) + 1];
+    std::partial_sum(ends.begin(), ends.end(), ends.begin());
+    for (const Ngram& ngram : part) sorted[ends[bin(ngram)]++] = ngram;
+    for (size_t i = 0; i < sorted.size(); ++i) {
+      const Ngram moving = sorted[i];
+      size_t hole = i;
+      for (; hole > 0 && sorted[hole - 1].key >= moving.key; --hole) {
+        if (sorted[hole - 1].key == moving.key) {
+          return RepeatedEntry(order, number, moving.key);
+        }
+        sorted[hole] = sorted[hole - 1];
+      }
+      sorted[hole] = moving;
+    }
+    for (size_t i = 0; i < sorted.size(); ++i) {
+      part[i] = sorted[i];
+      free = std::max(free, ScaleHash(sorted[i].key, homes)) + 1;
+    }
   }
-  uint32_t free = 0;
-  for (uint32_t home = 0; home < homes; ++home) {
-    free = std::max(free, home);
-    free += std::exchange(list.by_home[home], free);
-  }
-  list.slots = std::max<uint64_t>(free, homes) + 1;
+  list.part_of_each.Free();
+  list.slots = std::max(free, homes) + 1;
+  return {};
 }
 
-uint64_t NgramBuilder::Plan(int order) {
+Status NgramBuilder::Plan(int order, uint64_t* bytes) {
   order_ = order;
-  std::vector<IndexEntry>().swap(index_);
+  words_.EndLookups();
   FillMissingMarks();
-  std::vector<TrieWord> words(unigrams_.size() - kFirstPlainWord);
-  for (uint32_t i = 0; i < words.size(); ++i) {
-    const size_t start = spelling_starts_[i];
-    words[i] = {{&spellings_[start], spelling_starts_[i + 1] - start},
-                kFirstPlainWord + i,
-                unigrams_[kFirstPlainWord + i].log_prob};
+  std::vector<TrieWord> words;
+  words.reserve(unigrams_.size());
+  for (uint32_t word = kFirstPlainWord; word < unigrams_.size(); ++word) {
+    words.push_back({words_.Spelling(word), word, unigrams_[word].log_prob});
   }
-  trie_.emplace(words);
-  std::vector<uint64_t> sizes = {sizeof facts_, BytesOf(unigrams_).size(),
-                                 BytesOf(trie_->nodes).size(),
-                                 trie_->bytes.size()};
+  trie_.emplace(std::move(words));
+  words_ = {};
+  std::vector<uint64_t> sizes = {
+      sizeof facts_ + origin_.size(), BytesOf(unigrams_).size(),
+      BytesOf(trie_->nodes).size(), trie_->bytes.size()};
   for (int n = 2; n <= order; ++n) {
-    PlanSlots(n);
+    CTC_RETURN_IF_ERROR(Sort(n));
     sizes.push_back(ngrams_[n - 1].slots * SlotBytes(n == order));
   }
-  return writer_.emplace(TableKind::kLanguageModel, sizes).bytes();
+  const uint64_t version = origin_.empty() ? 1 : 2;
+  *bytes = writer_.emplace(TableKind::kLanguageModel, version, sizes).bytes();
+  return {};
 }
 
 template <size_t kSlotBytes>
-Status NgramBuilder::WriteSlots(int order, char* memory) {
-  NgramList list = std::move(ngrams_[order - 1]);
-  const uint64_t homes = facts_.homes[order - 1];
-  const auto key_at = [memory](uint64_t slot) {
-    uint64_t key;
-    std::memcpy(&key, memory + slot * kSlotBytes, sizeof key);
-    return key;
+void NgramBuilder::WriteSlots(int order, char* memory) {
+  NgramList& list = ngrams_[order - 1];
+  uint64_t free = 0;
+  const auto skip_to = [&](uint64_t slot) {
+    for (; free < slot; ++free)
+      std::memset(memory + free * kSlotBytes, 0xff, kSlotBytes);
   };
-  std::memset(memory, 0xff, list.slots * kSlotBytes);
-  uint64_t number = 0;
-  for (std::vector<Ngram>& block : list.blocks) {
-    for (size_t i = 0; i < block.size(); ++i) {
-      if (i + kLookAhead < block.size()) {
-        const uint64_t home = ScaleHash(block[i + kLookAhead].key, homes);
-        __builtin_prefetch(&list.by_home[home]);
-        __builtin_prefetch(memory + (home + 2) * kSlotBytes);
-      }
-      ++number;
-      const uint64_t key = block[i].key;
-      uint64_t slot = list.by_home[ScaleHash(key, homes)]++;
-      // Only n-grams of the same home can be out of order.
-      for (;
-           slot > 0 && key_at(slot - 1) >= key && key_at(slot - 1) != kEmptyKey;
-           --slot) {
-        if (key_at(slot - 1) == key) {
-          return InvalidArgument("entry ", number, " of the ", order,
-                                 "-grams repeats an earlier one");
-        }
-        std::memcpy(memory + slot * kSlotBytes,
-                    memory + (slot - 1) * kSlotBytes, kSlotBytes);
-      }
-      std::memcpy(memory + slot * kSlotBytes, &block[i], kSlotBytes);
+  for (PageVector<Ngram>& part : list.parts) {
+    for (const Ngram& ngram : part) {
+      skip_to(ScaleHash(ngram.key, facts_.homes[order - 1]));
+      std::memcpy(memory + free++ * kSlotBytes, &ngram, kSlotBytes);
     }
-    std::vector<Ngram>().swap(block);
+    part.Free();
   }
-  return {};
+  skip_to(list.slots);
 }
 
-Status NgramBuilder::Write(void* memory) {
+void NgramBuilder::Write(void* memory) {
   writer_->Begin(memory);
-  writer_->Copy(kFacts, BytesOf(&facts_, 1));
+  writer_->Copy(kFacts, std::string(BytesOf(&facts_, 1)) + origin_);
   writer_->Copy(kUnigrams, BytesOf(unigrams_));
   writer_->Copy(kTrieNodes, BytesOf(trie_->nodes));
   writer_->Copy(kTrieBytes, BytesOf(trie_->bytes));
+  trie_.reset();
   for (int n = 2; n <= order_; ++n) {
     char* const slots = writer_->section(kFirstSlots + n - 2);
-    CTC_RETURN_IF_ERROR(n == order_ ? WriteSlots<12>(n, slots)
-                                    : WriteSlots<16>(n, slots));
+    n == order_ ? WriteSlots<12>(n, slots) : WriteSlots<16>(n, slots);
   }
   writer_->End();
-  return {};
 }
 
 }  // namespace tf_ctc::lm

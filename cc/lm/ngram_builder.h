@@ -9,37 +9,40 @@
 #include <string_view>
 #include <vector>
 
+#include "cc/core/page_vector.h"
 #include "cc/core/status.h"
 #include "cc/lm/ngram_model.h"
 #include "cc/lm/tables.h"
+#include "cc/lm/word_index.h"
 
 namespace tf_ctc::lm {
 
-// What stands for probability 0, as -99 does in ARPA files.
-inline constexpr float kLowestLogProb = -99 * 2.302585092994046;
+// This stands for a probability of 0, as -99 does in ARPA files.
+inline constexpr float kLowestLogProb = -99 * kLn10;
 
-// Memory grows with what is added, never with what a file announces.
+// Memory grows with what is added, never with what a file announces. It takes
+// 17 bytes for each n-gram, which Write frees as it fills the tables.
 class NgramBuilder {
  public:
-  NgramBuilder();
+  WordIndex& words() { return words_; }
 
-  // False if the word has been added already.
-  bool AddWord(std::string_view word, NgramScores scores);
+  // Returns the word's number, or kAbsent if it has been added already. A mark
+  // such as <unk> may come twice, and its likelier entry stays.
+  uint32_t AddWord(std::string_view word, NgramScores scores);
 
-  // kAbsent if the word has not been added. `hash` is its HashBytes.
-  uint32_t FindWord(uint64_t hash) const { return index_[IndexOf(hash)].word; }
-  void PrefetchWord(uint64_t hash) const {
-    __builtin_prefetch(&index_[hash & (index_.size() - 1)]);
-  }
-
-  // For orders from 2. The words are in reading order.
+  // These are for orders from 2. The words are in reading order.
   void AddNgram(const uint32_t* words, int order, NgramScores scores);
+  void AddKey(uint64_t key, int order, NgramScores scores);
 
-  // Ends the adding, and returns the size of the tables.
-  uint64_t Plan(int order);
+  // Without this call the tables have format 1, as in release 0.1.0, whose
+  // checkpoints and stream states fit only tables of the very same bytes.
+  void SetOrigin(const ModelOrigin& origin, std::string_view vocabulary);
+
+  // Ends the adding, and gives the size of the tables.
+  Status Plan(int order, uint64_t* bytes);
 
   // `memory` has the planned size, and is aligned for int64.
-  Status Write(void* memory);
+  void Write(void* memory);
 
  private:
   struct Ngram {
@@ -47,44 +50,48 @@ class NgramBuilder {
     NgramScores scores;
   };
 
-  // Blocks of a fixed size, so that growing copies nothing.
+  // The n-grams of one order, split by the leading bits of their keys. The
+  // parts are sorted one by one, and then written from first to last.
   struct NgramList {
-    std::vector<std::vector<Ngram>> blocks;
-    // How many n-grams have each home, and later where its next one goes.
-    std::vector<uint32_t> by_home;
+    static constexpr int kPartBits = 6;
+    std::array<PageVector<Ngram>, 1 << kPartBits> parts;
+    PageVector<uint8_t> part_of_each;  // It lets an error number an n-gram.
     uint64_t slots = 0;
   };
 
-  struct IndexEntry {
-    uint64_t hash = 0;
-    uint32_t word = kAbsent;
-  };
-
-  size_t IndexOf(uint64_t hash) const {
-    const size_t mask = index_.size() - 1;
-    size_t at = hash & mask;
-    while (index_[at].word != kAbsent && index_[at].hash != hash) {
-      at = (at + 1) & mask;
-    }
-    return at;
-  }
-  void GrowIndex();
   void FillMissingMarks();
-  void PlanSlots(int order);
+  Status Sort(int order);
+  Status RepeatedEntry(int order, size_t part, uint64_t key) const;
   template <size_t kSlotBytes>
-  Status WriteSlots(int order, char* memory);
+  void WriteSlots(int order, char* memory);
 
-  std::vector<IndexEntry> index_;
-  std::string spellings_;
-  std::vector<size_t> spelling_starts_;  // Of the plain words, and the end.
-  std::vector<NgramScores> unigrams_;
+  WordIndex words_;
+  std::vector<NgramScores> unigrams_{kFirstPlainWord};
   std::array<bool, kFirstPlainWord> has_mark_ = {};
   std::array<NgramList, kMaxOrder> ngrams_;
   ModelFacts facts_ = {};
+  std::string origin_;  // What follows the facts in format 2.
 
   int order_ = 0;
   std::optional<TrieArrays> trie_;
   std::optional<TableWriter> writer_;
+};
+
+// Anything that makes a model from a stream of bytes. Call Feed with pieces of
+// any size, then Finish and Write, and stop at the first error.
+class ModelSource {
+ public:
+  virtual ~ModelSource() = default;
+
+  virtual Status Feed(std::string_view bytes) = 0;
+
+  // Gives the size of the tables.
+  virtual Status Finish(uint64_t* bytes) = 0;
+
+  void Write(void* memory) { builder_.Write(memory); }
+
+ protected:
+  NgramBuilder builder_;
 };
 
 }  // namespace tf_ctc::lm

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "cc/lm/tables.h"
+#include "cc/text/unicode.h"
+#include "cc/text/utf8.h"
 #include "cc/text/words.h"
 
 namespace tf_ctc::lm {
@@ -18,6 +20,15 @@ T Read(const char* bytes) {
   return value;
 }
 
+// Our own keys, with the interface of KenlmKeys.
+struct OwnKeys {
+  static uint64_t First(uint32_t word) { return ExtendKey(kKeySeed, word); }
+  static uint64_t Extend(uint64_t key, uint32_t word) {
+    return ExtendKey(key, word);
+  }
+  static uint64_t Stored(uint64_t key) { return key; }
+};
+
 }  // namespace
 
 Status NgramModel::Open(std::string_view bytes, NgramModel* model) {
@@ -29,13 +40,18 @@ Status NgramModel::Open(std::string_view bytes, NgramModel* model) {
   CTC_RETURN_IF_ERROR(Tables::Open(bytes, kKind, &tables));
   const std::vector<std::string_view>& sections = tables.sections;
   const int order = static_cast<int>(sections.size()) - kFirstSlots + 1;
+  const size_t origin_bytes = tables.version > 1 ? sizeof(ModelOrigin) : 0;
   if (order < 1 || order > kMaxOrder ||
-      sections[kFacts].size() != sizeof(ModelFacts)) {
+      sections[kFacts].size() < sizeof(ModelFacts) + origin_bytes) {
     return misfit();
   }
   model->order_ = order;
   model->checksum_ = tables.checksum;
   model->facts_ = Read<ModelFacts>(sections[kFacts].data());
+  const std::string_view origin = sections[kFacts].substr(sizeof(ModelFacts));
+  model->origin_ =
+      origin_bytes ? Read<ModelOrigin>(origin.data()) : ModelOrigin();
+  model->vocabulary_ = origin.substr(origin_bytes);
   model->unigrams_ = Span<NgramScores>(sections[kUnigrams]);
   model->trie_ = Trie(sections[kTrieNodes], sections[kTrieBytes]);
   if (model->unigrams_.size() < kFirstPlainWord || !model->trie_.valid()) {
@@ -57,10 +73,18 @@ Status NgramModel::Open(std::string_view bytes, NgramModel* model) {
 
 const char* NgramModel::FindSlot(int order, uint64_t key) const {
   const size_t size = SlotBytes(order == order_);
-  const char* slot =
-      slots_[order - 1].data() + ScaleHash(key, facts_.homes[order - 1]) * size;
+  const char* slot = SlotAt(order, HomeOf(order, key));
   while (Read<uint64_t>(slot) < key) slot += size;
   return Read<uint64_t>(slot) == key ? slot : nullptr;
+}
+
+uint64_t NgramModel::KeyAt(int order, size_t slot) const {
+  return Read<uint64_t>(SlotAt(order, slot));
+}
+
+NgramScores NgramModel::ScoresAt(int order, size_t slot) const {
+  const char* const scores = SlotAt(order, slot) + 8;
+  return {Read<float>(scores), order < order_ ? Read<float>(scores + 4) : 0};
 }
 
 Context NgramModel::Start() const {
@@ -72,20 +96,21 @@ Context NgramModel::Start() const {
 
 // The search runs from the longest n-gram down, since a pruned model may hold
 // an n-gram without its shorter ones.
-double NgramModel::Advance(uint32_t word, Context* context) const {
-  Context& words = *context;
-  uint64_t keys[kMaxOrder + 1];  // By order: with the word, and without.
-  uint64_t context_keys[kMaxOrder];
-  keys[1] = ExtendKey(kKeySeed, word);
-  context_keys[0] = kKeySeed;
+template <class Keys>
+double NgramModel::LogProb(const Keys& scheme, uint32_t word,
+                           const Context& words) const {
+  // By order, the keys of the n-grams that end with the word and before it.
+  uint64_t keys[kMaxOrder + 1], context_hashes[kMaxOrder];
+  uint64_t hash = scheme.First(word);
   int order = 1;
   for (; order < order_ && words[order - 1] != kAbsent; ++order) {
-    const uint64_t key = keys[order + 1] =
-        ExtendKey(keys[order], words[order - 1]);
-    context_keys[order] = ExtendKey(context_keys[order - 1], words[order - 1]);
-    __builtin_prefetch(slots_[order].data() +
-                       ScaleHash(key, facts_.homes[order]) *
-                           SlotBytes(order + 1 == order_));
+    const uint32_t earlier = words[order - 1];
+    hash = scheme.Extend(hash, earlier);
+    keys[order + 1] = scheme.Stored(hash);
+    context_hashes[order] =
+        order == 1 ? scheme.First(earlier)
+                   : scheme.Extend(context_hashes[order - 1], earlier);
+    __builtin_prefetch(SlotAt(order + 1, HomeOf(order + 1, keys[order + 1])));
   }
   double score = 0;
   for (; order > 1; --order) {
@@ -95,13 +120,19 @@ double NgramModel::Advance(uint32_t word, Context* context) const {
     }
     if (order == 2) {
       score += Unigram(words[0]).backoff;
-    } else if (const char* slot =
-                   FindSlot(order - 1, context_keys[order - 1])) {
+    } else if (const char* slot = FindSlot(
+                   order - 1, scheme.Stored(context_hashes[order - 1]))) {
       score += Read<float>(slot + 12);
     }
   }
-  if (order == 1) score += Unigram(word).log_prob;
-  for (int i = 0; i < order_ - 1; ++i) std::swap(words[i], word);
+  return order == 1 ? score + Unigram(word).log_prob : score;
+}
+
+double NgramModel::Advance(uint32_t word, Context* context) const {
+  const double score = origin_.has_kenlm_keys
+                           ? LogProb(origin_.kenlm_keys, word, *context)
+                           : LogProb(OwnKeys(), word, *context);
+  for (int i = 0; i < order_ - 1; ++i) std::swap((*context)[i], word);
   return score;
 }
 
@@ -109,11 +140,22 @@ double NgramModel::End(Context context) const {
   return facts_.scores_sentence_end ? Advance(kSentenceEnd, &context) : 0;
 }
 
-double NgramModel::ScoreSentence(std::string_view text) const {
+double NgramModel::ScoreSentence(std::string_view text,
+                                 uint32_t (*change_case)(uint32_t)) const {
   Context context = Start();
   double score = 0;
-  ForEachWord(text, [&](std::string_view word) {
-    score += Advance(Find(word), &context);
+  const auto add = [&](std::string_view spelling) {
+    uint32_t word = Find(spelling);
+    if (word == kUnknownWord && change_case)
+      word = Find(ChangeCase(spelling, change_case));
+    score += Advance(word, &context);
+  };
+  bool first = true;
+  tf_ctc::ForEachWord(text, [&](std::string_view word) {
+    if (origin_.unit != ModelUnit::kCharacter) return add(word);
+    if (!std::exchange(first, false)) add(kSpaceWord);
+    ForEachCharacter(
+        word, [&](Character, std::string_view character) { add(character); });
   });
   return score + End(context);
 }

@@ -49,17 +49,18 @@ Status Tables::Open(std::string_view bytes, TableKind kind, Tables* tables) {
   if (header[kKind] != static_cast<uint64_t>(kind)) {
     return DamagedTables(kind, "they do not start as such tables do");
   }
-  if (header[kVersion] != kFormatVersion) {
-    return InvalidArgument("the ", NameOf(kind), " is stored in format ",
-                           header[kVersion],
-                           ", and this release of tf_ctc_ops reads format ",
-                           kFormatVersion, "; upgrade tf_ctc_ops");
+  if (header[kVersion] - 1 >= kNewestTableVersion) {
+    return InvalidArgument(
+        "the ", NameOf(kind), " is stored in format ", header[kVersion],
+        ", and this release of tf_ctc_ops reads formats 1 to ",
+        kNewestTableVersion, "; upgrade tf_ctc_ops");
   }
   const uint64_t count = header[kSections];
   if (header[kBytes] != bytes.size() || count > kMaxSections ||
       header.size() < kFields + 2 * count) {
     return DamagedTables(kind, "their size is not the one in their header");
   }
+  tables->version = header[kVersion];
   tables->checksum = header[kChecksum];
   tables->sections.resize(count);
   for (uint64_t i = 0; i < count; ++i) {
@@ -80,10 +81,9 @@ Status VerifyTables(std::string_view bytes, TableKind kind) {
   return DamagedTables(kind, "their checksum is wrong");
 }
 
-TableWriter::TableWriter(TableKind kind,
+TableWriter::TableWriter(TableKind kind, uint64_t version,
                          const std::vector<uint64_t>& section_bytes)
-    : header_{static_cast<uint64_t>(kind), kFormatVersion, 0, 0,
-              section_bytes.size()},
+    : header_{static_cast<uint64_t>(kind), version, 0, 0, section_bytes.size()},
       bytes_(8 * (kFields + 2 * section_bytes.size())) {
   for (const uint64_t size : section_bytes) {
     header_.insert(header_.end(), {bytes_, size});

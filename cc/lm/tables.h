@@ -11,7 +11,7 @@
 
 namespace tf_ctc::lm {
 
-inline constexpr uint64_t kFormatVersion = 1;
+inline constexpr uint64_t kNewestTableVersion = 2;
 
 // The first eight bytes: "CTCNGRAM" and "CTCWORDS".
 enum class TableKind : uint64_t {
@@ -27,6 +27,7 @@ struct Tables {
   // Reads the header alone.
   static Status Open(std::string_view bytes, TableKind kind, Tables* tables);
 
+  uint64_t version = 0;
   uint64_t checksum = 0;
   std::vector<std::string_view> sections;
 };
@@ -36,7 +37,8 @@ Status DamagedTables(TableKind kind, const char* cause);
 // Lays sections of known sizes out in the caller's memory.
 class TableWriter {
  public:
-  TableWriter(TableKind kind, const std::vector<uint64_t>& section_bytes);
+  TableWriter(TableKind kind, uint64_t version,
+              const std::vector<uint64_t>& section_bytes);
 
   uint64_t bytes() const { return bytes_; }
 

@@ -47,6 +47,14 @@ std::string WithSingleSpaces(const Pieces& pieces, std::string_view text) {
   return result;
 }
 
+struct Step {
+  int64_t unknowns = 0;  // From here to the end.
+  size_t length = 0;
+  int32_t id = -1;  // Negative for an unknown character.
+};
+
+}  // namespace
+
 Status UnknownCharacter(std::string_view text) {
   const Character character = FirstCharacter(text);
   char code[16];
@@ -60,14 +68,6 @@ Status UnknownCharacter(std::string_view text) {
       character.code < 0x20 ? "?" : text.substr(0, character.bytes), "' (",
       code, ") is not in the vocabulary; add it, or give an unknown_token");
 }
-
-struct Step {
-  int64_t unknowns = 0;  // From here to the end.
-  size_t length = 0;
-  int32_t id = -1;  // Negative for an unknown character.
-};
-
-}  // namespace
 
 Status Segment(const Pieces& pieces, std::string_view text,
                std::vector<int32_t>* ids) {

@@ -1,4 +1,4 @@
-// Cuts text into the pieces of a vocabulary.
+// Cuts text into the pieces of a vocabulary that has no scores.
 #ifndef CC_TEXT_SEGMENTER_H_
 #define CC_TEXT_SEGMENTER_H_
 
@@ -24,6 +24,9 @@ struct Pieces {
 // unknown characters. Runs of white space count as one word boundary.
 Status Segment(const Pieces& pieces, std::string_view text,
                std::vector<int32_t>* ids);
+
+// The error for a text whose first character no piece spells.
+Status UnknownCharacter(std::string_view text);
 
 }  // namespace tf_ctc
 

@@ -1,9 +1,10 @@
-// Reads UTF-8, one character at a time.
+// Reads and writes UTF-8, one character at a time.
 #ifndef CC_TEXT_UTF8_H_
 #define CC_TEXT_UTF8_H_
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace tf_ctc {
@@ -45,6 +46,33 @@ inline Character LastCharacter(std::string_view text) {
   const Character last = FirstCharacter(text.substr(start));
   if (start + last.bytes == text.size()) return last;
   return {static_cast<uint8_t>(text.back()), 1, false};
+}
+
+// Calls `visit(character, its bytes)` for each character.
+template <class Visit>
+void ForEachCharacter(std::string_view text, Visit visit) {
+  while (!text.empty()) {
+    const Character character = FirstCharacter(text);
+    visit(character, text.substr(0, character.bytes));
+    text.remove_prefix(character.bytes);
+  }
+}
+
+inline void AppendCharacter(uint32_t code, std::string* text) {
+  const int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+  constexpr uint8_t kLeads[] = {0, 0xc0, 0xe0, 0xf0};
+  *text += static_cast<char>(kLeads[more] | code >> 6 * more);
+  for (int i = more; i-- > 0;)
+    *text += static_cast<char>(0x80 | (code >> 6 * i & 0x3f));
+}
+
+// Puts U+FFFD in the place of each stray byte, as SentencePiece does.
+inline std::string ToValidUtf8(std::string_view text) {
+  std::string valid;
+  ForEachCharacter(text, [&](Character character, std::string_view bytes) {
+    valid += character.valid ? bytes : "\xef\xbf\xbd";
+  });
+  return valid;
 }
 
 // Whether a code point is from a script that has no spaces between its words:

@@ -1,5 +1,7 @@
 #include "cc/text/words.h"
 
+#include "cc/text/utf8.h"
+
 namespace tf_ctc {
 
 std::vector<TimedWord> GroupWords(const std::vector<TimedToken>& tokens,
@@ -24,6 +26,7 @@ std::vector<TimedWord> GroupWords(const std::vector<TimedToken>& tokens,
       in_word = counted = true;
     }
   }
+  for (TimedWord& word : words) word.text = ToValidUtf8(word.text);
   return words;
 }
 

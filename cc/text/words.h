@@ -12,7 +12,8 @@ namespace tf_ctc {
 // What each class adds to a text. A space is a word boundary.
 using Spellings = std::vector<std::string_view>;
 
-// Frames of a path, and the sum of its probabilities in those that count.
+// A run of frames on a path. `frames` counts those of them that emit a token,
+// and `probabilities` sums the path's probability in each of these.
 struct Stretch {
   float confidence() const { return frames > 0 ? probabilities / frames : 0; }
 
@@ -31,18 +32,17 @@ struct TimedWord : Stretch {
   std::string text;
 };
 
-// Every label must have a spelling.
+// Every label must have a spelling. The words are valid UTF-8.
 std::vector<TimedWord> GroupWords(const std::vector<TimedToken>& tokens,
                                   const Spellings& spellings);
 
 std::string JoinWords(const std::vector<TimedWord>& words);
 
+inline bool IsSpace(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
 // Calls `visit` on each run of bytes between ASCII white space.
-template <class Visit>
+template <bool (&is_space)(char) = IsSpace, class Visit>
 void ForEachWord(std::string_view text, Visit visit) {
-  const auto is_space = [](char c) {
-    return c == ' ' || (c >= '\t' && c <= '\r');
-  };
   const char* const end = text.data() + text.size();
   for (const char* at = text.data(); at < end; ++at) {
     if (is_space(*at)) continue;

@@ -1,10 +1,13 @@
 // The ops that go between text and a vocabulary's classes without a search.
 
 #include <algorithm>
+#include <mutex>
+#include <optional>
 #include <vector>
 
 #include "cc/core/emissions.h"
 #include "cc/text/segmenter.h"
+#include "cc/text/subword_encoder.h"
 #include "cc/tf/shapes.h"
 #include "cc/tf/text_tensors.h"
 
@@ -17,6 +20,22 @@ absl::Status EncodeTextShape(InferenceContext* c) {
   c->set_output(0, c->Vector(c->UnknownDim()));
   c->set_output(1, c->Vector(splits));
   return absl::OkStatus();
+}
+
+// Encodes each text of input 0, and sets the outputs `values` and `row_splits`.
+template <class Encode>
+absl::Status EncodeEach(tf::OpKernelContext* context, Encode encode) {
+  std::vector<int32_t> ids;
+  std::vector<int64_t> splits = {0};
+  for (const std::string_view text : StringsOf(context->input(0))) {
+    if (const Status status = encode(text, &ids); !status.ok()) {
+      return ToTf(
+          InvalidArgument("in text ", splits.size() - 1, ", ", status.message));
+    }
+    splits.push_back(ids.size());
+  }
+  TF_RETURN_IF_ERROR(SetVector(context, 0, ids));
+  return SetVector(context, 1, splits);
 }
 
 // The texts are read flat. `spellings` and `piece_ids` are those of Pieces.
@@ -40,7 +59,6 @@ class EncodeTextKernel : public Kernel {
 
  private:
   absl::Status Run(tf::OpKernelContext* context) const override {
-    const auto texts = context->input(0).flat<tf::tstring>();
     const auto spellings = context->input(1).flat<tf::tstring>();
     const tf::Tensor& piece_ids = context->input(2);
     if (piece_ids.NumElements() != spellings.size()) {
@@ -53,27 +71,84 @@ class EncodeTextKernel : public Kernel {
     };
     pieces.ids = static_cast<const int32_t*>(piece_ids.data());
     pieces.count = spellings.size();
-
-    tf::Tensor *values, *row_splits;
-    TF_RETURN_IF_ERROR(
-        AllocateOutput(context, 1, {texts.size() + 1}, &row_splits));
-    auto splits = row_splits->vec<int64_t>();
-    std::vector<int32_t> ids;
-    splits(0) = 0;
-    for (int64_t i = 0; i < texts.size(); ++i) {
-      const Status status =
-          Segment(pieces, {texts(i).data(), texts(i).size()}, &ids);
-      if (!status.ok())
-        return ToTf(InvalidArgument("in text ", i, ", ", status.message));
-      splits(i + 1) = ids.size();
-    }
-    TF_RETURN_IF_ERROR(
-        AllocateOutput(context, 0, {splits(texts.size())}, &values));
-    std::copy(ids.begin(), ids.end(), static_cast<int32_t*>(values->data()));
-    return absl::OkStatus();
+    return EncodeEach(context,
+                      [&](std::string_view text, std::vector<int32_t>* ids) {
+                        return Segment(pieces, text, ids);
+                      });
   }
 
   Pieces options_;
+};
+
+// The inputs after the texts are SubwordPieces, and the attributes are
+// SubwordOptions. A kernel builds its encoder once, so calls that bring other
+// pieces must have another `fingerprint`.
+REGISTER_OP("TfCtcEncodeSubwords")
+    .Input("texts: string")
+    .Input("spellings: string")
+    .Input("roles: int32")
+    .Input("scores: double")
+    .Input("merges: int32")
+    .Input("character_map: uint8")
+    .Attr("fingerprint: string = ''")
+    .Attr("is_unigram: bool = false")
+    .Attr("unknown_id: int = -1")
+    .Attr("marks_first_word: bool = true")
+    .Attr("fuses_unknown: bool = true")
+    .Attr("sums_in_float32: bool = true")
+    .Output("values: int32")
+    .Output("row_splits: int64")
+    .SetShapeFn(EncodeTextShape);
+
+class EncodeSubwordsKernel : public Kernel {
+ public:
+  explicit EncodeSubwordsKernel(tf::OpKernelConstruction* c) : Kernel(c) {
+    OP_REQUIRES_OK(c, c->GetAttr("is_unigram", &options_.is_unigram));
+    OP_REQUIRES_OK(c, c->GetAttr("unknown_id", &options_.unknown_id));
+    OP_REQUIRES_OK(c,
+                   c->GetAttr("marks_first_word", &options_.marks_first_word));
+    OP_REQUIRES_OK(c, c->GetAttr("fuses_unknown", &options_.fuses_unknown));
+    OP_REQUIRES_OK(c, c->GetAttr("sums_in_float32", &options_.sums_in_float32));
+  }
+
+ private:
+  absl::Status Run(tf::OpKernelContext* context) const override {
+    const int64_t classes = context->input(1).NumElements();
+    if (context->input(2).NumElements() != classes ||
+        context->input(3).NumElements() != classes) {
+      return absl::InvalidArgumentError(
+          "spellings, roles and scores differ in size");
+    }
+    if (const std::lock_guard lock(mutex_); !encoder_)
+      TF_RETURN_IF_ERROR(Build(context));
+    return EncodeEach(context,
+                      [&](std::string_view text, std::vector<int32_t>* ids) {
+                        return encoder_->Encode(text, ids);
+                      });
+  }
+
+  absl::Status Build(tf::OpKernelContext* context) const {
+    SubwordPieces pieces = {StringsOf(context->input(1)),
+                            context->input(2).flat<int32_t>().data(),
+                            context->input(3).flat<double>().data(),
+                            {},
+                            BytesOf(context->input(5))};
+    const auto merges = context->input(4).flat<int32_t>();
+    for (int64_t i = 0; i + 1 < merges.size(); i += 2) {
+      if (std::max<uint32_t>(merges(i), merges(i + 1)) >=
+          pieces.spellings.size()) {
+        return ToTf(InvalidArgument("merge ", i / 2,
+                                    " has a class that does not exist"));
+      }
+      pieces.merges.push_back({merges(i), merges(i + 1)});
+    }
+    encoder_.emplace(pieces, options_);
+    return absl::OkStatus();
+  }
+
+  SubwordOptions options_;
+  mutable std::mutex mutex_;
+  mutable std::optional<SubwordEncoder> encoder_;
 };
 
 // Takes the outputs of TfCtcForcedAlign.
@@ -138,6 +213,8 @@ class AlignedWordsKernel : public Kernel {
 
 REGISTER_KERNEL_BUILDER(Name("TfCtcAlignedWords").Device(tf::DEVICE_CPU),
                         AlignedWordsKernel);
+REGISTER_KERNEL_BUILDER(Name("TfCtcEncodeSubwords").Device(tf::DEVICE_CPU),
+                        EncodeSubwordsKernel);
 REGISTER_KERNEL_BUILDER(Name("TfCtcEncodeText").Device(tf::DEVICE_CPU),
                         EncodeTextKernel);
 

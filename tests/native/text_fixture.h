@@ -2,11 +2,13 @@
 #ifndef TESTS_NATIVE_TEXT_FIXTURE_H_
 #define TESTS_NATIVE_TEXT_FIXTURE_H_
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "cc/cpu/search/text_search.h"
+#include "cc/cpu/search/v1/text_search.h"
+#include "cc/cpu/text/batch.h"
 #include "cc/lm/arpa_reader.h"
 #include "tests/native/batch.h"
 
@@ -36,17 +38,21 @@ ngram 3=1
 \end\
 )";
 
-// Empty if the text is refused.
-inline std::vector<int64_t> ReadArpa(std::string_view text, size_t piece) {
-  lm::ArpaReader reader;
-  for (size_t at = 0; at < text.size(); at += piece) {
-    if (!reader.Feed(text.substr(at, piece)).ok()) return {};
+// Feeds the bytes in pieces, and gives the tables. They are empty on an error.
+inline std::vector<int64_t> Build(lm::ModelSource&& source,
+                                  std::string_view bytes, size_t piece) {
+  for (size_t at = 0; at < bytes.size(); at += piece) {
+    if (!source.Feed(bytes.substr(at, piece)).ok()) return {};
   }
-  uint64_t bytes;
-  if (!reader.Finish(&bytes).ok()) return {};
-  std::vector<int64_t> tables(bytes / 8, -1);
-  if (!reader.Write(tables.data()).ok()) return {};
+  uint64_t size;
+  if (!source.Finish(&size).ok()) return {};
+  std::vector<int64_t> tables(size / 8, -1);
+  source.Write(tables.data());
   return tables;
+}
+
+inline std::vector<int64_t> ReadArpa(std::string_view text, size_t piece) {
+  return Build(lm::ArpaReader(), text, piece);
 }
 
 struct Stream {
@@ -57,11 +63,20 @@ struct TextFixture {
   explicit TextFixture(const std::vector<lm::Hotword>& phrases = {{"a ba", 2},
                                                                   {"bb", -1}})
       : hotwords(phrases, true) {
-    parts.spellings = parts.model_spellings = {"", "a", "b", " ", " ba"};
-    CHECK(lm::NgramModel::Open(BytesOf(tables), &parts.model.emplace()).ok());
-    parts.hotwords = &hotwords;
-    parts.weights = {0.5, 1, 2};
-    options = {4, 2, Normalize::kSoftmax, 5, 10};
+    CHECK(UseModel(BytesOf(tables)));
+    batch.guides.tokens = &tokens;
+    batch.guides.unit_words = &spellings;
+    batch.guides.weights = {0.5, 1, 2};
+    batch.hotwords = {&hotwords};
+    batch.options = {4, 2, Normalize::kSoftmax, 5, 10};
+  }
+
+  bool UseModel(std::string_view bytes) {
+    if (!lm::NgramModel::Open(bytes, &model).ok()) return false;
+    batch.guides.model = &model;
+    batch.guides.word_model = &word_model.emplace(model);
+    batch.guides.unit = lm::ModelUnit::kWord;
+    return true;
   }
 
   // Rows of full length, with the blank first.
@@ -82,31 +97,75 @@ struct TextFixture {
     return views;
   }
 
-  Status Step(const Emissions& emissions, std::vector<Stream>* streams,
-              const cpu::ThreadPool& pool = {}) const {
-    std::vector<cpu::StreamUpdate> updates;
-    CTC_RETURN_IF_ERROR(cpu::AdvanceStreams(emissions, options,
-                                            lm::TextScorer(parts),
-                                            Views(*streams), pool, &updates));
+  cpu::text::Batch BatchOf(const std::vector<Stream>& streams,
+                           const cpu::ThreadPool& pool = {}) const {
+    cpu::text::Batch filled = batch;
+    filled.streams = Views(streams);
+    filled.pool = pool;
+    return filled;
+  }
+
+  static void Apply(const std::vector<cpu::StreamUpdate>& updates,
+                    std::vector<Stream>* streams) {
     for (size_t row = 0; row < updates.size(); ++row) {
       const cpu::StreamUpdate& update = updates[row];
       (*streams)[row] = {
           update.beam,
           std::string(update.inherited).append(BytesOf(update.added))};
     }
+  }
+
+  Status Step(const Emissions& emissions, std::vector<Stream>* streams,
+              const cpu::ThreadPool& pool = {}) const {
+    std::vector<FramesView> rows;
+    for (const int32_t length : emissions.lengths) {
+      rows.push_back({{DType::kFloat32, 1, length, 5, false},
+                      emissions.values.at(rows.size(), 0)});
+    }
+    std::vector<cpu::StreamUpdate> updates;
+    CTC_RETURN_IF_ERROR(
+        cpu::text::Advance(BatchOf(*streams, pool), rows, &updates));
+    Apply(updates, streams);
     return {};
   }
 
   Status Read(const std::vector<Stream>& streams,
               std::vector<cpu::Transcript>* transcripts) const {
-    return cpu::ReadStreams(options, lm::TextScorer(parts), 0, Views(streams),
-                            true, transcripts);
+    return cpu::text::Read(BatchOf(streams), true, transcripts);
   }
 
+  Status Commit(bool force, std::vector<Stream>* streams,
+                std::vector<cpu::Transcript>* done) const {
+    std::vector<cpu::StreamUpdate> updates;
+    CTC_RETURN_IF_ERROR(cpu::text::Commit(BatchOf(*streams),
+                                          std::vector(streams->size(), force),
+                                          done, &updates));
+    Apply(updates, streams);
+    return {};
+  }
+
+  // Takes the streams through the search of release 0.1.0, and reads them.
+  Status StepAsReleased(const Emissions& emissions,
+                        std::vector<Stream>* streams) const {
+    const cpu::v1::Hotwords none({}, true);
+    const cpu::v1::TextScorer scorer(
+        {spellings, model, spellings, false, {}, &none, batch.guides.weights});
+    std::vector<cpu::StreamUpdate> updates;
+    CTC_RETURN_IF_ERROR(cpu::v1::AdvanceStreams(
+        emissions, batch.options, scorer, Views(*streams), {}, &updates));
+    Apply(updates, streams);
+    std::vector<cpu::Transcript> transcripts;
+    return cpu::v1::ReadStreams(batch.options, scorer, 0, Views(*streams), true,
+                                &transcripts);
+  }
+
+  const Spellings spellings = {"", "a", "b", " ", " ba"};
+  const lm::TokenTexts tokens{spellings};
   const std::vector<int64_t> tables = ReadArpa(kArpa, 1000);
-  const lm::Hotwords hotwords;
-  lm::ScorerParts parts;
-  BeamOptions options;
+  const lm::HotwordSet hotwords;
+  lm::NgramModel model;
+  std::optional<lm::WordModel> word_model;
+  cpu::text::Batch batch;
 };
 
 }  // namespace tf_ctc::testing

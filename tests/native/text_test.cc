@@ -58,11 +58,35 @@ void TestChunksAndThreads() {
   }
 }
 
+void TestCommit() {
+  constexpr int kFrames = 1200, kChunk = 30;
+  const TextFixture fixture;
+  const Batch batch = TextFixture::Speech(3, 1, kFrames);
+  std::vector<Stream> whole(1), streams(1);
+  std::vector<cpu::Transcript> expected, done;
+  CHECK(fixture.Step(batch.Problem(), &whole).ok() &&
+        fixture.Read(whole, &expected).ok());
+  std::vector<TimedWord> words;
+  for (int t = 0; t < kFrames; t += kChunk) {
+    Emissions emissions = batch.Problem();
+    emissions.values.data = emissions.values.at(0, t);
+    emissions.lengths = {kChunk};
+    CHECK(fixture.Step(emissions, &streams).ok() &&
+          fixture.Commit(false, &streams, &done).ok());
+    words.insert(words.end(), done[0].words.begin(), done[0].words.end());
+  }
+  CHECK(words.size() > expected[0].words.size() / 2 &&
+        fixture.Read(streams, &done).ok());
+  words.insert(words.end(), done[0].words.begin(), done[0].words.end());
+  CHECK(JoinWords(words) == expected[0].text);
+}
+
 }  // namespace
 }  // namespace tf_ctc::testing
 
 int main() {
   tf_ctc::testing::TestTables();
   tf_ctc::testing::TestChunksAndThreads();
+  tf_ctc::testing::TestCommit();
   std::puts("text passed");
 }

@@ -80,7 +80,7 @@ def aligned_words(alignment: Alignment, vocabulary: Vocabulary) -> AlignedWords:
         alignment.start,
         alignment.end,
         tf.cast(alignment.confidence, tf.float32),
-        vocabulary._spelling.pieces,
+        vocabulary._spellings,
     )
     return AlignedWords(
         *(tf.RaggedTensor.from_row_splits(x, splits, validate=False) for x in (words, *times))

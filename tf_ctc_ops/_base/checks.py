@@ -2,8 +2,8 @@
 
 import numbers
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 import tensorflow as tf
@@ -38,6 +38,16 @@ def check_dtype(name: str, value: Any, allowed: Sequence[tf.DType]) -> None:
 def check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def as_strings(name: str, texts: Iterable[str | bytes]) -> list[str]:
+    listed = list(texts)
+    kinds = set(map(type, listed))
+    if not all(issubclass(kind, (str, bytes)) for kind in kinds):
+        raise TypeError(f"{name} must hold strings")
+    if kinds <= {str}:
+        return cast(list[str], listed)
+    return [text.decode() if isinstance(text, bytes) else str(text) for text in listed]
 
 
 def _as_tensor(name: str, value: TensorLike) -> tf.Tensor:

@@ -1,17 +1,19 @@
-"""Opens every file that the package reads, on any file system of `tf.io.gfile`."""
+"""Opens every file that the package reads or writes, on any file system of `tf.io.gfile`."""
 
 import bz2
 import codecs
 import contextlib
 import errno
+import functools
 import gzip
 import io
 import json
 import lzma
 import os
 import re
+import uuid
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,11 +24,16 @@ from tf_ctc_ops._base.progress import progress_bar
 FilePath: TypeAlias = str | os.PathLike[str]
 
 CHUNK_BYTES = 1 << 18
-_START_BYTES = 16
+_START_BYTES = 32
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
     rb"\xfd7zXZ": lzma.open,
+}
+_PACKERS: dict[str, Callable[[Any], Any]] = {
+    ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),
+    ".bz2": functools.partial(bz2.open, mode="wb"),
+    ".xz": functools.partial(lzma.open, mode="wb"),
 }
 
 
@@ -64,12 +71,14 @@ class InputFile:
 
     Attributes:
         start: the first bytes, by which a caller can tell formats apart.
+        plain_size: the content's size in bytes, or None for an archive or a pipe.
     """
 
-    def __init__(self, path: str, packed: io.BufferedReader) -> None:
+    def __init__(self, path: str, packed: Any, size: int | None) -> None:
         self.path, self._lines_read = path, 0
         magic = packed.peek(_START_BYTES)
         unpack = next((f for pattern, f in _UNPACKERS.items() if re.match(pattern, magic)), None)
+        self.plain_size = None if unpack else size
         self._stream = unpack(packed) if unpack else packed
         self.start = self._read(self._stream.read, _START_BYTES)
 
@@ -113,7 +122,25 @@ def open_file(path: FilePath, progress: bool | None = False) -> Iterator[InputFi
         size = None if is_pipe else tf.io.gfile.stat(path).length
         bar = progress_bar(f"Reading {path}", progress, total=size, unit="B", unit_scale=True)
         with bar, (open if is_pipe else tf.io.gfile.GFile)(path, "rb") as file:
-            yield InputFile(path, io.BufferedReader(_CountedReads(file, bar.update), CHUNK_BYTES))
+            packed = io.BufferedReader(_CountedReads(file, bar.update), CHUNK_BYTES)
+            yield InputFile(path, packed, size)
+
+
+def write_file(path: FilePath, chunks: Iterable[bytes]) -> None:
+    """Packs the content if the suffix says so. A failure leaves an earlier file as it was."""
+    path = os.fspath(path)
+    partial, pack = f"{path}.{uuid.uuid4().hex}.partial", _PACKERS.get(Path(path).suffix)
+    with os_errors(path):
+        try:
+            with tf.io.gfile.GFile(partial, "wb") as file:
+                file.write(b"")  # A GFile is opened by its first write.
+                with pack(file) if pack else contextlib.nullcontext(file) as stream:
+                    for chunk in chunks:
+                        stream.write(chunk)
+            tf.io.gfile.rename(partial, path, overwrite=True)
+        finally:
+            if tf.io.gfile.exists(partial):
+                tf.io.gfile.remove(partial)
 
 
 def read_text(path: FilePath) -> str:

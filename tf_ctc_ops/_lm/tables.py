@@ -1,21 +1,27 @@
 """Keeps the tables of a language model or a lexicon in a variable, and reads them back."""
 
+import collections
 import contextlib
 import ctypes
+import json
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-import numpy as np
 import tensorflow as tf
 
 from tf_ctc_ops._base import tf_internals
-from tf_ctc_ops._base.library import hooks, ops
+from tf_ctc_ops._base.library import ops
+from tf_ctc_ops._lm import native_job
+from tf_ctc_ops._lm.native_job import memory_of, view_of
+from tf_ctc_ops._lm.token_words import TokenWords
+from tf_ctc_ops._vocabulary.alphabet import case_of
+from tf_ctc_ops._vocabulary.conventions import is_special
+from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
 
-TableArray: TypeAlias = np.typing.NDArray[np.int64]
-
-CHECKSUM_WORD = 2
-
-hooks.TfCtcPrivateWordsHash.restype = ctypes.c_int64
+# In the order of ModelUnit in cc/lm/ngram_model.h, after its kUnknown.
+UNITS = ("word", "character", "token")
+_CHECKSUM_WORD = 2
+_MOST_DESCRIPTIONS = 16
 
 
 @contextlib.contextmanager
@@ -42,28 +48,45 @@ def value_of(variable: tf.Variable) -> tf.Tensor:
         return tf.constant(initial)
 
 
-def view_of(tables: tf.Tensor) -> TableArray:
-    """Unlike `tables.numpy()`, this copies nothing."""
-    return np.asarray(memoryview(tables))
+def variable_of(tables: Any, name: str) -> tf.Variable:
+    """The variable shares the buffer of an eager tensor."""
+    with storing():
+        return tf.Variable(tables if tf.executing_eagerly() else view_of(tables), name=name)
+
+
+def checksum_of(tables: tf.Tensor) -> int:
+    return int(view_of(tables)[_CHECKSUM_WORD])
 
 
 class Description(NamedTuple):
-    counts: list[int]  # The number of n-grams of each order.
+    counts: tuple[int, ...]  # The number of n-grams of each order.
     common_words: dict[str, float]  # The likeliest words, with their log-probabilities.
+    letter_case: str  # Of those words: "upper", "lower", or "same" for both or neither.
+    unit: str | None  # Only a model that we have estimated records it.
+    token_words: TokenWords | None  # For the unit "token".
+
+
+_descriptions: collections.OrderedDict[int, Description] = collections.OrderedDict()
 
 
 def describe(tables: tf.Tensor) -> Description:
+    """The latest results are kept by checksum, since each takes a pass over all the words."""
+    if known := _descriptions.get(checksum_of(tables)):
+        return known
     with tf_internals.eager_mode():
         counts, words, log_probs = (x.numpy() for x in ops.tf_ctc_describe_language_model(tables))
-    texts = (word.decode(errors="replace") for word in words)
-    return Description(counts.tolist(), dict(zip(texts, log_probs.tolist(), strict=True)))
-
-
-def memory_of(array: np.typing.NDArray[Any]) -> tuple[ctypes.c_void_p, ctypes.c_size_t]:
-    """An array as two arguments of a native function."""
-    return ctypes.c_void_p(array.ctypes.data), ctypes.c_size_t(array.nbytes)
-
-
-def words_hash(tables: tf.Tensor) -> int:
-    """Equal for models that have the same words. It is 0 for tables that hold no model."""
-    return hooks.TfCtcPrivateWordsHash(*memory_of(view_of(tables)))
+    common_words = dict(zip(map(bytes.decode, words), log_probs.tolist(), strict=True))
+    unit = ctypes.c_uint32()
+    with native_job.job("the language model") as job:
+        job.call("GetOrigin", *memory_of(tables), ctypes.byref(unit))
+        vocabulary = job.text
+    description = _descriptions[checksum_of(tables)] = Description(
+        tuple(counts.tolist()),
+        common_words,
+        case_of("".join(word for word in common_words if not is_special(word))),
+        dict(enumerate(UNITS, 1)).get(unit.value),
+        TokenWords(Vocabulary.from_config(json.loads(vocabulary))) if vocabulary else None,
+    )
+    if len(_descriptions) > _MOST_DESCRIPTIONS:
+        _descriptions.popitem(last=False)
+    return description

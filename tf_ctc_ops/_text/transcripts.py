@@ -1,6 +1,6 @@
 """What a `Decoder` returns."""
 
-from typing import Any
+from typing import Optional
 
 import tensorflow as tf
 
@@ -23,6 +23,8 @@ class Transcripts(tf.experimental.ExtensionType):
             path that survived in the beam.
         token_confidence, word_confidence: ragged; the mean probability of that path over the
             frames that emit the token, or the word's tokens.
+        trailing_blanks: `[B]` frames since the best text's last token. It is None from a decoder
+            that release 0.1.0 stored.
     """
 
     __name__ = "tf_ctc_ops.Transcripts"
@@ -39,14 +41,15 @@ class Transcripts(tf.experimental.ExtensionType):
     word_start: tf.RaggedTensor
     word_end: tf.RaggedTensor
     word_confidence: tf.RaggedTensor
+    trailing_blanks: Optional[tf.Tensor] = None  # noqa: UP045
 
 
-def from_outputs(outputs: Any, top_paths: int) -> Transcripts:
-    """Gives the flat outputs of TfCtcTextSearchResult their rows."""
-    fields = outputs._asdict()
-    batch = checks.static_size(outputs.text, 0)
+def from_outputs(outputs: dict[str, tf.Tensor], top_paths: int) -> Transcripts:
+    """Gives the flat outputs of TfCtcDecoderResult their rows."""
+    fields = dict(outputs)
+    batch = checks.static_size(outputs["text"], 0)
     if batch is None:
-        batch = tf.shape(outputs.text, tf.int64)[0]
+        batch = tf.shape(outputs["text"], tf.int64)[0]
     paths = RowPartition.from_uniform_row_length(
         top_paths, nrows=batch, validate=False, dtype=tf.int64
     )

@@ -1,85 +1,90 @@
-"""Reads the files in which people keep their tokens."""
+"""Chooses the reader for a file of tokens, and reads those that have a token on each line."""
 
-import json
+import contextlib
 import os
 import re
-from pathlib import Path
+from collections.abc import Iterator
+
+import tensorflow as tf
 
 from tf_ctc_ops._base import files
+from tf_ctc_ops._vocabulary import conventions, json_files, sentencepiece_files
+from tf_ctc_ops._vocabulary.token_list import TokenList, in_id_order
 
 _NUMBERED = re.compile(r"(.*?)[ \t]+([0-9]+)[ \t]*")
-_SCORED = re.compile(r"(.+?)[ \t]+[-+]?(?:[0-9]+\.?[0-9]*(?:e[-+]?[0-9]+)?|inf)[ \t]*")
-
-Entries = list[tuple[str, int]]
 
 
-def _from_json(text: str) -> list[str] | Entries:
-    # Pairs, since a dict would lose a token that is listed twice.
-    content = json.loads(text, object_pairs_hook=lambda pairs: [tuple(pair) for pair in pairs])
-    expected = "expected a list of tokens, or an object that maps each token to its id"
-    if not isinstance(content, list):
-        raise ValueError(expected)
-    for item in content:
-        if not isinstance(item, str) and not (isinstance(item, tuple) and type(item[1]) is int):
-            raise ValueError(f"{expected} as an integer, but found {item!r:.60}")
-    return content
+def _without_disambiguation_symbols(tokens: list[str]) -> list[str]:
+    """icefall and Kaldi end their lists in #0, #1 and so on, which only their graphs use."""
+    first = tokens.index("#0") if "#0" in tokens else len(tokens)
+    is_run = all(token == f"#{n}" for n, token in enumerate(tokens[first:]))
+    return tokens[:first] if is_run else tokens
 
 
-def _from_lines(text: str, scored: bool) -> list[str] | Entries:
-    lines = files.split_lines(text)
-    filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip(" \t")]
-    if (
-        scored
-        and filled
-        and (scores := [_SCORED.fullmatch(line) for _, line in filled])
-        and all(scores)
-    ):
-        return [match[1] for match in scores if match]
-    numbered = {number: _NUMBERED.fullmatch(line) for number, line in filled}
+def _is_from_nemo(tokens: list[str]) -> bool:
+    """NeMo rewrites SentencePiece's pieces with ##, keeps the bare mark, and drops <unk>."""
+    has_continuations = any(re.match("##[^#]", token) for token in tokens)
+    has_specials = any(map(conventions.is_special, tokens))
+    return conventions.WORD_START in tokens and has_continuations and not has_specials
+
+
+def _from_lines(lines: list[str], free_id: int | None, is_paddle: bool) -> TokenList:
+    filled = {number: line for number, line in enumerate(lines, 1) if line.strip(" \t")}
+    numbered = {number: _NUMBERED.fullmatch(line) for number, line in filled.items()}
     if 2 * sum(map(bool, numbered.values())) > len(numbered):
         for number, match in numbered.items():
             if not match:
-                raise ValueError(
-                    f"line {number} has no id, though others do: {lines[number - 1]!r}"
-                )
+                raise ValueError(f"line {number} has no id, though others do: {filled[number]!r}")
         # A line with nothing but white space before its id is the space token.
-        return [(match[1] or " ", int(match[2])) for match in numbered.values() if match]
-    if "" in lines[1:]:
+        entries = [(match[1] or " ", int(match[2])) for match in numbered.values() if match]
+        return TokenList(_without_disambiguation_symbols(in_id_order(entries, free_id)))
+    # PaddleOCR counts an empty line as a class, and two of its own dictionaries have some.
+    if "" in lines[1:] and not is_paddle:
         raise ValueError(
             f"line {lines.index('', 1) + 1} is empty. Remove it or, if it was the space token, "
             "put the space back"
         )
-    return [line.strip(" \t") or line[:1] for line in lines]
+    tokens = [line.strip(" \t") or line[:1] for line in lines]
+    if _is_from_nemo(tokens):
+        return TokenList(["<unk>", *tokens], lacks_last_blank=True)
+    return TokenList(tokens)
 
 
-def _in_id_order(entries: Entries, free_id: int | None) -> list[str]:
-    by_id: dict[int, str] = {}
-    for token, index in entries:
-        if index in by_id:
-            raise ValueError(f"{by_id[index]!r} and {token!r} both have id {index}")
-        by_id[index] = token
-    leaves_room = free_id is not None and free_id >= 0 and free_id not in by_id
-    wanted = [i for i in range(len(by_id) + leaves_room) if not leaves_room or i != free_id]
-    for index in wanted[: len(by_id)]:
-        if index not in by_id:
-            raise ValueError(
-                f"no token has id {index}; ids must run from 0 without gaps, except that "
-                "add_blank=True fills blank_index"
-            )
-    return [by_id[index] for index in sorted(by_id)]
-
-
-def read_tokens(path: str | os.PathLike[str], free_id: int | None) -> list[str]:
-    """The tokens in class order. A file with ids may leave `free_id` out."""
-    text, suffix = files.read_text(path), Path(path).suffix.lower()
+@contextlib.contextmanager
+def _naming(path: str) -> Iterator[None]:
+    """Starts an error's message with the path, unless it does so already."""
     try:
-        if suffix == ".json":
-            entries = _from_json(text)
-        else:
-            entries = _from_lines(text, scored=suffix == ".vocab")
-        if not any(entries):
-            raise ValueError("there are no tokens in it")
-        pairs = [entry for entry in entries if isinstance(entry, tuple)]
-        return _in_id_order(pairs, free_id) if pairs else list(map(str, entries))
+        yield
     except ValueError as error:
+        if str(error).startswith(path):
+            raise
         raise ValueError(f"{path}: {error}") from None
+
+
+def _read(path: str, free_id: int | None, language: str | None, is_paddle: bool) -> TokenList:
+    if tf.io.gfile.isdir(path):
+        return json_files.read_model_folder(path, language)
+    suffix = os.path.splitext(re.sub(r"\.(gz|bz2|xz)$", "", path.lower()))[1]
+    if suffix == ".json":
+        return json_files.read_json(path, free_id, language)
+    if language is not None:
+        raise ValueError("language is only for a vocab.json that is nested by language")
+    if suffix == ".model":
+        return sentencepiece_files.read_model(path)
+    if suffix in (".yaml", ".yml", ".nemo"):
+        raise ValueError("this is a model or its configuration; give its list of tokens instead")
+    lines = files.split_lines(files.read_text(path))
+    scored = sentencepiece_files.from_vocab_lines(lines) if suffix == ".vocab" else None
+    return scored or _from_lines(lines, free_id, is_paddle)
+
+
+def read_tokens(
+    path: files.FilePath, free_id: int | None, language: str | None, is_paddle: bool
+) -> TokenList:
+    """A file with ids may leave `free_id` out, for a blank that will be added."""
+    path = os.fspath(path)
+    with _naming(path):
+        listed = _read(path, free_id, language, is_paddle)
+        if not any(listed.tokens):
+            raise ValueError("there are no tokens in it")
+    return listed

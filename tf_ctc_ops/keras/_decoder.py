@@ -1,8 +1,7 @@
 """The Keras layer that decodes."""
 
 import math
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import keras
@@ -10,14 +9,19 @@ import tensorflow as tf
 
 from tf_ctc_ops._base import backends, checks
 from tf_ctc_ops._lm.language_model import LanguageModel
-from tf_ctc_ops._lm.tables import storing
 from tf_ctc_ops._search import functions as search_functions
 from tf_ctc_ops._search import padded_greedy
-from tf_ctc_ops._text import text_search
-from tf_ctc_ops._text.model_fit import ModelFit
-from tf_ctc_ops._text.text_search import Hotwords, Threshold
+from tf_ctc_ops._text import text_search, text_search_v1
+from tf_ctc_ops._text.frames import Frames
+from tf_ctc_ops._text.hotwords import Hotwords
+from tf_ctc_ops._text.lexicons import Lexicon
+from tf_ctc_ops._text.model_fit import Fit
+from tf_ctc_ops._text.text_search import Threshold
 from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_classes
-from tf_ctc_ops.keras import _common
+from tf_ctc_ops.keras import _common, _stored_tables
+
+# The version of the search that a configuration is for. One without a version is for the first.
+_SEARCH_VERSION = 2
 
 
 @_common.serializable
@@ -40,6 +44,7 @@ class CTCDecoder(_common.Layer):
     Call arguments:
         logits: `[B, T, C]`.
         lengths: `[B]` or `[B, 1]`; not needed after `MaskFrames`, or with a Keras mask.
+        hotwords, hotword_boosts: as in a call of `Decoder`; they replace the layer's own.
 
     Returns:
         A dict of `tokens` `[B, T]` padded with -1, `length` `[B]`, `score` `[B]` and, with a
@@ -57,10 +62,10 @@ class CTCDecoder(_common.Layer):
         token_threshold: Threshold = "auto",
         beam_threshold: Threshold = "auto",
         language_model: LanguageModel | None = None,
-        lm_weight: float = text_search.LM_WEIGHT,
+        lm_weight: float | None = None,
         word_bonus: float | None = None,
-        unknown_penalty: float = text_search.UNKNOWN_PENALTY,
-        lexicon: Iterable[str] | os.PathLike[str] | str | None = None,
+        unknown_penalty: float | None = None,
+        lexicon: Lexicon | None = None,
         hotwords: Hotwords | None = None,
         lm_unit: str = "auto",
         blank_index: int | None = None,
@@ -104,47 +109,58 @@ class CTCDecoder(_common.Layer):
                 beam_width, top_paths, **self._thresholds
             )
             return
-        given = text_search.make_tables(self._vocabulary, language_model, lexicon)
-        self._model_tables = self._add_tables("language_model", given.language_model, stored)
-        self._lexicon_tables = self._add_tables("lexicon", given.lexicon, stored)
+        given, pronounces = text_search.make_tables(self._vocabulary, language_model, lexicon)
+        self._model_tables, self._lexicon_tables = (
+            _stored_tables.add_weight(self, name, tables, stored.get(name, 0))
+            for name, tables in given._asdict().items()
+        )
+        options: dict[str, Any] = {
+            "beam_width": beam_width,
+            "top_paths": top_paths,
+            "lm_weight": lm_weight,
+            "word_bonus": word_bonus,
+            "unknown_penalty": unknown_penalty,
+            "hotwords": hotwords,
+            "input_kind": input_kind,
+            **self._thresholds,
+        }
+        if (version := stored.get("version", 1 if stored else _SEARCH_VERSION)) > _SEARCH_VERSION:
+            raise ValueError(f"this CTCDecoder has format {version}; upgrade tf_ctc_ops to load it")
+        if version == 1:
+            self._text_search = text_search_v1.TextSearch(self._vocabulary, {**options, **stored})
+            return
         self._text_search = text_search.TextSearch(
             self._vocabulary,
             given._replace(lexicon=self._lexicon_tables),
-            beam_width=beam_width,
-            top_paths=top_paths,
-            lm_weight=lm_weight,
-            word_bonus=word_bonus,
-            unknown_penalty=unknown_penalty,
-            hotwords=hotwords,
-            input_kind=input_kind,
             lm_unit=lm_unit,
-            fit=ModelFit(**stored["fit"]) if stored.get("fit") else None,
-            words_hash=stored.get("words_hash", 0),
-            **self._thresholds,
+            pronounces=stored.get("pronounces", pronounces),
+            follows_lexicon=stored.get("follows_lexicon", False),
+            fit=Fit(**stored["fit"]) if stored.get("fit") else None,
+            **options,
         )
 
-    def _add_tables(self, name: str, tables: Any, stored: Mapping[str, Any]) -> Any:
-        """A loaded layer gets zeros of the `stored` size, which Keras then overwrites."""
-        if tables is None and not stored.get(name):
-            return None
-        with storing():
-            value = tf.zeros([stored[name]], tf.int64) if tables is None else tf.identity(tables)
-            return self.add_weight(
-                shape=value.shape,
-                initializer=lambda *_, **__: value,
-                dtype="int64",
-                trainable=False,
-                name=name,
-            )
+    def load_own_variables(self, store: Any) -> None:
+        _stored_tables.load_weights(self, store)
 
     def build(self, logits_shape: Any) -> None:
         check_classes(self._vocabulary, logits_shape[-1])
 
-    def call(self, logits: tf.Tensor, lengths: Any = None) -> dict[str, tf.Tensor]:
+    def call(
+        self,
+        logits: tf.Tensor,
+        lengths: Any = None,
+        hotwords: Any = None,
+        hotword_boosts: Any = None,
+    ) -> dict[str, tf.Tensor]:
         logits, lengths = _common.read_frames(logits, lengths, self._blank_index, self._input_kind)
         check_classes(self._vocabulary, checks.class_count(logits))
         if self._text_search is not None:
-            return self._search_text(self._text_search, logits, lengths)
+            settings = {"hotwords": hotwords, "hotword_boosts": hotword_boosts}
+            return self._search_text(self._text_search, Frames(logits, lengths), settings)
+        if hotwords is not None or hotword_boosts is not None:
+            raise ValueError(
+                "hotwords need a layer that is made with a vocabulary and a beam_width"
+            )
         blank = checks.as_blank_index(self._blank_index, checks.class_count(logits))
         if self._input_kind == "probs":
             logits = tf.math.log(tf.cast(logits, checks.accumulator_type(logits.dtype)))
@@ -177,19 +193,21 @@ class CTCDecoder(_common.Layer):
         return self._squeezed(result)
 
     def _search_text(
-        self, search: text_search.TextSearch, logits: tf.Tensor, lengths: tf.Tensor
+        self, search: text_search.TextSearch, given: Frames, settings: Mapping[str, Any]
     ) -> dict[str, tf.Tensor]:
         weights = self._model_tables, self._lexicon_tables
         tables = text_search.Tables(*(None if x is None else x.value for x in weights))
-        found = search.decode(tables, logits, lengths)
-        rows = tf.RaggedTensor.from_row_splits(found.tokens, found.token_splits, validate=False)
+        found, logits = search.decode(tables, given, **settings), given.logits
+        rows = tf.RaggedTensor.from_row_splits(
+            found["tokens"], found["token_splits"], validate=False
+        )
         batch, frames = tf.shape(logits)[0], tf.shape(logits)[1]
         tokens = rows.to_tensor(-1, shape=[batch * self._top_paths, frames])
         result = {
             "tokens": tf.reshape(tokens, [batch, self._top_paths, frames]),
             "length": tf.reshape(tf.cast(rows.row_lengths(), tf.int32), [batch, self._top_paths]),
-            "score": tf.cast(found.score, checks.accumulator_type(logits.dtype)),
-            "text": found.text,
+            "score": tf.cast(found["score"], checks.accumulator_type(logits.dtype)),
+            "text": found["text"],
         }
         return self._squeezed(result)
 
@@ -199,7 +217,9 @@ class CTCDecoder(_common.Layer):
     def compute_mask(self, inputs: Any, previous_mask: Any) -> None:
         """The mask is used up here."""
 
-    def compute_output_spec(self, logits: Any, lengths: Any = None) -> dict[str, keras.KerasTensor]:
+    def compute_output_spec(
+        self, logits: Any, lengths: Any = None, hotwords: Any = None, hotword_boosts: Any = None
+    ) -> dict[str, keras.KerasTensor]:
         batch, frames, _ = logits.shape
         rows = (batch, self._top_paths) if self._top_paths > 1 else (batch,)
         spec = {
@@ -230,15 +250,21 @@ class CTCDecoder(_common.Layer):
         """Holds no "auto" and no default, so that a later release decodes as this one does."""
         if (search := self._text_search) is None:
             return {}
+        versioned = {}
+        if not isinstance(search, text_search_v1.TextSearch):
+            versioned = {
+                "version": _SEARCH_VERSION,
+                "pronounces": search.pronounces,
+                "follows_lexicon": search.follows_lexicon,
+            }
         weights = {"language_model": self._model_tables, "lexicon": self._lexicon_tables}
         return {
             **search.weights,
-            "lm_unit": search.lm_unit,
             **{name: None if x == math.inf else x for name, x in search.thresholds.items()},
             # Pairs, since Keras gives keys such as "class_name" a meaning.
             "hotwords": [list(pair) for pair in search.hotwords.items()],
             "stored_tables": {
-                "words_hash": search.words_hash,
+                **versioned,
                 "fit": search.fit and search.fit._asdict(),
                 **{name: 0 if x is None else x.shape[0] for name, x in weights.items()},
             },

@@ -31,7 +31,7 @@ class _ErrorRate(keras.metrics.Metric):
         self._blank_index = _common.blank_of(self._vocabulary, blank_index)
         self._backend = backend
         if self._vocabulary is not None:
-            self._table = _edit_distance.byte_table(self._vocabulary._spelling.pieces)
+            self._table = _edit_distance.byte_table(self._vocabulary._spellings)
         self._edits = self.add_variable((), "zeros", self.dtype, name="edits")
         self._length = self.add_variable((), "zeros", self.dtype, name="reference_length")
 

@@ -7,7 +7,7 @@
 
 #include "cc/core/emissions.h"
 #include "cc/cpu/search/label_trail.h"
-#include "cc/cpu/search/text_trail.h"
+#include "cc/cpu/search/v1/text_trail.h"
 
 namespace tf_ctc::cpu {
 namespace {
@@ -298,7 +298,7 @@ void Beam<Real, Trail>::Commit() {
 
 template class Beam<float, LabelTrail>;
 template class Beam<double, LabelTrail>;
-template class Beam<float, TextTrail>;
-template class Beam<double, TextTrail>;
+template class Beam<float, v1::TextTrail>;
+template class Beam<double, v1::TextTrail>;
 
 }  // namespace tf_ctc::cpu

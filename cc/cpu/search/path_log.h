@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cc/core/span.h"
+#include "cc/cpu/search/trail.h"
 #include "cc/text/words.h"
 
 namespace tf_ctc::cpu {
@@ -20,6 +21,39 @@ struct PathEntry {
   int32_t end;
   float probabilities;  // The token's probability, summed over its frames.
 };
+
+// The best single path to a prefix. Its earlier tokens are in the PathLog.
+struct Path {
+  PathEntry LastToken(int32_t label) const {
+    return {previous, label, start, end, probabilities};
+  }
+
+  double score;
+  int32_t previous;
+  int32_t start;  // Of the last token. It is negative if there is none.
+  int32_t end;
+  float probabilities;
+};
+
+inline constexpr Path kNoPath = {kImpossible, kNoEntry, -1, -1, 0};
+
+// Another way to arrive at some point of a path, and what it adds to the
+// scores. The log holds it as an entry with a negative label.
+struct PathFork {
+  int32_t previous;
+  float score, acoustic_score, lm_score;
+};
+
+// The links into the log of prefixes that each have two best paths.
+template <class Prefix>
+std::vector<int32_t*> LinksOf(std::vector<Prefix>* prefixes) {
+  std::vector<int32_t*> links;
+  for (Prefix& prefix : *prefixes) {
+    links.insert(links.end(),
+                 {&prefix.to_blank.previous, &prefix.to_label.previous});
+  }
+  return links;
+}
 
 // An append-only store of tokens. Each entry links to the token before it, so
 // paths share their common beginnings.
@@ -45,6 +79,11 @@ class PathLog {
     return size() - 1;
   }
 
+  // Returns a link that leads to `previous` or, if a trace takes the fork, to
+  // the fork's own.
+  int32_t AddFork(int32_t previous, const PathFork& fork);
+  PathFork ForkAt(int32_t link) const;
+
   // Whether the log has grown enough for Compact to cost O(1) per new entry.
   bool NeedsCompacting() const {
     return size() > 2 * size_after_compacting_ + kSpareEntries;
@@ -54,10 +93,21 @@ class PathLog {
   // to the new entry numbers.
   void Compact(const std::vector<int32_t*>& links);
 
-  // Fills `tokens` with the path that ends in `last`, in time order. Returns
-  // false if a link or a label is out of range.
-  bool Trace(PathEntry last, int32_t classes,
-             std::vector<TimedToken>* tokens) const;
+  // Drops the first `count` tokens of the paths in `links`, which must have
+  // been traced, and the forks that reach back into those tokens. It then
+  // compacts.
+  void ForgetFirstTokens(size_t count, const std::vector<int32_t*>& links);
+
+  // Fills `tokens` with the path that ends in `last`, in time order, or with
+  // the `most` last of them. Returns false if a link or a label is out of
+  // range.
+  //
+  // It takes the forks in `taken`, which go from the latest to the earliest,
+  // and lists in `passed` those that it meets before all of these in time.
+  bool Trace(PathEntry last, int32_t classes, std::vector<TimedToken>* tokens,
+             const std::vector<int32_t>& taken = {},
+             std::vector<int32_t>* passed = nullptr,
+             size_t most = SIZE_MAX) const;
 
  private:
   static constexpr int64_t kSpareEntries = 512;

@@ -12,8 +12,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (tables.empty()) return 0;
   CHECK(lm::VerifyTables(BytesOf(tables), lm::TableKind::kLanguageModel).ok());
   TextFixture fixture;
-  lm::NgramModel& model = *fixture.parts.model;
-  CHECK(lm::NgramModel::Open(BytesOf(tables), &model).ok());
+  CHECK(fixture.UseModel(BytesOf(tables)));
+  const lm::NgramModel& model = fixture.model;
   CHECK(std::isfinite(model.ScoreSentence(text)));
   for (const lm::ScoredWord& word : model.CommonWords(20)) {
     CHECK(model.Find(word.text) != lm::kUnknownWord);

@@ -37,8 +37,13 @@ inline void Decode(const TextFixture& fixture, std::vector<Stream> streams,
   emissions.lengths[0] = frames;
   std::vector<cpu::Transcript> transcripts;
   (void)fixture.Read(streams, &transcripts);
-  if (fixture.Step(emissions, &streams).ok())
-    (void)fixture.Read(streams, &transcripts);
+  std::vector<Stream> as_released = streams;
+  (void)fixture.StepAsReleased(emissions, &as_released);
+  for (const bool force : {false, true}) {
+    if (!fixture.Commit(force, &streams, &transcripts).ok()) return;
+    if (fixture.Step(emissions, &streams).ok())
+      (void)fixture.Read(streams, &transcripts);
+  }
 }
 
 }  // namespace tf_ctc::testing

@@ -12,11 +12,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const Batch batch = TextFixture::Speech(2, 2, 170);
     Emissions emissions = batch.Problem();
     emissions.lengths[0] = 6;
+    std::vector<Stream> released = streams;
     CHECK(fixture.Step(emissions, &streams).ok());
+    CHECK(fixture.StepAsReleased(emissions, &released).ok());
+    streams.insert(streams.end(), released.begin(), released.end());
     return streams;
   }();
   FuzzedDataProvider input(data, size);
-  Stream stream = valid[input.ConsumeBool()];
+  Stream stream = valid[input.ConsumeIntegralInRange(0, 3)];
   const int frames = input.ConsumeIntegralInRange(0, 120);
   Edit(&input, &stream.beam);
   Edit(&input, &stream.history);

@@ -11,17 +11,23 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   TextFixture fixture(
       {{phrases[0], 3},
        {phrases[1], input.ConsumeFloatingPointInRange(-1e6f, 1e6f)}});
-  fixture.parts.tokens_are_words = input.ConsumeBool();
   std::string model(BytesOf(fixture.tables));
-  std::string lexicon(BytesOf(lm::Lexicon::Build({"a", "ba", phrases[1]})));
+  std::string words(
+      BytesOf(input.ConsumeBool()
+                  ? lm::Lexicon::Build({"a", "ba", phrases[1]})
+                  : lm::Lexicon::Build(
+                        {{"ab", {1, 2}}, {phrases[1], {1, 2}}, {"a", {1}}},
+                        input.ConsumeBool())));
   Edit(&input, &model);
-  Edit(&input, &lexicon);
-  if (!lm::NgramModel::Open(model, &*fixture.parts.model).ok()) return 0;
-  if (!lm::Lexicon::Open(lexicon, &fixture.parts.lexicon.emplace()).ok()) {
-    fixture.parts.lexicon.reset();
-  }
-  fixture.parts.model->CommonWords(20);
-  fixture.parts.model->ScoreSentence("a ab bab x a");
+  Edit(&input, &words);
+  if (!fixture.UseModel(model)) return 0;
+  fixture.batch.guides.unit = input.PickValueInArray(
+      {lm::ModelUnit::kWord, lm::ModelUnit::kCharacter, lm::ModelUnit::kToken});
+  lm::Lexicon lexicon;
+  if (lm::Lexicon::Open(words, &lexicon).ok())
+    fixture.batch.guides.lexicon = &lexicon;
+  fixture.model.CommonWords(20);
+  fixture.model.ScoreSentence("a ab bab x a");
   Decode(fixture, {{}}, 20);
   return 0;
 }

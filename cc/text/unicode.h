@@ -1,0 +1,23 @@
+// The letter case and the class of a character.
+#ifndef CC_TEXT_UNICODE_H_
+#define CC_TEXT_UNICODE_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tf_ctc {
+
+// A character whose other case is several characters, such as "ß", is kept.
+uint32_t ToLower(uint32_t code);
+uint32_t ToUpper(uint32_t code);
+
+// Applies one of the two to each character. Bytes that are not UTF-8 are kept.
+std::string ChangeCase(std::string_view text, uint32_t (*change)(uint32_t));
+
+// Whether the character is punctuation, a symbol or some kind of space.
+bool IsMark(uint32_t code);
+
+}  // namespace tf_ctc
+
+#endif  // CC_TEXT_UNICODE_H_

@@ -1,0 +1,28 @@
+"""Arrays that every call of an op takes as inputs."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+
+class Constants:
+    """Eager calls share one set of tensors, since converting many strings takes milliseconds."""
+
+    def __init__(self, arrays: dict[str, np.typing.NDArray[Any]]) -> None:
+        self._arrays = arrays
+        self._eager: dict[str, tf.Tensor] | None = None
+
+    def _convert(self, name: str) -> tf.Tensor:
+        array = self._arrays[name]
+        return tf.constant(array, tf.string if array.dtype == object else None)
+
+    def tensors(self, *names: str) -> dict[str, tf.Tensor]:
+        """Those of the given names, or else all."""
+        wanted = names or self._arrays
+        if not tf.executing_eagerly():
+            return {name: self._convert(name) for name in wanted}
+        if self._eager is None:
+            with tf.device("CPU:0"):
+                self._eager = {name: self._convert(name) for name in self._arrays}
+        return {name: self._eager[name] for name in wanted}

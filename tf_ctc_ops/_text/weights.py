@@ -1,0 +1,43 @@
+"""The three weights of a text's score, and their defaults."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tf_ctc_ops._base import checks
+
+NAMES = ("lm_weight", "word_bonus", "unknown_penalty")
+LARGEST = 1e6
+
+# The defaults for each unit of language model. docs/benchmarks.md says how they were chosen.
+_DEFAULTS = {
+    None: (0.5, 0.0, 0.0),
+    "word": (0.25, 1.0, 1.0),
+    "character": (0.2, 0.5, 0.0),
+    "token": (0.2, 0.75, 0.0),
+}
+
+
+def checked(name: str, value: Any) -> float:
+    """A weight or a hotword's boost."""
+    number = checks.as_float(name, value)
+    lowest = 0 if name == "lm_weight" else -LARGEST
+    if not lowest <= number <= LARGEST:
+        raise ValueError(f"{name} is {number}, but must be between {lowest:g} and {LARGEST:g}")
+    return number
+
+
+def scalar(name: str, value: Any) -> Any:
+    """Like `checked`, but a tensor is left for the op to check."""
+    if not tf.is_tensor(value):
+        return checked(name, value)
+    checks.check_rank(name, value, 0)
+    return tf.cast(value, tf.float32)
+
+
+def with_defaults(given: dict[str, Any], unit: str | None, has_subwords: bool) -> dict[str, float]:
+    defaults = dict(zip(NAMES, _DEFAULTS[unit], strict=True))
+    if unit == "character" and has_subwords:
+        # One doubtful token would collect the bonuses of all its characters.
+        defaults["word_bonus"] = 0.0
+    return {x: defaults[x] if given[x] is None else checked(x, given[x]) for x in NAMES}

@@ -1,0 +1,46 @@
+"""Keeps the tables of a language model or a lexicon among a layer's weights."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_ctc_ops._lm import native_job
+from tf_ctc_ops._lm.tables import storing
+
+_WORDS_AT_ONCE = 1 << 20
+
+
+def add_weight(layer: keras.layers.Layer, name: str, tables: Any, stored_size: int) -> Any:
+    """A layer that is being loaded gets a placeholder, which takes no memory while untouched."""
+    if tables is None and not stored_size:
+        return None
+    if tables is None:
+        tables, memory = native_job.empty_tables(8 * stored_size)
+        memory[:64] = 0  # With no header, the ops refuse it.
+    with storing():
+        value = tables if tf.executing_eagerly() else tf.constant(native_job.view_of(tables))
+        return layer.add_weight(
+            shape=value.shape,
+            initializer=lambda *_, **__: value,
+            dtype="int64",
+            trainable=False,
+            name=name,
+        )
+
+
+def load_weights(layer: keras.layers.Layer, store: Any) -> None:
+    """Reads each weight straight into its new tensor, where Keras would make two copies."""
+    sources = [store[key] for key in sorted(store.keys())]
+    if [tuple(x.shape) for x in sources] != [tuple(x.shape) for x in layer.weights]:
+        raise ValueError(
+            f"the layer {layer.name} has tables of the shapes {[x.shape for x in layer.weights]}, "
+            f"but the file has {[x.shape for x in sources]}"
+        )
+    for weight, source in zip(layer.weights, sources, strict=True):
+        tables, memory = native_job.empty_tables(8 * source.shape[0])
+        words = memory.view(np.int64)
+        for start in range(0, len(words), _WORDS_AT_ONCE):
+            words[start : start + _WORDS_AT_ONCE] = source[start : start + _WORDS_AT_ONCE]
+        weight.value.assign(tables)
