@@ -114,8 +114,16 @@ void Scorer::Advance(int32_t token, TextState* state, WordTrace* trace) const {
   }
 }
 
+void Scorer::AddSpace(TextState* state) const {
+  uint64_t& bytes = state->head.recent_bytes;
+  if ((bytes & 0xff) != ' ') bytes = bytes << 8 | ' ';
+  AddBytes(" ", state);
+}
+
 // Holds back the bytes of a character until it is whole, or can no longer be.
 void Scorer::AddBytes(std::string_view bytes, TextState* state) const {
+  if (bytes == " " && !state->head.partial_bytes)
+    return AddCharacter(Letter::Of(' '), state);
   std::string text;
   for (uint32_t held = std::exchange(state->head.partial_bytes, 0); held;
        held >>= 8)
@@ -287,9 +295,8 @@ double Scorer::Bias(const Reading& reading) const {
   return bias + best;
 }
 
-void Scorer::Rank(TextState* state) const {
+void Scorer::RankSeveral(TextState* state) const {
   std::vector<Reading>& readings = state->readings;
-  if (readings.size() < 2) return;
   std::vector<std::pair<double, size_t>> order;
   for (const Reading& reading : readings) {
     // Damaged tables can give a score that is not a number.

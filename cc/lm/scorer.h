@@ -9,12 +9,14 @@
 #define CC_LM_SCORER_H_
 
 #include <cstdint>
+#include <limits>
 #include <string_view>
 #include <vector>
 
 #include "cc/core/status.h"
 #include "cc/lm/hotword_set.h"
 #include "cc/lm/lexicon.h"
+#include "cc/lm/score_constants.h"
 #include "cc/lm/text_state.h"
 #include "cc/lm/token_texts.h"
 
@@ -84,6 +86,11 @@ class Scorer {
   void Advance(int32_t token, TextState* state,
                WordTrace* trace = nullptr) const;
 
+  // Whether a token's leading space can be taken on its own, with AddSpace.
+  // Advance then gives the same state as without that.
+  bool shares_spaces() const { return word_model_ && !pronounces(); }
+  void AddSpace(TextState* state) const;
+
   // Ends the last word and the sentence, after which Bias is exact.
   void End(TextState* state) const;
 
@@ -100,6 +107,19 @@ class Scorer {
   double SettledBias(const Reading& reading) const;
   double MostGain(int32_t token) const;
 
+  // This bound is on Bias itself, and much tighter. It is infinite unless the
+  // token, after any leading space, only adds letters to a word.
+  double MostGainOfLetters(const TextHead& head, int32_t token) const {
+    const int letters = tokens()[token].plain_letters;
+    const bool begins = head.previous == LetterKind::kSpace;
+    if (letters < 0 || !shares_spaces() || !hotwords_.empty() ||
+        head.partial_bytes || !(begins || JoinsNext(head.previous))) {
+      return std::numeric_limits<double>::infinity();
+    }
+    return letters * kLetterCredit * guides_.weights.lm_weight +
+           (begins && letters) * guides_.weights.word_bonus;
+  }
+
   // Equal for states whose biases change alike from here on, and whose texts
   // end in the same eight bytes.
   uint64_t FutureKey(const TextState& state) const;
@@ -110,9 +130,12 @@ class Scorer {
                        TextState* state) const;
 
   // Sorts the readings, and drops those that can never be the best.
-  void Rank(TextState* state) const;
+  void Rank(TextState* state) const {
+    if (state->readings.size() > 1) RankSeveral(state);
+  }
 
  private:
+  void RankSeveral(TextState* state) const;
   void AddBytes(std::string_view bytes, TextState* state) const;
   void AddCharacter(Letter letter, TextState* state) const;
   void MatchHotwords(const Letter& letter, LetterKind previous,

@@ -1,5 +1,6 @@
 #include "cc/lm/token_texts.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "cc/core/hash.h"
@@ -78,6 +79,12 @@ TokenTexts::TokenTexts(const Spellings& spellings)
       continue;
     }
     token.letters = LettersOf(spelling);
+    token.starts_with_space = spelling.substr(0, 1) == " ";
+    const auto rest = token.letters.begin() + token.starts_with_space;
+    if (std::all_of(rest, token.letters.end(),
+                    [](const Letter& x) { return JoinsNext(x.kind); })) {
+      token.plain_letters = token.letters.end() - rest;
+    }
     // A name such as <unk> says nothing about the case of real words.
     const bool is_name = spelling.size() > 2 &&
                          (spelling.back() == '>' || spelling.back() == ']');

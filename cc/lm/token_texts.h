@@ -39,6 +39,10 @@ class TokenTexts {
     // Bounds on how many words it can begin and how many phrases it can end.
     int most_words;
     int most_phrase_ends;
+    bool starts_with_space = false;
+    // The number of letters after that space, or -1 if the token has anything
+    // but letters of a script with spaces there.
+    int plain_letters = -1;
   };
 
   explicit TokenTexts(const Spellings& spellings);
@@ -56,9 +60,8 @@ class TokenTexts {
   }
 
   const TokenTrie& as_written() const { return as_written_; }
-  const TokenTrie& as_matched() const {
-    return as_matched_;
-  }  // See EmitForMatching.
+  // In the form of EmitForMatching.
+  const TokenTrie& as_matched() const { return as_matched_; }
 
  private:
   const std::vector<std::string> storage_;

@@ -34,6 +34,7 @@ void ForEachByte(uint32_t code, Visit visit) {
 }
 
 inline uint32_t WalkLetter(const Trie& trie, uint32_t node, uint32_t code) {
+  if (code < 0x80) return trie.Child(node, code);
   ForEachByte(code, [&](char byte) { node = trie.Child(node, byte); });
   return node;
 }

@@ -57,7 +57,13 @@ class Trie {
     const uint32_t begin = nodes_[node].first_child;
     const uint32_t end = nodes_[node + 1].first_child;
     if (begin >= end || end > size()) return kAbsent;
-    if (end == begin + 1) return bytes_[begin] == byte ? begin : kAbsent;
+    // Most nodes have so few children that a call would cost more than a loop.
+    if (end - begin <= 4) {
+      for (uint32_t child = begin; child < end; ++child) {
+        if (bytes_[child] == byte) return child;
+      }
+      return kAbsent;
+    }
     const void* found = std::memchr(&bytes_[begin], byte, end - begin);
     return found ? static_cast<const char*>(found) - bytes_.data() : kAbsent;
   }

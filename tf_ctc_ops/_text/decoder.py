@@ -46,8 +46,9 @@ class Decoder(tf.Module):
         hotwords: a list of words or phrases, each boosted by 6 nats, or a dict of boosts.
         token_threshold: skips classes this many nats below the frame's best. `"auto"` is 5, except
             for the classes that a lexicon needs.
-        beam_threshold: drops prefixes this many nats below the best. `"auto"` is 10, or None with a
-            lexicon. For both, None prunes nothing, and both give way to hotwords.
+        beam_threshold: drops prefixes this many nats below the best. `"auto"` is 10, or 6 with a
+            language model, or None with a lexicon. None prunes nothing, and both thresholds give
+            way to hotwords.
         lm_unit: whether the language model's words are `"word"`s or single `"token"`s.
         input_kind: `"logits"`, `"log_probs"` or `"probs"`.
 

@@ -23,6 +23,7 @@ from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_classes
 # docs/benchmarks.md says how these were chosen.
 TOKEN_THRESHOLD = 5.0
 BEAM_THRESHOLD = 10.0
+BEAM_THRESHOLD_WITH_MODEL = 6.0
 
 State: TypeAlias = dict[str, tf.Tensor]
 Threshold: TypeAlias = float | Literal["auto"] | None
@@ -101,7 +102,8 @@ class TextSearch:
         has_lexicon = tables.lexicon is not None
         self.follows_lexicon = follows_lexicon or (has_lexicon and _is_auto(token_threshold))
         if _is_auto(beam_threshold):
-            beam_threshold = None if has_lexicon else BEAM_THRESHOLD
+            automatic = BEAM_THRESHOLD if fit is None else BEAM_THRESHOLD_WITH_MODEL
+            beam_threshold = None if has_lexicon else automatic
         options = search_functions.beam_options(
             beam_width,
             top_paths,

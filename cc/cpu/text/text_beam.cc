@@ -178,11 +178,13 @@ void TextBeam::Offer(int32_t place, int32_t c, double score, int32_t child,
                      double bar) {
   if (child == kRefused) return;
   const TextNode& text = state_->graph[child];
+  // Each contribution must reach the bar on its own, so that the bounds in
+  // OfferToAll never change a result.
+  if (!(SourceScore(state_->prefixes[place], c) + score + text.bias >= bar))
+    return;
   const uint64_t key = KeyOf(text.identity, c);
   int32_t number = candidate_numbers_.Get(key);
   if (number == HashSlots::kNone) {
-    if (!(SourceScore(state_->prefixes[place], c) + score + text.bias >= bar))
-      return;
     candidate_numbers_.Reserve(candidates_.size() + 1);
     number = candidate_numbers_[key] = candidates_.size();
     candidates_.push_back({kImpossible, kImpossible, kImpossible, 0,
@@ -201,26 +203,27 @@ void TextBeam::Offer(int32_t place, int32_t c, double score, int32_t child,
       std::max(beam_threshold_, options_.beam_threshold + text.match.threat);
 }
 
-// Returns false if no prefix could reach the bar with this class.
-bool TextBeam::OfferToAll(int32_t c) {
+void TextBeam::OfferToAll(int32_t c) {
   const double score = frame_->Score(c, token_floor_);
-  if (score == kImpossible) return false;
+  if (score == kImpossible) return;
   TextGraph& graph = state_->graph;
   const double most = score + scorer_->MostGain(c) + 1e-9;
   // A text that a lexicon lets end is worth having even below the bar; see
   // Choose.
   const bool has_bar = !(follows_lexicon_ && scorer_->guides().lexicon);
-  bool in_reach = false;
   for (size_t place = 0; place < state_->prefixes.size(); ++place) {
     const Prefix& prefix = state_->prefixes[place];
     const double bar = has_bar ? Bar() : kNoBar;
     if (!(SourceScore(prefix, c) + graph[prefix.node].settled_bias + most >=
           bar))
       continue;
+    const int32_t base = graph.BaseFor(prefix.node, c);
+    if (base == kRefused) continue;
+    const double gain = scorer_->MostGainOfLetters(graph[base].head, c) + 1e-4;
+    if (SourceScore(prefix, c) + score + graph[base].bias + gain < bar)
+      continue;
     Offer(place, c, score, graph.Child(prefix.node, c), bar);
-    in_reach = true;
   }
-  return in_reach;
 }
 
 void TextBeam::OfferLikelyClasses(int32_t selected) {

@@ -80,7 +80,7 @@ class TextBeam {
   void Note(double rank);
   void Enter(int32_t place, double score, Candidate* candidate) const;
   void OfferStays();
-  bool OfferToAll(int32_t c);
+  void OfferToAll(int32_t c);
   void Offer(int32_t place, int32_t c, double score, int32_t child, double bar);
   void OfferLikelyClasses(int32_t selected);
   void OfferGuidedClasses();

@@ -28,6 +28,7 @@ int32_t TextGraph::Add(const lm::TextState& state) {
   node.future_key = scorer_->FutureKey(state);
   node.match = scorer_->hotwords()[best.hotword_node];
   node.match.boost = best.boost;
+  node.after_space = HashSlots::kNone;
   node.first_reading = readings_.size();
   node.reading_count = state.readings.size();
   node.head = head;
@@ -40,10 +41,26 @@ int32_t TextGraph::Add(const lm::TextState& state) {
   return nodes_.size() - 1;
 }
 
-int32_t TextGraph::AddChild(int32_t node, int32_t token, uint64_t key) {
+void TextGraph::Load(int32_t node) {
   scratch_.head = nodes_[node].head;
   scratch_.readings.assign(ReadingsOf(node),
                            ReadingsOf(node) + nodes_[node].reading_count);
+}
+
+int32_t TextGraph::AddSpace(int32_t node) {
+  Load(node);
+  scorer_->AddSpace(&scratch_);
+  const int32_t added = Add(scratch_);
+  ++children_count_;
+  return nodes_[node].after_space = added;
+}
+
+int32_t TextGraph::AddChild(int32_t node, int32_t token, uint64_t key) {
+  const int32_t base = BaseFor(node, token);
+  if (base == kRefused ||
+      (base != node && scorer_->tokens()[token].plain_letters == 0))
+    return base;
+  Load(base);
   scorer_->Advance(token, &scratch_);
   children_.Reserve(++children_count_);
   return children_[key] = Add(scratch_);
@@ -55,6 +72,7 @@ void TextGraph::Compact(const std::vector<int32_t*>& live) {
   for (int32_t* const number : live) {
     TextNode& node = spare_nodes_.emplace_back(nodes_[*number]);
     const lm::Reading* const first = ReadingsOf(*number);
+    node.after_space = HashSlots::kNone;
     node.first_reading = spare_readings_.size();
     spare_readings_.insert(spare_readings_.end(), first,
                            first + node.reading_count);

@@ -20,6 +20,7 @@ struct TextNode {
   uint64_t future_key;
   lm::HotwordSet::Match match;  // Its `boost` is the sum over the whole text.
   bool can_end;
+  int32_t after_space;  // What BaseFor gives, or kNone until it is asked.
   uint32_t first_reading, reading_count;
   lm::TextHead head;
 };
@@ -47,6 +48,16 @@ class TextGraph {
     return child != HashSlots::kNone ? child : AddChild(node, token, key);
   }
 
+  // The node to which the token adds its letters. All the tokens that start a
+  // word share it, so the word before them is scored once. It may be kRefused.
+  int32_t BaseFor(int32_t node, int32_t token) {
+    if (!scorer_->shares_spaces() ||
+        !scorer_->tokens()[token].starts_with_space)
+      return node;
+    const int32_t known = nodes_[node].after_space;
+    return known != HashSlots::kNone ? known : AddSpace(node);
+  }
+
   // Compacting often keeps the nodes in the cache.
   bool NeedsCompacting(size_t live) const {
     return children_count_ > kSpareNodes + 4 * live;
@@ -58,6 +69,8 @@ class TextGraph {
  private:
   static constexpr size_t kSpareNodes = 500;
 
+  void Load(int32_t node);
+  int32_t AddSpace(int32_t node);
   int32_t AddChild(int32_t node, int32_t token, uint64_t key);
 
   const lm::Scorer* scorer_ = nullptr;
