@@ -12,6 +12,10 @@ import tf_ctc_ops as ctc
 
 RELEASES = sorted(releases.FIXTURES.glob("release-*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+# These defaults were fixed numbers, which were wrong for some models. They now depend on the model.
+DECIDED_LATER = {(name, "None") for name in ("blank_index", "lm_weight", "unknown_penalty")}
+# These are read into a new Decoder, whose score is better than the one that recorded the results.
+READ_BY_A_NEW_DECODER = {"checkpoint", "stream"}
 
 
 def recorded(release, name):
@@ -40,7 +44,9 @@ def signature_breaks(old, new):
         yield "its positional parameters differ"
     before, now = ({name: default for name, _, default in x} for x in (old, new))
     for name, default in before.items():
-        if name not in now or default not in (None, now[name]):
+        if name not in now or (
+            default not in (None, now[name]) and (name, now[name]) not in DECIDED_LATER
+        ):
             yield f"{name} is gone, or has another default"
     for name, kind, default in new:
         if name not in before and default is None and not kind.startswith("VAR"):
@@ -79,13 +85,39 @@ def test_breaks_are_noticed():
 
 @pytest.mark.parametrize(
     ("release", "name"),
-    [(release, name) for release in RELEASES for name in recorded(release, "results")],
+    [
+        (release, name)
+        for release in RELEASES
+        for name in recorded(release, "results")
+        if name not in READ_BY_A_NEW_DECODER
+    ],
     ids=lambda value: getattr(value, "name", value),
 )
 def test_stored_forms(release, name):
     found, expected = stored_forms.FORMS[name].read(release), recorded(release, "results")[name]
     assert found["texts"] == expected["texts"]
     assert_allclose(found["numbers"], expected["numbers"], atol=3e-4)
+
+
+@each_release
+def test_a_checkpoint_restores_the_tables(tmp_path, release):
+    form = stored_forms.FORMS["checkpoint"]
+    form.write(tmp_path)
+    assert form.read(release) == form.read(tmp_path)
+
+
+@each_release
+def test_a_stream_in_mid_word_keeps_its_texts_and_goes_on(release):
+    options = stored_forms.search_options()
+    decoder = ctc.Decoder(stored_forms.VOCABULARY, top_paths=8, **options)
+    with np.load(release / "stream.npz") as arrays:
+        state = dict(arrays)
+    texts = recorded(release, "results")["stream"]["texts"]
+    so_far = decoder.result(state, final=False).text.numpy().astype(str)
+    assert texts[0] in so_far[0] and texts[1] in so_far[1]
+    rest = stored_forms.sample_logits()[:, stored_forms.MID_WORD :]
+    whole = decoder.result(decoder.step(state, rest)).text.numpy().astype(str)
+    assert [text.split()[:4] for text in whole[:, 0]] == [text.split()[:4] for text in texts[2:]]
 
 
 @pytest.mark.parametrize("name", stored_forms.FORMS)

@@ -61,6 +61,11 @@ def test_timed_words():
     ]
 
 
+def test_endless_stream():
+    sentences = ["the cat sat on a mat", "a rat ran home", "the storm has come"]
+    assert run_example("endless_stream.py", "--chunks=40").splitlines()[:6] == 2 * sentences
+
+
 def test_the_reference_lists_every_public_name():
     reference = (ROOT / "docs" / "api.md").read_text()
     for name in releases.signatures():

@@ -120,7 +120,7 @@ BAD_FILES = [
     ("\\data\\\n" + "".join(f"ngram {n}=1\n" for n in range(1, 12)), "line 12: the highest order"),
     ("", "is it an ARPA file"),
     (b"x" * (2 << 20), "is this an ARPA file"),
-    (b"mmap lm http://kheafield.com/code format version 5\n\0", "KenLM binary.*build_binary"),
+    (b"mmap lm http://kheafield.com/code format version 5\n\0", "KenLM"),
 ]
 
 

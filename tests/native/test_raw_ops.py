@@ -8,7 +8,7 @@ import tensorflow as tf
 from helpers import ROOT
 
 from tf_ctc_ops._base.library import ops
-from tf_ctc_ops._lm import arpa
+from tf_ctc_ops._lm import model_files
 
 LATTICE = {
     "logits": np.zeros((4, 2, 5), np.float32),
@@ -25,7 +25,9 @@ GRADIENT = LATTICE | {
     "saved_normalizers": np.ones((2, 2, 4), np.float32),
     "delay_penalty": 0.5,
 }
-MODEL = arpa.read_tables(str(ROOT / "tests" / "support" / "tiny.arpa"), progress=False)
+MODEL = model_files.read_tables(
+    str(ROOT / "tests" / "support" / "tiny.arpa"), progress=False
+).numpy()
 WORDS = np.array([b"a", b"cat"], object)
 SPELLINGS = np.array([b"", b"a", b"ca", b"t", b" "], object)
 SEARCH = {
@@ -46,7 +48,32 @@ SEARCH = {
 CHUNK = {"logits": LATTICE["logits"], "lengths": [np.array([2, 2, 1, 0])], "beam_threshold": 9.0}
 STATE = ops.tf_ctc_text_search_step(**SEARCH, **CHUNK)
 SEARCH |= {"beam": STATE.next_beam.numpy(), "history": STATE.next_history.numpy()}
+DECODING = {
+    key: x for key, x in SEARCH.items() if key not in ("model_spellings", "tokens_are_words")
+}
+DECODING |= {"unit_words": np.array([], object), "top_paths": 1}
+NEXT = ops.tf_ctc_decoder_step(
+    **DECODING | {"beam": SEARCH["beam"][:, :0], "history": SEARCH["history"][:, :0]}, **CHUNK
+)
+DECODING |= {"beam": NEXT.next_beam.numpy(), "history": NEXT.next_history.numpy()}
 CALLS = {
+    "tf_ctc_decoder_step": DECODING | CHUNK,
+    "tf_ctc_decoder_result": DECODING | {"final": np.array(True), "top_paths": 2},
+    "tf_ctc_decoder_commit": DECODING | {"force": np.array([True, False, True, False])},
+    "tf_ctc_build_pronouncing_lexicon": {
+        "words": WORDS,
+        "classes": np.array([1, 2, 3], np.int32),
+        "splits": np.array([0, 1, 3]),
+    },
+    "tf_ctc_encode_subwords": {
+        "texts": np.array([b"a cat", b" "], object),
+        "spellings": SPELLINGS,
+        "roles": np.zeros(5, np.int32),
+        "scores": -np.arange(5.0),
+        "merges": np.zeros((0, 2), np.int32),
+        "character_map": np.zeros(0, np.uint8),
+        "is_unigram": True,
+    },
     "tf_ctc_loss": LATTICE
     | {"merge_repeated": True, "collapse_repeated": False, "delay_penalty": 0.5},
     "tf_ctc_posteriors": LATTICE,
@@ -84,6 +111,7 @@ CALLS = {
 EXTREMES = {
     "f": [np.nan, np.inf, -np.inf, 3e38, -3e38, -1e9, 1e-42, 0],
     "i": [-1, 0, 1, 5, 2**31 - 1, -(2**31)],
+    "u": [0, 4, 255],
     "b": [True, False],
     "O": [b"", b" ", b"\xf0", b"\xe2\x96", b"b \xff"],
 }

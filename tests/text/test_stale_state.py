@@ -44,9 +44,7 @@ def test_restoring_a_model_of_another_letter_case(tmp_path):
     assert traced(LOGITS).text[0, 0] == "a kat"
     restore(live, saved, tmp_path)
     assert live(LOGITS).text[0, 0] == "a cat"
-    assert fields_of(tf.function(lambda x: live(x))(LOGITS)) == fields_of(saved(LOGITS))
-    with pytest.raises(InvalidArgument, match="trace it again"):
-        traced(LOGITS)
+    assert fields_of(traced(LOGITS)) == fields_of(saved(LOGITS))
 
 
 def test_a_traced_graph_follows_new_scores_for_the_same_words(tmp_path):

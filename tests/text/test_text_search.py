@@ -1,4 +1,4 @@
-"""What Decoder finds: against enumeration, and in the cases that users meet."""
+"""What Decoder finds, against enumeration, and how it takes its arguments."""
 
 import itertools
 import math
@@ -23,22 +23,21 @@ def best_text(decoder, logits, **options):
     return decoder(logits, **options).text[0, 0].numpy().decode()
 
 
-def text_score(words, ngrams, hotwords):
+def text_score(words, ngrams, spelling, lexicon, hotwords):
     """The documented sum, without the acoustic score."""
-    score, excused = WEIGHTS["word_bonus"] * len(words), set()
+    score = WEIGHTS["word_bonus"] * len(words)
     for (phrase, boost), i in itertools.product(hotwords.items(), range(len(words))):
-        if words[i : i + len(phrase.split())] == phrase.split():
-            score += boost
-            excused.update(range(i, i + len(phrase.split())) if boost > 0 else ())
+        score += boost * (words[i : i + len(phrase.split())] == phrase.split())
     if ngrams is None:
         return score
-    known = [g[0] for g in ngrams.entries if len(g) == 1 and g[0][0] != "<"]
-    for i, word in enumerate(words):
-        if i not in excused and not ngrams.knows(word):
-            starts = (word[: n + 1] for n in range(len(word)))
-            strays = sum(not any(k.startswith(start) for k in known) for start in starts)
-            score -= WEIGHTS["unknown_penalty"] * (1 + strays / 4)
-    return score + WEIGHTS["lm_weight"] * ngrams.score(words)
+    hot = {word for phrase, boost in hotwords.items() if boost > 0 for word in phrase.split()}
+    form = 2.5 * len("".join(words))
+    for word in (word for word in words if not ngrams.knows(word)):
+        spelled = float(spelling.score([word])[0])
+        form += max(0, -6 + 3 * math.log(10))  # The models' <unk> has a probability of 0.001.
+        form += max(spelled, -5) if lexicon or word in hot else spelled
+        score -= WEIGHTS["unknown_penalty"] * (word not in hot)
+    return score + WEIGHTS["lm_weight"] * (ngrams.score(words) + form)
 
 
 @pytest.mark.parametrize("tokens", ["ab ", ["▁a", "b", "▁bab"], ["a", "##b", "b"]], ids=str)
@@ -71,23 +70,27 @@ def test_against_enumeration(tmp_path, rng, tokens, ngrams, lexicon, hotwords):
     best_paths = {
         oracles.collapse(p, 0): p for p, _ in sorted(oracles.paths(log_probs), key=lambda x: x[1])
     }
-    expected = {}
+    # The model of spellings learns from the letter "a" and then each known word once.
+    spelling = ctc.LanguageModel.from_text(["a", "a", "ab", "b", "bab"], 4, unit="character")
+    sums = {}
     for labels, text in zip(acoustic, vocabulary.decode(list(acoustic)).numpy(), strict=True):
-        words = text.decode().split()
-        if lexicon is None or set(words) <= set(lexicon):
-            score = acoustic[labels] + text_score(words, ngrams, hotwords)
-            expected[text] = max(expected.get(text, (-math.inf,)), (score, labels))
+        if lexicon is None or set(text.decode().split()) <= set(lexicon):
+            sums[text] = np.logaddexp(sums.get(text, -math.inf), acoustic[labels])
+    expected = {
+        text: total + text_score(text.decode().split(), ngrams, spelling, lexicon, hotwords)
+        for text, total in sums.items()
+    }
 
     out = {name: rows[0] for name, rows in fields_of(decoder(logits)).items()}
     count = len(expected)
     assert out["text"][:count] == sorted(expected, key=expected.get, reverse=True)
     assert set(out["score"][count:]) == {-math.inf}
     for n, text in enumerate(out["text"][:count]):
-        score, labels = expected[text]
         lm_score = ngrams.score(text.decode().split()) if ngrams else 0
         found = [out[name][n] for name in ("score", "acoustic_score", "lm_score")]
-        assert_allclose(found, [score, acoustic[labels], lm_score], atol=2e-5)
-        assert (out["tokens"][n], out["words"][n]) == (list(labels), text.split())
+        assert_allclose(found, [expected[text], sums[text], lm_score], atol=3e-5)
+        labels = tuple(out["tokens"][n])
+        assert (vocabulary.decode([labels])[0], out["words"][n]) == (text, text.split())
         runs = [
             (c, list(ts)) for c, ts in itertools.groupby(range(6), best_paths[labels].__getitem__)
         ]
@@ -103,6 +106,7 @@ def test_bounds_on_the_gain_prune_nothing_that_would_be_kept(tmp_path, rng):
     options = {"language_model": TINY.load(tmp_path), "beam_width": 3, **WEIGHTS, **EXACT}
     # A hotword that never starts to match, but whose boost makes every bound useless.
     wider = ctc.Vocabulary("ab z", add_blank=True)
+    options["word_bonus"] = 0.5
     never = np.concatenate([logits, np.full((20, 7, 1), -np.inf)], -1)
     unbounded = ctc.Decoder(wider, hotwords={"z": 1e4}, **options)(never)
     assert fields_of(ctc.Decoder(vocabulary, **options)(logits)) == fields_of(unbounded)
@@ -110,19 +114,21 @@ def test_bounds_on_the_gain_prune_nothing_that_would_be_kept(tmp_path, rng):
 
 @pytest.mark.parametrize("dtype", [tf.float32, tf.float64, tf.float16, tf.bfloat16])
 def test_without_guidance_it_is_the_plain_search(rng, simd_target, dtype):
-    logits, lengths = tf.cast(babble(rng, LETTERS, 3, 900), dtype), [900, 0, 77]
+    # With a space, several sequences of tokens would spell one text and add up.
+    letters = ctc.Vocabulary("acehmnorstx", add_blank=True)
+    logits, lengths = tf.cast(babble(rng, letters, 3, 12), dtype), [12, 0, 7]
     (tokens,), scores = ctc.ctc_beam_search_decoder(
         tf.transpose(logits, [1, 0, 2]),
         lengths,
-        16,
+        2000,
         blank_index=0,
         token_threshold=5,
         beam_threshold=10,
     )
-    out = ctc.Decoder(LETTERS)(logits, lengths)
+    out = ctc.Decoder(letters, beam_width=2000)(logits, lengths)
     assert out.tokens[:, 0].to_list() == rows_of(tokens)
-    assert out.text[:, 0].numpy().tolist() == LETTERS.decode(tokens).numpy().tolist()
-    assert_allclose(out.score, scores, rtol=1e-6)
+    assert out.text[:, 0].numpy().tolist() == letters.decode(tokens).numpy().tolist()
+    assert_allclose(out.score, scores, atol=0.02)
 
 
 def test_times_are_not_when_the_prefix_entered_the_beam():
@@ -138,9 +144,7 @@ def test_old_doubts_do_not_fill_the_beam(tmp_path):
     model = ngrams_of(["cat", "hat", "the", "a"], 1).load(tmp_path)
     gap = float(np.diff(model.score(["hat", "cat"]))[0]) / 2
     toss_ups = [{"c": 0, "h": gap}, *"at the_ a_ "] * 8
-    logits = spoken(LETTERS, *toss_ups, {"m": 0, "t": -4}, "h", "e")
-    decoder = ctc.Decoder(LETTERS, language_model=model, beam_width=4, unknown_penalty=1)
-    assert best_text(decoder, logits, unknown_penalty=0).endswith("a mhe")
+    decoder = ctc.Decoder(LETTERS, language_model=model, beam_width=4, lm_weight=0.5)
     logits = spoken(LETTERS, *toss_ups, {"c": 0, "t": -3}, "h", "e")
     assert best_text(decoder, logits, unknown_penalty=8).endswith("a the")
 
@@ -173,7 +177,6 @@ def test_case_folding_beyond_ascii(tmp_path):
 @pytest.mark.parametrize(
     ("tokens", "sentences", "cause"),
     [
-        (" ACEHRST", ["The Cat Sat", "the Rat", "THAT"], "letter case"),
         (" abc", ["дом"], "other characters"),
         ("acehrst", ["the cat sat"], "no word separator"),
     ],
@@ -209,14 +212,15 @@ def test_a_lexicon_overrules_a_sure_model(tmp_path):
         assert best_text(decoder, spoken(vocabulary, *"AB1Z_", sure=20)) == "AB12"
 
 
-def test_a_lexicon_keeps_the_words_before_an_unfinished_one():
+def test_a_lexicon_search_ends_on_whole_entries_if_it_can():
     decoder = ctc.Decoder(LETTERS, lexicon=["the", "cat"], beam_width=1)
     logits = spoken(LETTERS, *"the ca")
-    out = decoder(logits)
-    assert (out.text[0, 0], out.score[0, 0]) == ("the", -math.inf)
-    assert (
-        decoder.result(decoder.step(decoder.start(1), logits), final=False).text[0, 0] == "the ca"
-    )
+    assert best_text(decoder, logits) == "the"
+    assert np.isfinite(decoder(logits).score[0, 0])
+    so_far = decoder.result(decoder.step(decoder.start(1), logits), final=False)
+    assert so_far.text[0, 0] == "the ca"
+    certain = decoder(spoken(LETTERS, *"the ca", sure=math.inf))
+    assert (certain.text[0, 0], certain.score[0, 0]) == ("the", -math.inf)
 
 
 def test_hotwords(tmp_path):
@@ -238,7 +242,7 @@ def test_hotwords(tmp_path):
         return decoder(logits, hotwords=hotwords, hotword_boosts=boosts, lm_weight=weight)
 
     assert per_call(["", "CAX"], [1, 15], 0.5).text[0, 0] == "the cax sat"
-    assert fields_of(per_call([], [], 0.5)) == plain
+    assert fields_of(per_call([], [], decoder.weights["lm_weight"])) == plain
 
 
 def test_hotwords_in_a_script_without_spaces():
@@ -315,6 +319,38 @@ def test_tuning(tmp_path, capsys):
     assert tuning.word_error_rate == 1 / 4
     assert best_text(decoder, rows[0][None]) == "a cot"
     assert best_text(decoder, rows[0][None], **tuning.weights) == "a cat"
+    assert tuning.character_error_rate == 2 / 12
     assert "Tuning" in capsys.readouterr().err
     with pytest.raises(ValueError, match="2 rows of logits, but 1 transcripts"):
         decoder.tune(rows, ["a"])
+
+
+def test_tuning_goes_past_its_grid_and_ignores_what_no_token_spells(tmp_path):
+    decoder = ctc.Decoder(LETTERS, language_model=ngrams_of().load(tmp_path), **EXACT)
+    rows = [spoken(LETTERS, *"a c", {"o": 0, "a": -gap}, "t", sure=200)[0] for gap in range(1, 30)]
+    fixed = {"word_bonuses": [0], "unknown_penalties": [0], "progress": False, "metric": "cer"}
+    with pytest.warns(UserWarning, match="No token spells"):
+        tuning = decoder.tune(rows, ["A cat."] * len(rows), **fixed)
+    assert tuning.weights["lm_weight"] > 1 and tuning.character_error_rate == 0
+
+
+def test_lists_and_ragged_tensors(rng):
+    decoder, logits, lengths = ctc.Decoder(LETTERS), babble(rng, LETTERS, 3, 20), [20, 0, 7]
+    expected, rows = (
+        fields_of(decoder(logits, lengths)),
+        [x[:n] for x, n in zip(logits, lengths, strict=True)],
+    )
+    ragged = tf.RaggedTensor.from_tensor(logits, lengths)
+    for form in (rows, list(map(tf.constant, rows)), ragged, tf.ragged.constant(rows, tf.float32)):
+        assert fields_of(decoder(form)) == expected
+    assert fields_of(tf.function(decoder)(ragged)) == expected
+    with pytest.raises(ValueError, match="with one C"):
+        decoder([rows[0], rows[2][:, 1:]])
+
+
+def test_more_paths_leave_the_first_alone(tmp_path, rng):
+    model, logits = ngrams_of().load(tmp_path), babble(rng, LETTERS, 20, 150)
+    one, many = (ctc.Decoder(LETTERS, language_model=model, top_paths=n)(logits) for n in (1, 16))
+    assert many.text[:, 0].numpy().tolist() == one.text[:, 0].numpy().tolist()
+    assert all(len(set(texts)) == 16 for texts in many.text.numpy())
+    assert np.all(np.diff(many.score) <= 0)

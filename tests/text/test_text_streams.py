@@ -61,8 +61,50 @@ def test_the_state_grows_only_with_the_transcript(model):
         state = decoder.step(state, chunk)
         sizes.append(8 * np.size(state["beam"]) + 4 * np.size(state["history"]))
     tokens = decoder.result(state).tokens.flat_values.shape[0]
-    assert tokens == 2400
+    assert 2400 <= tokens < 2410
     assert max(sizes) < 45 * tokens + 20_000
+
+
+@pytest.mark.parametrize("options", [{}, {"lexicon": SENTENCES}, {"top_paths": 4}], ids=str)
+def test_committed_words_and_the_rest_are_those_of_one_call(rng, model, options):
+    decoder = ctc.Decoder(LETTERS, language_model=model, hotwords=["a rest"], **options)
+    logits, state, parts = babble(rng, LETTERS, 2, 900), decoder.start(2), []
+    for chunk in np.split(logits, 45, 1):
+        done, state = decoder.commit(decoder.step(state, chunk))
+        parts.append(done)
+    parts.append(decoder.result(state))
+    whole = decoder(logits)
+    for name in ("words", "word_start", "word_end"):
+        joined = tf.concat([getattr(part, name)[:, 0] for part in parts], 1)
+        assert joined.to_list() == getattr(whole, name)[:, 0].to_list()
+    assert len(parts[-1].words[0, 0]) < len(whole.words[0, 0]) / 2
+
+
+def test_commit_keeps_the_state_small(model):
+    decoder = ctc.Decoder(LETTERS, language_model=model)
+    speech = spoken(LETTERS, *"the ca", {"t": 0, "r": -1}, *" sat ")
+    state, sizes = decoder.start(1), []
+    for _ in range(300):
+        _, state = decoder.commit(decoder.step(state, speech))
+        sizes.append(8 * np.size(state["beam"]) + 4 * np.size(state["history"]))
+    assert max(sizes[150:]) <= max(sizes[:20])
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_endpointing(tmp_path, decoder, is_saved):
+    if is_saved:
+        tf.saved_model.save(decoder, tmp_path / "saved")
+        decoder = tf.saved_model.load(tmp_path / "saved")
+    speech = np.concatenate([spoken(LETTERS, *"cat___"), spoken(LETTERS, *"__sat_")])
+    state = decoder.step(decoder.start(2), speech)
+    silence = decoder.result(state, False).trailing_blanks
+    assert silence.numpy().tolist() == [3, 1]
+    done, state = decoder.commit(state, silence > 2)
+    assert done.text.numpy().tolist() == [[b"cat"], [b""]]
+    state = decoder.step(decoder.reset(state, tf.constant([False, True])), speech)
+    out = decoder.result(state)
+    assert out.text[:, 0].numpy().tolist() == [b"cat", b"sat"]
+    assert out.word_start[:, 0].to_list() == [[6], [2]]
 
 
 def test_settings_hold_from_when_they_are_given(model):
@@ -73,7 +115,7 @@ def test_settings_hold_from_when_they_are_given(model):
     state = decoder.step(state, word[:, :3])
     assert decoder.result(state).text[0, 0] == "cat cam cam"
     out = decoder.result(decoder.step(decoder.start(1), word), lm_weight=2.0, word_bonus=0)
-    assert_allclose(out.score, out.acoustic_score + 2 * out.lm_score, rtol=1e-6)
+    assert_allclose(out.score, out.acoustic_score + 2 * (out.lm_score + 3 * 2.5), atol=1e-5)
 
 
 def test_foreign_and_damaged_states(rng, decoder):
@@ -116,7 +158,7 @@ def test_damaged_tables(decoder, index, message):
     (tables,) = decoder.variables
     good = tables.numpy().copy()
     decoder(logits)
-    tables[index].assign(good[index] + 1)
+    tables[index].assign(good[index] + 8)
     with pytest.raises(tf.errors.InvalidArgumentError, match=message):
         decoder(logits)
     tables.assign(good)

@@ -119,8 +119,8 @@ def test_config_has_a_format_version():
     vocabulary = ctc.Vocabulary(["a", "/", "<unk>"], -1, "/", add_blank=True, unknown_token="<unk>")
     config = json.loads(json.dumps(vocabulary.get_config()))
     assert ctc.Vocabulary.from_config(config).encode(["a ?"]).to_list() == [[0, 1, 2]]
-    with pytest.raises(ValueError, match="format 2"):
-        ctc.Vocabulary.from_config(config | {"format_version": 2})
+    with pytest.raises(ValueError, match="format 3"):
+        ctc.Vocabulary.from_config(config | {"format_version": 3})
 
 
 FILES = {
@@ -161,7 +161,7 @@ def test_files_without_a_blank(tmp_path, name, content):
         ("a.txt", b"_ 0\na 0\n", "both have id 0"),
         ("a.txt", b"_ 0\na 1\nb\n", "line 3 has no id"),
         ("a.txt", b"caf\xe9\n", "not UTF-8"),
-        ("a.json", b'{"eng": {"a": 0}}', "maps each token to its id"),
+        ("a.json", b'{"eng": {"a": 0}, "fra": {"a": 0}}', "language must be"),
         ("a.json", b'{"a": 0', "line 1"),
     ],
 )

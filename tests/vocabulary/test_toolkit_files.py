@@ -1,0 +1,110 @@
+"""The files of other toolkits, read with no options."""
+
+import json
+import pickle
+
+import pytest
+from helpers import ROOT, import_peer
+
+import tf_ctc_ops as ctc
+
+CORPUS = ROOT / "tests" / "lm" / "kenlm" / "corpus.txt"
+LINES = [*CORPUS.read_text().splitlines(), "  the   theme ", "naïve 猫"]
+
+
+def read(folder, name, content, **options):
+    (folder / name).write_text(content if isinstance(content, str) else json.dumps(content))
+    return ctc.Vocabulary.from_file(folder / name, **options)
+
+
+def numbered(tokens):
+    return {token: index for index, token in enumerate(tokens)}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "blank", "ids"),
+    [
+        ("vocab.json", numbered(["a", "b", "|", "[UNK]", "[PAD]"]), {}, 4, [0, 2, 1]),
+        (
+            "vocab.json",
+            {"x": {"a": 0}, "y": numbered(["<pad>", "|", "a", "b"])},
+            {"language": "y"},
+            0,
+            [2, 1, 3],
+        ),
+        ("alphabet.json", {"labels": [" ", "a", "b", ""], "is_bpe": False}, {}, 3, [1, 0, 2]),
+        ("tokens.txt", "<blk> 0\n<unk> 1\n▁a 2\n▁b 3\n#0 4\n#1 5\n", {}, 0, [2, 3]),
+        ("tokens.txt", "<blank>\n<unk>\n<space>\na\nb\n<sos/eos>\n", {}, 0, [3, 2, 4]),
+        ("dict.txt", "a\nb\n|\n▁\n", {"add_blank": True, "add_space": True}, 0, [1, 5, 2]),
+    ],
+    ids=["hugging face", "mms", "pyctcdecode", "icefall", "espnet", "paddleocr"],
+)
+def test_lists_of_tokens(tmp_path, name, content, options, blank, ids):
+    vocabulary = read(tmp_path, name, content, **options)
+    assert vocabulary.blank_index == blank
+    assert vocabulary.encode(["a b"]).to_list() == [ids]
+    assert vocabulary.decode([[blank, *ids]])[0] == "a b"
+
+
+def test_a_model_folder_with_added_tokens(tmp_path):
+    for name, content in {
+        "vocab.json": numbered(["a", "/", "[UNK]"]),
+        "added_tokens.json": {"[PAD]": 3, "<s>": 4},
+        "tokenizer_config.json": {"pad_token": "[PAD]", "word_delimiter_token": "/"},
+        "config.json": {"vocab_size": 4},
+    }.items():
+        (tmp_path / name).write_text(json.dumps(content))
+    vocabulary = ctc.Vocabulary.from_file(tmp_path)
+    assert (len(vocabulary), vocabulary.blank_index, vocabulary.word_separator) == (4, 3, "/")
+
+
+def test_bpe_follows_the_merges_of_a_tokenizer_json(tmp_path):
+    tokens = ["<unk>", "▁", "a", "b", "c", "bc", "▁a", "▁ab", "<pad>"]
+    model = {"type": "BPE", "vocab": numbered(tokens), "merges": ["b c", "▁ a", "▁a b"]}
+    vocabulary = read(
+        tmp_path, "tokenizer.json", {"model": model, "pre_tokenizer": {"type": "Metaspace"}}
+    )
+    assert vocabulary.blank_index == 8
+    assert vocabulary.encode(["abc ab"]).to_list() == [[6, 5, 7]]
+    with pytest.raises(ValueError, match="start words with"):
+        read(tmp_path, "tokenizer.json", {"model": model, "pre_tokenizer": {"type": "ByteLevel"}})
+
+
+@pytest.mark.parametrize("kind", ["bpe", "unigram"])
+@pytest.mark.parametrize("byte_fallback", [False, True])
+def test_encode_equals_sentencepiece(tmp_path, kind, byte_fallback):
+    peer = import_peer("sentencepiece")
+    peer.SentencePieceTrainer.train(
+        input=CORPUS,
+        model_prefix=tmp_path / "pieces",
+        model_type=kind,
+        byte_fallback=byte_fallback,
+        vocab_size=50 + 256 * byte_fallback,
+        hard_vocab_limit=False,
+        minloglevel=2,
+    )
+    expected = peer.SentencePieceProcessor(str(tmp_path / "pieces.model")).encode(LINES)
+    for suffix in ("model", "vocab"):
+        vocabulary = ctc.Vocabulary.from_file(
+            tmp_path / f"pieces.{suffix}", -1, add_blank=True, unknown_token="<unk>"
+        )
+        config = json.loads(json.dumps(vocabulary.get_config()))
+        for copy in (
+            vocabulary,
+            ctc.Vocabulary.from_config(config),
+            pickle.loads(pickle.dumps(vocabulary)),
+        ):
+            assert copy.encode(LINES).to_list() == expected
+
+
+def test_format_1_keeps_the_rules_that_it_was_stored_with():
+    tokens = ["a", "<space>", "b", "[PAD]"]
+    config = {
+        "format_version": 1,
+        "tokens": tokens,
+        "blank_index": 0,
+        "word_separator": None,
+        "unknown_token": None,
+    }
+    assert ctc.Vocabulary.from_config(config).decode([[0, 2, 1, 2]])[0] == "b<space>b"
+    assert ctc.Vocabulary(tokens).decode([[0, 2, 1, 2]])[0] == "ab b"
