@@ -62,7 +62,8 @@ def signatures():
         elif inspect.isclass(value):
             yield name, parameters(value.__init__)
             for member in vars(value):
-                if member == "__call__" or not member.startswith("_"):
+                # TensorFlow gives an extension type a nested class, Spec.
+                if member == "__call__" or not (member.startswith("_") or member == "Spec"):
                     yield from walk(f"{name}.{member}", getattr(value, member))
         else:
             yield name, parameters(value) if callable(value) else []
