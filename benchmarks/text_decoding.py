@@ -64,18 +64,26 @@ def compare(folder: Path, name: str, model_name: str) -> None:
         model = ctc.LanguageModel.from_file(arpa)
     decoder = ctc.Decoder(data.vocabulary, language_model=model)
     ours = functools.partial(tf.function(decoder), data.ragged)
+    # The peer returns only text. The op computes the times and confidences either way.
+    text_only = functools.partial(tf.function(lambda x: decoder(x).text), data.ragged)
     # The peer has no models of characters, and cannot use an upper-case one on cased text.
     has_peer = model_name == "books3" or not name.startswith("ocr")
-    contenders = {"ours": ours, **({"peer": peer_call(data, arpa)} if has_peer else {})}
+    contenders = {
+        "ours": ours,
+        "text": text_only,
+        **({"peer": peer_call(data, arpa)} if has_peer else {}),
+    }
     times = harness.milliseconds(contenders)
     harness.print_row(
         f"{name}, {model_name}",
         data.error_rates(ctc.Decoder(data.vocabulary)(data.ragged).text[:, 0]),
         data.error_rates(ours().text[:, 0]),
         data.error_rates(contenders["peer"]()) if has_peer else "",
-        times["ours"],
+        f"{times['text']:.0f} ({times['ours']:.0f})",
         times.get("peer", ""),
-        f"{times['peer'] / times['ours']:.1f}x" if has_peer else "",
+        "{:.1f}x ({:.1f}x)".format(*(times["peer"] / times[x] for x in ("text", "ours")))
+        if has_peer
+        else "",
         f"{oracle_rate(data, model):.1f}",
         f"{confidence_auc(data, ours()):.2f}",
     )

@@ -33,7 +33,8 @@ def main() -> None:
     @tf.function(input_signature=[decoder.state_spec, tf.TensorSpec([1, None, len(vocabulary)])])
     def take(state: Any, chunk: tf.Tensor) -> Any:
         state = decoder.step(state, chunk)
-        has_paused = decoder.result(state, final=False).trailing_blanks >= FRAMES_OF_A_PAUSE
+        silence = decoder.result(state, final=False).trailing_blanks
+        has_paused = tf.greater_equal(silence, FRAMES_OF_A_PAUSE)
         done, state = decoder.commit(state, force=has_paused)
         return done.words[0, 0], has_paused[0], state
 

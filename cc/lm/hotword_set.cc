@@ -32,14 +32,6 @@ std::vector<std::string> PatternsOf(const std::vector<Hotword>& hotwords,
   return patterns;
 }
 
-std::vector<TrieWord> Numbered(const std::vector<std::string>& texts) {
-  std::vector<TrieWord> words;
-  for (uint32_t i = 0; i < texts.size(); ++i) {
-    if (!texts[i].empty()) words.push_back({texts[i], i, 0});
-  }
-  return words;
-}
-
 std::vector<std::string> BoostedWords(const std::vector<Hotword>& hotwords) {
   std::vector<std::string> words;
   for (const auto& [phrase, boost] : hotwords) {

@@ -61,8 +61,8 @@ class Lexicon {
   uint64_t checksum_ = 0;
   bool is_pronouncing_ = false;
   bool needs_separator_ = false;
-  std::string_view
-      words_;  // A line for each spelling. The trie has its offset.
+  // It has a line for each spelling, whose offset is in the trie.
+  std::string_view words_;
 };
 
 }  // namespace tf_ctc::lm

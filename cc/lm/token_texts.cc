@@ -9,14 +9,6 @@
 namespace tf_ctc::lm {
 namespace {
 
-std::vector<TrieWord> Numbered(const std::vector<std::string>& texts) {
-  std::vector<TrieWord> words;
-  for (uint32_t c = 0; c < texts.size(); ++c) {
-    if (!texts[c].empty()) words.push_back({texts[c], c, 0});
-  }
-  return words;
-}
-
 std::vector<std::string> MatchedForms(const Spellings& spellings) {
   std::vector<std::string> forms;
   for (const std::string_view spelling : spellings) {

@@ -31,6 +31,15 @@ struct TrieWord {
   uint64_t start = 0;  // TrieArrays sets this, to sort by.
 };
 
+// The texts that are not empty, each with its index as its id.
+inline std::vector<TrieWord> Numbered(const std::vector<std::string>& texts) {
+  std::vector<TrieWord> words;
+  for (uint32_t i = 0; i < texts.size(); ++i) {
+    if (!texts[i].empty()) words.push_back({texts[i], i, 0});
+  }
+  return words;
+}
+
 struct TrieArrays {
   // Of equal words, the lowest id is kept. Throws std::length_error if the
   // nodes are too many to number.

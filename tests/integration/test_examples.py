@@ -69,7 +69,9 @@ def test_endless_stream():
 def test_the_reference_lists_every_public_name():
     reference = (ROOT / "docs" / "api.md").read_text()
     for name in releases.signatures():
-        if not re.search(r"(keras\.\w+|Alignment|Transcripts|Tuning)\.|__", name) and not inspect.ismodule(resolve(name)):
+        if not re.search(
+            r"(keras\.\w+|Alignment|Transcripts|Tuning)\.|__", name
+        ) and not inspect.ismodule(resolve(name)):
             assert re.search(rf"`{re.escape(name)}[`(]", reference), name
 
 

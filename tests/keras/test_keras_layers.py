@@ -120,7 +120,7 @@ def test_another_keras_backend_is_named(monkeypatch):
             getattr(ctc.keras, name)(*arguments)
 
 
-@pytest.mark.parametrize("options", [{}, {"backend": "portable"}, {"beam_width": 4}])
+@pytest.mark.parametrize("options", [{}, {"backend": "portable"}, {"beam_width": 16}])
 @pytest.mark.parametrize("kind", ["logits", "log_probs", "probs"])
 def test_decoder_output(kind, options):
     probs = 0.05 + 0.8 * np.eye(4, dtype=np.float32)[[[1, 1, 0, 1, 3, 2], [2, 0, 0, 1, 1, 1]]]
@@ -131,7 +131,8 @@ def test_decoder_output(kind, options):
         assert_array_equal(result["tokens"], [[1, 1, 3, 2, -1, -1], [2, -1, -1, -1, -1, -1]])
         assert_array_equal(result["length"], [4, 1])
         assert_array_equal(result["text"], [b"aa b", b"b"])
-        paths = 0.85 * 0.85 + (0.85 * 0.05 + 0.05 * 0.05 if "beam_width" in options else 0)
+        # A beam adds the paths "bb" and "_b", and "b " and " b", which spell the same text.
+        paths = 0.85 * 0.85 + (2 * (0.85 * 0.05 + 0.05 * 0.05) if "beam_width" in options else 0)
         assert_allclose(result["score"][1], np.log(paths), rtol=1e-5)
 
 

@@ -106,6 +106,13 @@ def test_the_model_chooses_between_homophones(tmp_path, line, first):
     assert (out.text[0, 0], out.word_start.to_list()) == (f"{first} the boat", [[[0, 3, 6]]])
 
 
+def test_one_odd_line_leaves_the_other_spellings_alone(tmp_path):
+    (tmp_path / "lexicon").write_text("row R OW\nnew york N UW\nboat B OW T\n")
+    with pytest.warns(UserWarning, match="cannot spell 1 of"):
+        decoder = ctc.Decoder(PHONEMES, lexicon=tmp_path / "lexicon")
+    assert text_of(decoder, "R", "OW", "|", "B", "OW", "T") == "row boat"
+
+
 def test_a_spelling_that_is_no_list_of_tokens():
     with pytest.raises(ValueError, match="of 'cat' is not a list of tokens"):
         ctc.Decoder(PHONEMES, lexicon={"row": [["R", "OW"]], "cat": [["K", "AE", "T"]]})

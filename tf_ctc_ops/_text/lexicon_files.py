@@ -43,11 +43,13 @@ def _has_spellings(lines: list[list[str]], alphabet: Alphabet) -> bool:
     if mostly([_spells_its_word(fields) for fields in lines]):
         return True
     uses = collections.Counter(symbol for fields in lines for symbol in fields[1:])
-    if all(map(_ARPABET.fullmatch, uses)) and len(uses) > 1:
+    # A few odd lines must not turn all the spellings into words.
+    tails = [fields[1:] for fields in lines if len(fields) > 1]
+    if mostly([all(map(_ARPABET.fullmatch, tail)) for tail in tails]) and len(uses) > 1:
         return True
     # In a phrase, any word may come first, so symbols that never do are no words.
     first_words = {fields[0] for fields in lines}
-    are_tokens = all(alphabet.has_token(symbol) for symbol in uses)
+    are_tokens = mostly([all(map(alphabet.has_token, tail)) for tail in tails])
     if are_tokens and (len(uses) > 1 or alphabet.lacks(alphabet.fold("".join(first_words)))):
         return True
     is_small_set = len(uses) <= min(_MOST_PHONEMES, uses.total() / _USES_OF_EACH_PHONEME)
@@ -75,7 +77,7 @@ def read_entries(path: files.FilePath, alphabet: Alphabet) -> list[Entry]:
         rows = [[row[0], *row[2:]] for row in rows]
     if not _has_spellings(rows, alphabet):
         return [(word, []) for line in lines for word in line.split("\t")[0].split()]
-    entries = []
+    entries: list[Entry] = []
     for line, row in zip(lines, rows, strict=True):
         head, tab, _ = line.partition("\t")
         words = head.split() if tab else row[:1]

@@ -54,6 +54,10 @@ def _is_auto(threshold: Threshold) -> bool:
     return isinstance(threshold, str) and threshold == "auto"
 
 
+def _decided(threshold: Any, automatic: float | None) -> Any:
+    return automatic if _is_auto(threshold) else threshold
+
+
 def make_tables(vocabulary: Vocabulary, language_model: Any, lexicon: Any) -> tuple[Tables, bool]:
     """Eager tensors for the search's owner to keep, and whether the lexicon has pronunciations."""
     if language_model is not None and not isinstance(language_model, LanguageModel):
@@ -101,14 +105,12 @@ class TextSearch:
         # A lexicon may allow only what the acoustic model finds very unlikely.
         has_lexicon = tables.lexicon is not None
         self.follows_lexicon = follows_lexicon or (has_lexicon and _is_auto(token_threshold))
-        if _is_auto(beam_threshold):
-            automatic = BEAM_THRESHOLD if fit is None else BEAM_THRESHOLD_WITH_MODEL
-            beam_threshold = None if has_lexicon else automatic
+        automatic = BEAM_THRESHOLD if fit is None else BEAM_THRESHOLD_WITH_MODEL
         options = search_functions.beam_options(
             beam_width,
             top_paths,
-            TOKEN_THRESHOLD if _is_auto(token_threshold) else token_threshold,
-            beam_threshold,
+            _decided(token_threshold, TOKEN_THRESHOLD),
+            _decided(beam_threshold, None if has_lexicon else automatic),
         )
         self.thresholds = {x: options.pop(x) for x in ("token_threshold", "beam_threshold")}
         self._attributes = {**options, "blank_index": vocabulary.blank_index}

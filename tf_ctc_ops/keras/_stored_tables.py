@@ -9,8 +9,6 @@ import tensorflow as tf
 from tf_ctc_ops._lm import native_job
 from tf_ctc_ops._lm.tables import storing
 
-_WORDS_AT_ONCE = 1 << 20
-
 
 def add_weight(layer: keras.layers.Layer, name: str, tables: Any, stored_size: int) -> Any:
     """A layer that is being loaded gets a placeholder, which takes no memory while untouched."""
@@ -31,7 +29,7 @@ def add_weight(layer: keras.layers.Layer, name: str, tables: Any, stored_size: i
 
 
 def load_weights(layer: keras.layers.Layer, store: Any) -> None:
-    """Reads each weight straight into its new tensor, where Keras would make two copies."""
+    """Copies each weight straight into its new tensor, which spares the copies that Keras makes."""
     sources = [store[key] for key in sorted(store.keys())]
     if [tuple(x.shape) for x in sources] != [tuple(x.shape) for x in layer.weights]:
         raise ValueError(
@@ -40,7 +38,5 @@ def load_weights(layer: keras.layers.Layer, store: Any) -> None:
         )
     for weight, source in zip(layer.weights, sources, strict=True):
         tables, memory = native_job.empty_tables(8 * source.shape[0])
-        words = memory.view(np.int64)
-        for start in range(0, len(words), _WORDS_AT_ONCE):
-            words[start : start + _WORDS_AT_ONCE] = source[start : start + _WORDS_AT_ONCE]
+        memory.view(np.int64)[:] = source
         weight.value.assign(tables)

@@ -14,8 +14,8 @@ constexpr int64_t kTriesForEachText = 32;
 
 // The prefixes that end as one text.
 struct Ending {
-  double
-      score;  // It is kImpossible if the lexicon refuses the text's last word.
+  // It is kImpossible if the lexicon refuses the text's last word.
+  double score;
   double acoustic_score;
   double best_score;  // Of the one prefix whose tokens and times are reported.
   int32_t place;
