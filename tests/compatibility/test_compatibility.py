@@ -12,8 +12,18 @@ import tf_ctc_ops as ctc
 
 RELEASES = sorted(releases.FIXTURES.glob("release-*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-# These defaults were fixed numbers, which were wrong for some models. They now depend on the model.
-DECIDED_LATER = {(name, "None") for name in ("blank_index", "lm_weight", "unknown_penalty")}
+# These defaults were fixed numbers, which were wrong for some models, and now adapt to the input.
+DECIDED_LATER = {
+    (name, "None")
+    for name in (
+        "blank_index",
+        "lm_weight",
+        "unknown_penalty",
+        "lm_weights",
+        "word_bonuses",
+        "unknown_penalties",
+    )
+}
 # These are read into a new Decoder, whose score is better than the one that recorded the results.
 READ_BY_A_NEW_DECODER = {"checkpoint", "stream"}
 

@@ -1,11 +1,11 @@
-"""Estimating, saving and exporting language models."""
+"""Estimating, saving, exporting and reloading language models."""
 
 import gzip
 import math
 
 import numpy as np
 import pytest
-from arpa_models import load, ngrams_of
+from arpa_models import babble, load, ngrams_of
 from helpers import ROOT
 from numpy.testing import assert_allclose
 
@@ -82,3 +82,15 @@ def test_sentence_marks_in_upper_case(tmp_path):
 def test_bad_options(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         ctc.LanguageModel.from_text(LINES, **options)
+
+
+@pytest.mark.parametrize("name", ["probing.bin", "trie.bin"])
+def test_a_kenlm_binary_decodes_as_its_arpa_file(rng, name):
+    vocabulary = ctc.Vocabulary(sorted({*"".join(LINES)}), add_blank=True)
+    logits = babble(rng, vocabulary, 4, 60)
+    binary, arpa = (
+        ctc.Decoder(vocabulary, language_model=ctc.LanguageModel.from_file(FOLDER / x))(logits)
+        for x in (name, "lmplz.arpa")
+    )
+    assert binary.text.numpy().tolist() == arpa.text.numpy().tolist()
+    assert_allclose(binary.score, arpa.score, atol=1e-4)

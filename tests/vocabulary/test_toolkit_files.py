@@ -46,6 +46,12 @@ def test_lists_of_tokens(tmp_path, name, content, options, blank, ids):
     assert vocabulary.decode([[blank, *ids]])[0] == "a b"
 
 
+def test_nemo_leaves_the_unknown_token_out_of_its_list(tmp_path):
+    vocabulary = read(tmp_path, "vocab.txt", "##s\ncat\n▁\n##a\n", blank_index=-1, add_blank=True)
+    assert (len(vocabulary), vocabulary.blank_index) == (6, 5)
+    assert vocabulary.decode([[2, 1, 5, 2]])[0] == "cats cat"
+
+
 def test_a_model_folder_with_added_tokens(tmp_path):
     for name, content in {
         "vocab.json": numbered(["a", "/", "[UNK]"]),
