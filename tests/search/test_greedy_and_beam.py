@@ -51,6 +51,18 @@ def test_greedy_against_tensorflow(rng, classes, merge_repeated, dtype):
 
 
 @on_every_target
+@pytest.mark.parametrize("classes", [32, 64, 151])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_peak_or_a_nan_is_found_in_any_class(classes, dtype):
+    # Row c has its peak at class c, and a tie with it in every later class.
+    inputs = np.triu(np.ones((classes, classes), dtype))[None]
+    (decoded,), _ = ctc.ctc_greedy_decoder(inputs, [1] * classes)
+    assert rows_of(decoded) == [[c] for c in range(classes - 1)] + [[]]
+    np.fill_diagonal(inputs[0], np.nan)
+    assert np.isnan(ctc.ctc_greedy_decoder(inputs, [1] * classes)[1]).all()
+
+
+@on_every_target
 def test_greedy_ties_go_to_the_lowest_class(rng):
     inputs = (rng.random((200, 1, 70)) < 0.05).astype(np.float32)
     inputs[0] = -np.inf

@@ -4,34 +4,56 @@
 // target.inc compiles this file once per instruction set. It needs vector.inc,
 // shuffle.inc, convert.inc and frame.inc.
 
-// Finds the peak in one pass: each lane tracks its best value and where that
-// value was. It prefetches `upcoming` as FrameSum does.
+// Loads a vector, or the `count` values that are left and then `filler`.
+template <class Real>
+CTC_INLINE Vec<Real> LoadUpTo(const Real* values, int64_t count, Real filler) {
+  return count >= kLanes<Real> ? Load(values)
+                               : LoadFirst(values, count, filler);
+}
+
+// Finds the peak in little more than one pass: each lane tracks its best value
+// and the block of vectors that had it, and only that block is read again. It
+// prefetches `upcoming` as FrameSum does.
 template <class Real>
 CTC_INLINE FramePeak FindPeak(const Real* values, int64_t count,
                               const char* upcoming, int64_t upcoming_size) {
   using V = Vec<Real>;
   constexpr int kWidth = kLanes<Real>;
+  constexpr int kBlock = 4 * kWidth;
   V best = Splat<V>(-kInfinity<Real>);
-  Signed<V> best_start = {};
-  Signed<V> start = {};
-  V nans = {};
-  for (int64_t i = 0; i < count; i += kWidth, start += kWidth) {
-    Prefetch(upcoming + i * upcoming_size);
-    const V x = i + kWidth <= count
-                    ? Load(values + i)
-                    : LoadFirst(values + i, count - i, -kInfinity<Real>);
+  Signed<V> best_start = {}, start = {}, nans = {};
+  int64_t i = 0;
+  for (; i + kBlock <= count; i += kBlock, start += kBlock) {
+    for (size_t byte = 0; byte < 4 * sizeof(V); byte += kCacheLine)
+      Prefetch(upcoming + (i + byte / sizeof(Real)) * upcoming_size);
+    const V a = Load(values + i), b = Load(values + i + kWidth),
+            c = Load(values + i + 2 * kWidth),
+            d = Load(values + i + 3 * kWidth);
+    const V x = Max(Max(a, b), Max(c, d));
     best_start = x > best ? start : best_start;
     best = Max(x, best);
-    nans = x == x ? nans : x;
+    nans |= (a != a) | (b != b) | (c != c) | (d != d);
   }
-  if (LanesAtLeast(nans, V{}) != (1u << kWidth) - 1) return {kNaN<double>, 0};
+  for (; i < count; i += kWidth) {
+    Prefetch(upcoming + i * upcoming_size);
+    const V x = LoadUpTo(values + i, count - i, -kInfinity<Real>);
+    best_start = x > best ? start : best_start;
+    best = Max(x, best);
+    nans |= x != x;
+  }
+  // A lane with all its bits set is a NaN too.
+  if (LanesAtLeast((V)nans, V{}) != (1u << kWidth) - 1)
+    return {kNaN<double>, 0};
   const V peak = MaxOfLanes(best);
-  int64_t index = count;
-  for (uint32_t ties = LanesAtLeast(best, peak); ties; ties &= ties - 1) {
-    const int lane = __builtin_ctz(ties);
-    index = std::min<int64_t>(index, best_start[lane] + lane);
+  int64_t first = count;
+  for (uint32_t ties = LanesAtLeast(best, peak); ties; ties &= ties - 1)
+    first = std::min<int64_t>(first, best_start[__builtin_ctz(ties)]);
+  uint64_t found = 0;
+  for (int k = 0; k < kBlock && first + k < count; k += kWidth) {
+    const V x = LoadUpTo(values + first + k, count - first - k, kNaN<Real>);
+    found |= uint64_t{LanesAtLeast(x, peak)} << k;
   }
-  return {peak[0], static_cast<int32_t>(index)};
+  return {peak[0], static_cast<int32_t>(first + __builtin_ctzll(found))};
 }
 
 template <class Real>
@@ -94,9 +116,7 @@ int32_t SelectClasses(const Real* values, int32_t classes, Real cutoff,
   constexpr int kWidth = kLanes<Real>;
   int32_t count = 0;
   for (int32_t c = 0; c < classes; c += kWidth) {
-    const Vec<Real> x = c + kWidth <= classes
-                            ? Load(values + c)
-                            : LoadFirst(values + c, classes - c, kNaN<Real>);
+    const Vec<Real> x = LoadUpTo(values + c, classes - c, kNaN<Real>);
     for (uint32_t lanes = LanesAtLeast(x, Splat<Vec<Real>>(cutoff)); lanes;
          lanes &= lanes - 1) {
       selected[count++] = c + __builtin_ctz(lanes);
