@@ -98,7 +98,7 @@ Context NgramModel::Start() const {
 // an n-gram without its shorter ones.
 template <class Keys>
 double NgramModel::LogProb(const Keys& scheme, uint32_t word,
-                           const Context& words) const {
+                           const Context& words, int* found_order) const {
   // By order, the keys of the n-grams that end with the word and before it.
   uint64_t keys[kMaxOrder + 1], context_hashes[kMaxOrder];
   uint64_t hash = scheme.First(word);
@@ -111,6 +111,9 @@ double NgramModel::LogProb(const Keys& scheme, uint32_t word,
         order == 1 ? scheme.First(earlier)
                    : scheme.Extend(context_hashes[order - 1], earlier);
     __builtin_prefetch(SlotAt(order + 1, HomeOf(order + 1, keys[order + 1])));
+    if (order == 1) continue;
+    __builtin_prefetch(
+        SlotAt(order, HomeOf(order, scheme.Stored(context_hashes[order]))));
   }
   double score = 0;
   for (; order > 1; --order) {
@@ -125,13 +128,16 @@ double NgramModel::LogProb(const Keys& scheme, uint32_t word,
       score += Read<float>(slot + 12);
     }
   }
+  if (found_order) *found_order = order;
   return order == 1 ? score + Unigram(word).log_prob : score;
 }
 
-double NgramModel::Advance(uint32_t word, Context* context) const {
-  const double score = origin_.has_kenlm_keys
-                           ? LogProb(origin_.kenlm_keys, word, *context)
-                           : LogProb(OwnKeys(), word, *context);
+double NgramModel::Advance(uint32_t word, Context* context,
+                           int* found_order) const {
+  const double score =
+      origin_.has_kenlm_keys
+          ? LogProb(origin_.kenlm_keys, word, *context, found_order)
+          : LogProb(OwnKeys(), word, *context, found_order);
   for (int i = 0; i < order_ - 1; ++i) std::swap((*context)[i], word);
   return score;
 }

@@ -136,8 +136,10 @@ class NgramModel {
 
   Context Start() const;
 
-  // log P(word | context). The word then joins the context.
-  double Advance(uint32_t word, Context* context) const;
+  // log P(word | context). The word then joins the context. `found_order` gets
+  // the order of the longest n-gram that ends with the word.
+  double Advance(uint32_t word, Context* context,
+                 int* found_order = nullptr) const;
   double End(Context context) const;
 
   // A word that the model lacks is looked up again after `change_case`, if that
@@ -179,7 +181,8 @@ class NgramModel {
   }
   const char* FindSlot(int order, uint64_t key) const;
   template <class Keys>
-  double LogProb(const Keys& scheme, uint32_t word, const Context& words) const;
+  double LogProb(const Keys& scheme, uint32_t word, const Context& words,
+                 int* found_order) const;
 
   int order_ = 0;
   uint64_t checksum_ = 0;

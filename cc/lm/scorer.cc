@@ -34,19 +34,25 @@ void NoteBytes(std::string_view bytes, TextHead* head) {
 
 uint64_t Pair(uint64_t a, uint32_t b) { return a << 32 | b; }
 
+// The parts are multiplied by unrelated odd numbers and summed, so that the CPU
+// can work on all of them at once.
 uint64_t ReadingKey(const Reading& reading, int context_words) {
   const Reading::Word& word = reading.word;
-  uint64_t key = Mix(Pair(word.model_node, word.lexicon_node),
-                     Pair(word.hot_node, reading.hotword_node));
-  key =
-      Mix(key, Pair(word.before.hash, word.has_begun + 2 * reading.owes_space));
   // Off the model's trie, only the last letters of a word bear on what follows.
-  key =
-      Mix(key, word.core_node == kAbsent
-                   ? Pair(word.recent[0] ^ word.recent[2] << 11, word.recent[1])
-                   : word.core_hash);
-  for (int i = 0; i < context_words; ++i) key = Mix(key, reading.context[i]);
-  return key;
+  const uint64_t letters =
+      word.core_node == kAbsent
+          ? Pair(word.recent[0] ^ word.recent[2] << 11, word.recent[1])
+          : word.core_hash;
+  uint64_t context = 0;
+  for (int i = 0; i < context_words; ++i)
+    context = (context + reading.context[i]) * 0x9e3779b97f4a7c15;
+  return context + letters * 0xd6e8feb86659fd93 +
+         word.model_node * 0xa0761d6478bd642f +
+         word.lexicon_node * 0xe7037ed1a0b428db +
+         word.hot_node * 0x8ebc6af09c88c6e3 +
+         reading.hotword_node * 0x589965cc75374cc3 +
+         word.before.hash * 0xbf58476d1ce4e5b9 +
+         (word.has_begun + 2 * reading.owes_space) * 0x94d049bb133111eb;
 }
 
 }  // namespace
@@ -96,6 +102,8 @@ void Scorer::Advance(int32_t token, TextState* state, WordTrace* trace) const {
   TextHead& head = state->head;
   const std::string_view spelling = tokens().spellings()[token];
   NoteBytes(spelling, &head);
+  if (OnlyLengthensWord(*state, token))
+    return LengthenWord(token, &head, &state->readings[0]);
   if (!active()) return;
   if (pronounces() || guides_.unit == ModelUnit::kToken) {
     head.tokens_hash = Mix(head.tokens_hash, token);
@@ -127,7 +135,7 @@ void Scorer::AddSpace(TextState* state) const {
 // Holds back the bytes of a character until it is whole, or can no longer be.
 void Scorer::AddBytes(std::string_view bytes, TextState* state) const {
   if (bytes == " " && !state->head.partial_bytes)
-    return AddCharacter(Letter::Of(' '), state);
+    return AddCharacter({' ', ' ', LetterKind::kSpace}, state);
   std::string text;
   for (uint32_t held = std::exchange(state->head.partial_bytes, 0); held;
        held >>= 8)
@@ -151,16 +159,6 @@ void Scorer::AddBytes(std::string_view bytes, TextState* state) const {
         state);
     rest.remove_prefix(character.bytes);
   }
-}
-
-void Scorer::MatchHotwords(const Letter& letter, LetterKind previous,
-                           Reading* reading) const {
-  if (hotwords_.empty()) return;
-  EmitForMatching(letter, previous, [&](char byte) {
-    reading->hotword_node =
-        hotwords_.automaton().Next(reading->hotword_node, byte);
-    reading->boost += hotwords_[reading->hotword_node].boost;
-  });
 }
 
 void Scorer::AddCharacter(Letter letter, TextState* state) const {
@@ -219,6 +217,12 @@ void Scorer::ScoreCharacter(const Letter& letter, Reading* reading) const {
   ScoreUnit(text, is_mark, reading);
 }
 
+void Scorer::AddModelWord(uint32_t word, Reading* reading) const {
+  int order = 0;
+  reading->log_prob += guides_.model->Advance(word, &reading->context, &order);
+  reading->spent_context = std::max(ContextWords() - order, 0);
+}
+
 // Scores a character or a token, as written or else in the other letter case.
 void Scorer::ScoreUnit(std::string_view text, bool is_mark,
                        Reading* reading) const {
@@ -229,7 +233,7 @@ void Scorer::ScoreUnit(std::string_view text, bool is_mark,
       word = guides_.model->Find(ChangeCase(text, change));
   }
   if (word == kUnknownWord && is_mark) return;
-  reading->log_prob += guides_.model->Advance(word, &reading->context);
+  AddModelWord(word, reading);
   ++reading->words;
   if (word != kUnknownWord) return;
   reading->other_log_prob += unknown_lift_;
@@ -254,13 +258,6 @@ void Scorer::End(TextState* state) const {
     if (guides_.model) reading.log_prob += guides_.model->End(reading.context);
   }
   Rank(state);
-}
-
-double Scorer::SettledBias(const Reading& reading) const {
-  const Weights& weights = guides_.weights;
-  return weights.lm_weight * (reading.log_prob + reading.other_log_prob) +
-         weights.word_bonus * reading.words -
-         weights.unknown_penalty * reading.unknown_words + reading.boost;
 }
 
 // This takes no word's probability to be above 1. A token can also score the
@@ -319,8 +316,7 @@ void Scorer::RankSeveral(TextState* state) const {
   std::vector<Reading> kept;
   std::vector<uint64_t> keys;
   for (const auto& [cost, index] : order) {
-    const uint64_t key = ReadingKey(
-        readings[index], guides_.model ? guides_.model->order() - 1 : 0);
+    const uint64_t key = ReadingKey(readings[index], ContextWords());
     if (std::find(keys.begin(), keys.end(), key) != keys.end()) continue;
     keys.push_back(key);
     kept.push_back(readings[index]);
@@ -330,12 +326,11 @@ void Scorer::RankSeveral(TextState* state) const {
 }
 
 uint64_t Scorer::FutureKey(const TextState& state) const {
-  uint64_t key = state.head.recent_bytes;
+  // The keys of a model of words cover the last word and more already.
+  uint64_t key = state.head.recent_bytes << (word_model_ ? 32 : 0);
   if (!active()) return Mix(key, 0);
-  for (const Reading& reading : state.readings) {
-    key = Mix(key, ReadingKey(reading,
-                              guides_.model ? guides_.model->order() - 1 : 0));
-  }
+  for (const Reading& reading : state.readings)
+    key = Mix(key, ReadingKey(reading, ContextWords() - reading.spent_context));
   return key;
 }
 

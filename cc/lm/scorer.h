@@ -104,7 +104,12 @@ class Scorer {
   double Bias(const Reading& reading) const;
 
   // After one more token, the bias is at most the sum of these two.
-  double SettledBias(const Reading& reading) const;
+  double SettledBias(const Reading& reading) const {
+    const Weights& weights = guides_.weights;
+    return weights.lm_weight * (reading.log_prob + reading.other_log_prob) +
+           weights.word_bonus * reading.words -
+           weights.unknown_penalty * reading.unknown_words + reading.boost;
+  }
   double MostGain(int32_t token) const;
 
   // Whether the token, after any leading space, only adds letters to a word, so
@@ -122,7 +127,7 @@ class Scorer {
   double GainAfterSpace(int32_t token) const;
 
   // Equal for states whose biases change alike from here on, and whose texts
-  // end in the same eight bytes.
+  // end in the same few bytes.
   uint64_t FutureKey(const TextState& state) const;
 
   // Finds the place in this scorer's hotwords of a state that other hotwords
@@ -136,11 +141,32 @@ class Scorer {
   }
 
  private:
+  int ContextWords() const {
+    return guides_.model ? guides_.model->order() - 1 : 0;
+  }
   void RankSeveral(TextState* state) const;
+  // Most tokens are letters that begin or go on with the only reading's word.
+  // LengthenWord does for them what AddCharacter would, in fewer steps.
+  bool OnlyLengthensWord(const TextState& state, int32_t token) const {
+    const TextHead& head = state.head;
+    const TokenTexts::Token& text = tokens()[token];
+    return word_model_ && !guides_.lexicon && text.plain_letters > 0 &&
+           state.readings.size() == 1 && !head.partial_bytes &&
+           (head.previous == LetterKind::kSpace ||
+            (JoinsNext(head.previous) && !text.starts_with_space));
+  }
+  void LengthenWord(int32_t token, TextHead* head, Reading* reading) const;
   void AddBytes(std::string_view bytes, TextState* state) const;
   void AddCharacter(Letter letter, TextState* state) const;
   void MatchHotwords(const Letter& letter, LetterKind previous,
-                     Reading* reading) const;
+                     Reading* reading) const {
+    if (hotwords_.empty()) return;
+    EmitForMatching(letter, previous, [&](char byte) {
+      reading->hotword_node =
+          hotwords_.automaton().Next(reading->hotword_node, byte);
+      reading->boost += hotwords_[reading->hotword_node].boost;
+    });
+  }
   void AddMark(const Letter& mark, Reading* reading) const;
   void AddLetterToEach(const Letter& letter, TextState* state) const;
   void BeginWord(const Letter& letter, Reading reading,
@@ -153,6 +179,7 @@ class Scorer {
   void ScoreMarksThatAreWords(const TextHead& head, Reading* reading) const;
   bool EndWord(const TextHead& head, Reading* reading) const;
   void ScoreWord(const TextHead& head, Reading* reading) const;
+  void AddModelWord(uint32_t word, Reading* reading) const;
   void ScoreUnit(std::string_view text, bool is_mark, Reading* reading) const;
   void ScoreCharacter(const Letter& letter, Reading* reading) const;
   void Pronounce(int32_t token, TextState* state, WordTrace* trace) const;

@@ -77,6 +77,20 @@ bool Scorer::AddLetter(const Letter& letter, uint32_t lexicon_code,
   return true;
 }
 
+[[gnu::flatten]] void Scorer::LengthenWord(int32_t token, TextHead* head,
+                                           Reading* reading) const {
+  const TokenTexts::Token& text = tokens()[token];
+  reading->words += !std::exchange(reading->word.has_begun, true);
+  for (auto letter = text.letters.begin() + text.starts_with_space;
+       letter != text.letters.end(); ++letter) {
+    MatchHotwords(*letter, std::exchange(head->previous, letter->kind),
+                  reading);
+    reading->other_log_prob += kLetterCredit;
+    AddLetter(*letter, letter->code, reading);
+  }
+  head->last_letter = text.letters.back().code;
+}
+
 // An entry of the lexicon may start with the marks before it, as "'tis" does,
 // and may be written with a capital, as at the start of a sentence.
 void Scorer::BeginWord(const Letter& letter, Reading reading,
@@ -150,7 +164,7 @@ void Scorer::ScoreMarksThatAreWords(const TextHead& head,
   for (uint32_t i = 0; word_model_ && i < head.mark_count; ++i) {
     const uint32_t word = word_model_->WordOfMark(head.marks[i]);
     if (word == kAbsent) continue;
-    reading->log_prob += guides_.model->Advance(word, &reading->context);
+    AddModelWord(word, reading);
     ++reading->words;
   }
 }
@@ -165,7 +179,7 @@ void Scorer::ScoreWord(const TextHead& head, Reading* reading) const {
   const WordModel::Choice choice =
       word_model_->Choose({word.core_node, word.core_hash, word.before, after},
                           tokens().has_both_cases() && !pronounces());
-  reading->log_prob += guides_.model->Advance(choice.word, &reading->context);
+  AddModelWord(choice.word, reading);
   reading->other_log_prob += choice.log_prob;
   if (choice.word != kUnknownWord) return;
   const double spelled = word.spelled + word_model_->SpellNext(word.recent, 0);

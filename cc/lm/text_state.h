@@ -29,7 +29,11 @@ struct Reading {
   uint32_t hotword_node;
   // A model of characters scores a space only once more text follows. With a
   // pronouncing lexicon, this says that a separator must come next.
-  uint32_t owes_space;
+  uint16_t owes_space;
+  // How many of the context's oldest words no longer matter, because no n-gram
+  // has them together with the later ones. Scores do not rely on this, since an
+  // odd model may hold an n-gram without its context; only pruning does.
+  uint16_t spent_context;
   int32_t last_word;  // In a WordTrace, if one is being made.
 
   // The rest is about the unfinished word. Its nodes are in the tries of the

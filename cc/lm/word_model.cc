@@ -115,6 +115,8 @@ void WordModel::EstimateSpelling(const std::vector<TrieWord>& cores) {
   spelling_tables_.resize(bytes / sizeof(int64_t));
   estimator.Write(spelling_tables_.data());
   (void)NgramModel::Open(BytesOf(spelling_tables_), &spelling_);
+  for (size_t code = 0; code < ascii_numbers_.size(); ++code)
+    ascii_numbers_[code] = spelling_.Find(std::string(1, code));
 
   constexpr float kNotYet = 1;
   spelled_.assign(cores_.size(), kNotYet);
@@ -133,6 +135,7 @@ void WordModel::EstimateSpelling(const std::vector<TrieWord>& cores) {
 }
 
 uint32_t WordModel::LetterNumber(uint32_t lower) const {
+  if (lower < ascii_numbers_.size()) return ascii_numbers_[lower];
   return spelling_.WordAt(WalkLetter(spelling_.trie(), kRootNode, lower));
 }
 

@@ -97,6 +97,7 @@ class WordModel {
   bool has_both_cases_ = false;
   std::vector<int64_t> spelling_tables_;
   NgramModel spelling_;
+  std::array<uint32_t, 128> ascii_numbers_;  // Their words in `spelling_`.
   std::vector<float> spelled_;
 };
 

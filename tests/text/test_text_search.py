@@ -354,3 +354,22 @@ def test_more_paths_leave_the_first_alone(tmp_path, rng):
     assert many.text[:, 0].numpy().tolist() == one.text[:, 0].numpy().tolist()
     assert all(len(set(texts)) == 16 for texts in many.text.numpy())
     assert np.all(np.diff(many.score) <= 0)
+
+
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_further_paths_have_their_own_lm_scores(tmp_path, order):
+    """They were pruned in favour of a text whose future had to be the same as theirs."""
+    ngrams = ngrams_of(order=order)
+    decoder = ctc.Decoder(LETTERS, language_model=ngrams.load(tmp_path), top_paths=16)
+    choices = [{"c": 0, "h": -1, "m": -2}, "a", {"t": 0, "r": -0.5}]
+    frames = [*"the ", *choices, *" sat on a ", *choices, *" ran the ", *choices, *" sat on a"]
+    out = fields_of(decoder(spoken(LETTERS, *frames)))
+    assert len(set(out["text"][0])) == 16
+    expected = [ngrams.score(text.decode().split()) for text in out["text"][0]]
+    assert_allclose(out["lm_score"][0], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("rival", "text"), [(-4.999, "e"), (-5.001, "")])
+def test_the_token_threshold_in_a_nearly_sure_frame(rival, text):
+    logits = spoken(LETTERS, {"a": 0, "e": rival}, sure=40)
+    assert ctc.Decoder(LETTERS, top_paths=2)(logits).text[0, 1] == text

@@ -26,13 +26,7 @@ class HashSlots {
 
   // Makes room for `count` keys in all, and keeps those that are there.
   void Reserve(size_t count) {
-    if (2 * count <= mask_) return;
-    const std::vector<Slot> old(slots_.begin(), slots_.begin() + mask_ + 1);
-    const uint32_t old_round = round_;
-    Clear(2 * count);
-    for (const Slot& slot : old) {
-      if (slot.round == old_round) (*this)[slot.key] = slot.value;
-    }
+    if (2 * count > mask_) Grow(count);
   }
 
   // A new key has the value kNone.
@@ -53,6 +47,15 @@ class HashSlots {
     uint32_t round = 0;
     int32_t value = 0;
   };
+
+  [[gnu::noinline]] void Grow(size_t count) {
+    const std::vector<Slot> old(slots_.begin(), slots_.begin() + mask_ + 1);
+    const uint32_t old_round = round_;
+    Clear(2 * count);
+    for (const Slot& slot : old) {
+      if (slot.round == old_round) (*this)[slot.key] = slot.value;
+    }
+  }
 
   size_t Find(uint64_t key) const {
     size_t at = key & mask_;

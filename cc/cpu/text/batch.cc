@@ -59,8 +59,7 @@ void Search(const FramesView& frames, Normalize normalize, TextBeam* beam,
   for (int64_t t = 0; t < frames.frames; ++t) {
     const FrameSummary<Real>& summary = reader.Next();
     if (!offset->Add(summary, normalize)) continue;
-    beam->Step(Frame(summary, frames.classes,
-                     softmax ? 1 / summary.sum : std::exp(summary.peak.value)));
+    beam->Step(Frame(summary, frames.classes, softmax));
   }
 }
 

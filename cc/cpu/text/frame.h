@@ -17,11 +17,12 @@ namespace tf_ctc::cpu::text {
 class Frame {
  public:
   template <class Real>
-  Frame(const FrameSummary<Real>& summary, int32_t classes,
-        float peak_probability)
+  Frame(const FrameSummary<Real>& summary, int32_t classes, bool softmax)
       : peak_(summary.peak),
         classes_(classes),
-        peak_probability_(peak_probability) {
+        peak_probability_(softmax ? 1 / summary.sum
+                                  : std::exp(summary.peak.value)),
+        most_other_odds_(softmax ? summary.sum - (1 - kSumRounding) : 2) {
     if constexpr (sizeof(Real) == 4) {
       narrow_ = summary.values;
     } else {
@@ -30,6 +31,10 @@ class Frame {
   }
 
   int32_t best_class() const { return peak_.index; }
+
+  // No other class is more probable than the best one times this. It comes from
+  // the softmax sum, and often saves a call to Select.
+  double most_other_odds() const { return most_other_odds_; }
 
   double Score(int32_t c) const {
     return (narrow_ ? narrow_[c] : wide_[c]) - peak_.value;
@@ -72,11 +77,14 @@ class Frame {
   }
 
  private:
+  static constexpr double kSumRounding = 1e-4;
+
   const float* narrow_ = nullptr;
   const double* wide_ = nullptr;
   FramePeak peak_;
   int32_t classes_;
   float peak_probability_;
+  double most_other_odds_;
 };
 
 }  // namespace tf_ctc::cpu::text

@@ -17,7 +17,13 @@ constexpr double kNotYetKnown = std::numeric_limits<double>::infinity();
 // classes are tried, so that the beam has something else to fall back on.
 constexpr int64_t kEscapeClasses = 8;
 
-uint64_t KeyOf(uint64_t text_key, int32_t last) { return Mix(text_key, last); }
+// Up to this many are sorted by insertion. They come nearly in order.
+constexpr size_t kFewCandidates = 48;
+
+// The text's key is a hash already, so it needs no further mixing.
+uint64_t KeyOf(uint64_t text_key, int32_t last) {
+  return text_key + last * uint64_t{0x9e3779b97f4a7c15};
+}
 
 // A repeated token is a new one only after a blank.
 double SourceScore(const Prefix& parent, int32_t c) {
@@ -36,6 +42,7 @@ TextBeam::TextBeam(const BeamOptions& options, int32_t classes, int32_t blank,
       width_(options.beam_width),
       blank_(blank),
       token_floor_(std::max(-options.token_threshold, kMaskedBelow)),
+      token_odds_(std::exp(token_floor_)),
       follows_lexicon_(follows_lexicon),
       log_add_(LogAdder::Get()),
       gains_after_space_(classes, kNotYetKnown),
@@ -52,8 +59,12 @@ void TextBeam::Begin(const lm::Scorer& scorer, SearchState* state) {
 void TextBeam::Step(const Frame& frame) {
   frame_ = &frame;
   const bool prunes_tokens = std::isfinite(options_.token_threshold);
-  const int32_t selected =
-      prunes_tokens ? frame.Select(token_floor_, selected_.data()) : 0;
+  int32_t selected = 0;
+  if (frame.most_other_odds() < token_odds_) {
+    selected_[selected++] = frame.best_class();
+  } else if (prunes_tokens) {
+    selected = frame.Select(token_floor_, selected_.data());
+  }
   if (IsIdle(selected)) {
     AddBlank();
   } else if (!state_->prefixes.empty()) {
@@ -95,12 +106,9 @@ void TextBeam::AddBlank() {
   }
 }
 
-// Raises the bar, which is the rank that a new candidate has to reach.
-void TextBeam::Note(double rank) {
-  best_rank_ = std::max(best_rank_, rank);
+void TextBeam::NoteInFullBeam(double rank) {
   if (best_ranks_.size() < width_) {
     best_ranks_.push_back(rank);
-    if (best_ranks_.size() < width_) return;
     std::make_heap(best_ranks_.begin(), best_ranks_.end(), std::greater());
   } else if (rank > best_ranks_[0]) {
     std::pop_heap(best_ranks_.begin(), best_ranks_.end(), std::greater());
@@ -122,22 +130,35 @@ void TextBeam::Enter(int32_t place, double score, Candidate* candidate) const {
   }
 }
 
-// A prefix stays through a blank or its token again, and is also entered from
-// any prefix that it extends.
-void TextBeam::OfferStays() {
+// Enters a prefix's candidate from each prefix that it extends by its token.
+void TextBeam::EnterFromParents(const Prefix& prefix, double score,
+                                Candidate* stay) {
   const std::vector<Prefix>& prefixes = state_->prefixes;
   TextGraph& graph = state_->graph;
-  const int32_t count = prefixes.size();
-  first_with_text_.Clear(count);
-  candidate_numbers_.Clear(2 * count + 4);
-  next_with_text_.resize(count);
-  for (int32_t place = 0; place < count; ++place) {
-    const TextNode& text = graph[prefixes[place].node];
-    next_with_text_[place] =
-        std::exchange(first_with_text_[text.head.text_hash], place);
-    candidate_numbers_[KeyOf(text.identity, prefixes[place].last)] = place;
+  if (next_with_text_.empty()) {
+    first_with_text_.Clear(prefixes.size() + kFewCandidates);
+    for (const Prefix& parent : prefixes) {
+      next_with_text_.push_back(
+          std::exchange(first_with_text_[graph[parent.node].head.text_hash],
+                        next_with_text_.size()));
+    }
   }
-  candidates_.resize(count);
+  for (int32_t parent = first_with_text_.Get(prefix.parent_hash);
+       parent != kNoPlace; parent = next_with_text_[parent]) {
+    const int32_t child = graph.Child(prefixes[parent].node, prefix.last);
+    if (child != kRefused &&
+        graph[child].identity == graph[prefix.node].identity)
+      Enter(parent, score, stay);
+  }
+}
+
+// A prefix stays through a blank or its token again.
+void TextBeam::OfferStays() {
+  const std::vector<Prefix>& prefixes = state_->prefixes;
+  const int32_t count = prefixes.size();
+  next_with_text_.clear();
+  candidate_numbers_.Clear(2 * count + kFewCandidates);
+  candidates_.clear();
   best_ranks_.clear();
   best_rank_ = width_bar_ = most_settled_ = kNoBar;
   beam_threshold_ = std::max<double>(options_.beam_threshold,
@@ -149,31 +170,23 @@ void TextBeam::OfferStays() {
     const Prefix& prefix = prefixes[place];
     const double score =
         prefix.last == blank_ ? kImpossible : frame_->Score(prefix.last, floor);
-    Candidate& stay = candidates_[place];
-    stay = {0,
-            prefix.total + blank_score,
-            prefix.label + score,
-            0,
-            kImpossible,
-            kNoPlace,
-            prefix.node,
-            prefix.last};
-    for (int32_t parent = score == kImpossible
-                              ? kNoPlace
-                              : first_with_text_.Get(prefix.parent_hash);
-         parent != kNoPlace; parent = next_with_text_[parent]) {
-      const int32_t child = graph.Child(prefixes[parent].node, prefix.last);
-      if (child != kRefused &&
-          graph[child].identity == graph[prefix.node].identity)
-        Enter(parent, score, &stay);
-    }
-    const TextNode& text = graph[prefix.node];
-    stay.total = log_add_(stay.blank, stay.label);
-    stay.rank = stay.total + text.bias;
-    if (stay.total != kImpossible) Note(stay.rank);
+    const TextNode& text = state_->graph[prefix.node];
     most_settled_ = std::max(most_settled_, prefix.total + text.settled_bias);
     beam_threshold_ =
         std::max(beam_threshold_, options_.beam_threshold + text.match.threat);
+    if (std::max(blank_score, score) == kImpossible) continue;
+    const double bias = text.bias, blank = prefix.total + blank_score;
+    Candidate& stay = candidates_.emplace_back();
+    stay = {0,        blank, prefix.label + score, blank,      kImpossible,
+            kNoPlace, place, prefix.node,          prefix.last};
+    if (score != kImpossible) {
+      candidate_numbers_[KeyOf(text.identity, prefix.last)] =
+          candidates_.size() - 1;
+      EnterFromParents(prefix, score, &stay);
+      stay.total = log_add_(stay.blank, stay.label);
+    }
+    stay.rank = stay.total + bias;
+    if (stay.total != kImpossible) Note(stay.rank);
   }
 }
 
@@ -181,27 +194,35 @@ void TextBeam::Offer(int32_t place, int32_t c, double score, int32_t child,
                      double bar) {
   if (child == kRefused) return;
   const TextNode& text = state_->graph[child];
+  const Prefix& prefix = state_->prefixes[place];
+  const double acoustic = SourceScore(prefix, c) + score;
+  const double rank = acoustic + text.bias;
   // Each contribution must reach the bar on its own, so that the bounds in
   // OfferToAll never change a result.
-  if (!(SourceScore(state_->prefixes[place], c) + score + text.bias >= bar))
-    return;
-  const uint64_t key = KeyOf(text.identity, c);
-  int32_t number = candidate_numbers_.Get(key);
+  if (!(rank >= bar)) return;
+  candidate_numbers_.Reserve(candidates_.size() + 1);
+  int32_t& number = candidate_numbers_[KeyOf(text.identity, c)];
   if (number == HashSlots::kNone) {
-    candidate_numbers_.Reserve(candidates_.size() + 1);
-    number = candidate_numbers_[key] = candidates_.size();
-    candidates_.push_back({kImpossible, kImpossible, kImpossible, 0,
-                           kImpossible, kNoPlace, child, c});
-  } else if (static_cast<size_t>(number) < state_->prefixes.size()) {
+    number = candidates_.size();
+    candidates_.emplace_back() = {rank,
+                                  kImpossible,
+                                  acoustic,
+                                  acoustic,
+                                  SourcePath(prefix, c).score + score,
+                                  place,
+                                  kNoPlace,
+                                  child,
+                                  c};
+    Note(rank);
+  } else if (candidates_[number].stays != kNoPlace) {
     return;  // OfferStays has added these paths.
+  } else {
+    Candidate& candidate = candidates_[number];
+    Enter(place, score, &candidate);
+    candidate.total = candidate.label;
+    candidate.rank = candidate.total + state_->graph[candidate.node].bias;
+    best_rank_ = std::max(best_rank_, candidate.rank);
   }
-  Candidate& candidate = candidates_[number];
-  const bool is_new = candidate.rank == kImpossible;
-  Enter(place, score, &candidate);
-  candidate.total = candidate.label;
-  candidate.rank = candidate.total + state_->graph[candidate.node].bias;
-  if (is_new) Note(candidate.rank);
-  best_rank_ = std::max(best_rank_, candidate.rank);
   beam_threshold_ =
       std::max(beam_threshold_, options_.beam_threshold + text.match.threat);
 }
@@ -224,10 +245,10 @@ void TextBeam::OfferToAll(int32_t c) {
   const double score = frame_->Score(c, token_floor_);
   if (score == kImpossible) return;
   TextGraph& graph = state_->graph;
-  const double most = scorer_->MostGain(c) + 1e-9;
   // A text that a lexicon lets end is worth having even below the bar; see
   // Choose.
   const bool has_bar = !(follows_lexicon_ && scorer_->guides().lexicon);
+  const double most = scorer_->MostGain(c) + 1e-9;
   const bool adds_only_letters = scorer_->AddsOnlyLetters(c);
   for (size_t place = 0; place < state_->prefixes.size(); ++place) {
     const Prefix& prefix = state_->prefixes[place];
@@ -251,6 +272,7 @@ void TextBeam::OfferLikelyClasses(int32_t selected) {
   // The best class goes first, since it raises the bar for the others.
   const int32_t best = frame_->best_class();
   if (best != blank_) OfferToAll(best);
+  if (selected == 1) return;
   int64_t enough = selected_.size();
   if (!std::isfinite(options_.token_threshold)) {
     // Without a bias, a prefix's extensions by its best classes fill the beam
@@ -281,7 +303,10 @@ void TextBeam::OfferGuidedClasses() {
     return a.rank > b.rank;
   };
   const int32_t leader =
-      std::min_element(candidates_.begin(), candidates_.end(), is_better)->node;
+      candidates_.empty()
+          ? state_->prefixes[0].node
+          : std::min_element(candidates_.begin(), candidates_.end(), is_better)
+                ->node;
   if (const double threat = graph[leader].match.threat; threat > 0) {
     escapes_end += frame_->Select(token_floor_ - threat, escapes);
     escapes_end = std::remove_if(escapes, escapes_end, [&](int32_t c) {
@@ -333,30 +358,31 @@ bool TextBeam::IsWorthAHotword(int32_t node, int32_t c) {
          (earned > match.credit && cost <= options_.token_threshold + earned);
 }
 
-Path TextBeam::StartToken(const Candidate& candidate) {
+void TextBeam::StartToken(const Candidate& candidate, Path* path) {
   const Prefix& parent = state_->prefixes[candidate.parent];
   const Path& before = SourcePath(parent, candidate.last);
   const int32_t previous = before.start < 0
                                ? kNoEntry
                                : state_->log.Add(before.LastToken(parent.last));
-  return {candidate.entering, previous, state_->frames, state_->frames + 1,
-          frame_->Probability(frame_->Score(candidate.last))};
+  *path = {candidate.entering, previous, state_->frames, state_->frames + 1,
+           frame_->Probability(frame_->Score(candidate.last))};
 }
 
 // Appends the candidate to `kept_`, with its best paths.
-void TextBeam::Keep(int32_t index) {
-  const Candidate& candidate = candidates_[index];
+void TextBeam::Keep(const Candidate& candidate) {
   Prefix& kept = kept_.emplace_back();
-  kept = {candidate.blank, candidate.label, candidate.total,
-          kNoPath,         kNoPath,         0,
-          candidate.last,  candidate.node};
-  if (static_cast<size_t>(index) >= state_->prefixes.size()) {
+  kept.blank = candidate.blank;
+  kept.label = candidate.label;
+  kept.total = candidate.total;
+  kept.to_blank = kept.to_label = kNoPath;
+  kept.last = candidate.last;
+  kept.node = candidate.node;
+  if (candidate.stays == kNoPlace) {
     kept.parent_hash =
         state_->graph[state_->prefixes[candidate.parent].node].head.text_hash;
-    kept.to_label = StartToken(candidate);
-    return;
+    return StartToken(candidate, &kept.to_label);
   }
-  const Prefix& old = state_->prefixes[index];
+  const Prefix& old = state_->prefixes[candidate.stays];
   kept.parent_hash = old.parent_hash;
   if (candidate.blank != kImpossible) {
     kept.to_blank = old.BestPath();
@@ -364,10 +390,8 @@ void TextBeam::Keep(int32_t index) {
   }
   if (candidate.label == kImpossible) return;
   const double score = frame_->Score(old.last);
-  if (candidate.entering > old.to_label.score + score) {
-    kept.to_label = StartToken(candidate);
-    return;
-  }
+  if (candidate.entering > old.to_label.score + score)
+    return StartToken(candidate, &kept.to_label);
   kept.to_label = old.to_label;
   kept.to_label.score += score;
   kept.to_label.end = state_->frames + 1;
@@ -390,45 +414,64 @@ void TextBeam::Fork(Prefix* winner, const Prefix& loser) {
   }
 }
 
+// Lists those that reach the bar, best first and otherwise in their own order.
+void TextBeam::SortCandidates() {
+  const double bar = Bar();
+  order_.clear();
+  if (candidates_.size() > kFewCandidates) {
+    for (const Candidate& candidate : candidates_) {
+      if (candidate.rank >= bar) order_.push_back(&candidate);
+    }
+    std::sort(order_.begin(), order_.end(), [](const auto* a, const auto* b) {
+      return a->rank != b->rank ? a->rank > b->rank : a < b;
+    });
+    return;
+  }
+  for (const Candidate& candidate : candidates_) {
+    if (!(candidate.rank >= bar)) continue;
+    size_t place = order_.size();
+    order_.emplace_back();
+    for (; place > 0 && order_[place - 1]->rank < candidate.rank; --place)
+      order_[place] = order_[place - 1];
+    order_[place] = &candidate;
+  }
+}
+
+// One prefix more than the width keeps a result that has only whole entries of
+// the lexicon.
+void TextBeam::KeepOneThatCanEnd() {
+  const Candidate* best = nullptr;
+  for (const Candidate& candidate : candidates_) {
+    if (state_->graph[candidate.node].can_end &&
+        candidate.rank > (best ? best->rank : kImpossible))
+      best = &candidate;
+  }
+  if (best) Keep(*best);
+}
+
 void TextBeam::Choose() {
   TextGraph& graph = state_->graph;
-  const double bar = Bar();
-  const auto is_better = [this](int32_t a, int32_t b) {
-    const double first = candidates_[a].rank, second = candidates_[b].rank;
-    return first != second ? first > second : a < b;
-  };
-  order_.clear();
-  int32_t best_that_can_end = kNoPlace;
-  for (size_t i = 0; i < candidates_.size(); ++i) {
-    if (candidates_[i].rank >= bar) order_.push_back(i);
-    if (scorer_->guides().lexicon && candidates_[i].rank != kImpossible &&
-        graph[candidates_[i].node].can_end &&
-        (best_that_can_end == kNoPlace || is_better(i, best_that_can_end))) {
-      best_that_can_end = i;
-    }
-  }
-  std::sort(order_.begin(), order_.end(), is_better);
+  SortCandidates();
   const bool recombines = std::isfinite(options_.beam_threshold) ||
                           (scorer_->active() && order_.size() >= width_);
   kept_.clear();
-  kept_by_future_.Clear(order_.size());
+  kept_by_future_.Clear(order_.size() + kFewCandidates);
   bool any_can_end = false;
   for (size_t i = 0; i < order_.size() && kept_.size() < width_; ++i) {
-    const Candidate& candidate = candidates_[order_[i]];
+    const Candidate& candidate = *order_[i];
     const TextNode& text = graph[candidate.node];
     int32_t& winner = kept_by_future_[KeyOf(text.future_key, candidate.last)];
     if (!recombines || winner == HashSlots::kNone) {
       winner = kept_.size();
       any_can_end |= text.can_end;
-      Keep(order_[i]);
+      Keep(candidate);
     } else if (options_.top_paths > 1) {
-      Keep(order_[i]);
+      Keep(candidate);
       Fork(&kept_[winner], kept_.back());
       kept_.pop_back();
     }
   }
-  // One prefix more than the width keeps a result that has only whole entries.
-  if (!any_can_end && best_that_can_end != kNoPlace) Keep(best_that_can_end);
+  if (!any_can_end && scorer_->guides().lexicon) KeepOneThatCanEnd();
   state_->prefixes.swap(kept_);
   all_end_in_blank_ = false;
 

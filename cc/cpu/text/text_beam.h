@@ -2,6 +2,7 @@
 #ifndef CC_CPU_TEXT_TEXT_BEAM_H_
 #define CC_CPU_TEXT_TEXT_BEAM_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -69,6 +70,7 @@ class TextBeam {
     // The best path's score, of those that start the token now.
     double entering;
     int32_t parent;  // The prefix that this path comes from, or kNoPlace.
+    int32_t stays;   // The prefix that it was already, or kNoPlace.
     int32_t node, last;
   };
 
@@ -77,8 +79,15 @@ class TextBeam {
   }
   bool IsIdle(int32_t selected);
   void AddBlank();
-  void Note(double rank);
+  // Raises the bar, which is the rank that a new candidate has to reach.
+  void Note(double rank) {
+    best_rank_ = std::max(best_rank_, rank);
+    if (best_ranks_.size() + 1 >= width_) return NoteInFullBeam(rank);
+    best_ranks_.push_back(rank);
+  }
+  void NoteInFullBeam(double rank);
   void Enter(int32_t place, double score, Candidate* candidate) const;
+  void EnterFromParents(const Prefix& prefix, double score, Candidate* stay);
   void OfferStays();
   double MostGainOfLetters(const lm::TextHead& head, int32_t c);
   void OfferToAll(int32_t c);
@@ -86,15 +95,17 @@ class TextBeam {
   void OfferLikelyClasses(int32_t selected);
   void OfferGuidedClasses();
   bool IsWorthAHotword(int32_t node, int32_t c);
+  void SortCandidates();
+  void KeepOneThatCanEnd();
   void Choose();
-  void Keep(int32_t index);
-  Path StartToken(const Candidate& candidate);
+  void Keep(const Candidate& candidate);
+  void StartToken(const Candidate& candidate, Path* path);
   void Fork(Prefix* winner, const Prefix& loser);
 
   const BeamOptions options_;
   const size_t width_;
   const int32_t blank_;
-  const double token_floor_;
+  const double token_floor_, token_odds_;  // The second is exp of the first.
   const bool follows_lexicon_;
   const LogAdder& log_add_;
 
@@ -108,13 +119,14 @@ class TextBeam {
 
   // The rest lasts for one frame.
   const Frame* frame_ = nullptr;
-  // One for each prefix as it stays, and then the new ones.
+  // First the prefixes that can stay, and then the new ones.
   std::vector<Candidate> candidates_;
   HashSlots candidate_numbers_, first_with_text_, kept_by_future_;
   std::vector<int32_t> next_with_text_;
   std::vector<double> best_ranks_;  // A heap of at most `width_`, worst on top.
   double best_rank_ = 0, width_bar_ = 0, beam_threshold_ = 0, most_settled_ = 0;
-  std::vector<int32_t> selected_, extra_classes_, order_;
+  std::vector<int32_t> selected_, extra_classes_;
+  std::vector<const Candidate*> order_;
   std::vector<Prefix> kept_;
 };
 

@@ -43,6 +43,10 @@ int32_t TextGraph::Add(const lm::TextState& state) {
 
 void TextGraph::Load(int32_t node) {
   scratch_.head = nodes_[node].head;
+  if (scratch_.readings.size() == 1 && nodes_[node].reading_count == 1) {
+    scratch_.readings[0] = *ReadingsOf(node);  // This needs no call to memmove.
+    return;
+  }
   scratch_.readings.assign(ReadingsOf(node),
                            ReadingsOf(node) + nodes_[node].reading_count);
 }
