@@ -22,6 +22,13 @@ inline constexpr double kLeastUnknownUnit = -10;  // For characters and tokens.
 inline constexpr double kLeastLetter = -5;
 inline constexpr double kLeastListedSpelling = -5;
 
+// Input may start and stop inside a sentence, as a line of print does. Without
+// these, a model would add a capital and a full stop to make a sentence of it.
+// The first is the floor for </s>. With a model of characters, either end of
+// the text may also count as a space, at the cost of the second.
+inline constexpr double kLeastSentenceEnd = -3;
+inline constexpr double kInsideSentence = -1;
+
 // For a word that the model has only in another letter case, or with other
 // marks at one end.
 inline constexpr double kOtherCase = -8;

@@ -78,6 +78,8 @@ Scorer::Scorer(const Guides& guides, const HotwordSet& hotwords)
       marks_are_letters_(word_list_ && !tokens().has_space() &&
                          !tokens().has_unspaced_script()) {
   if (!guides.model) return;
+  if (guides.unit == ModelUnit::kCharacter)
+    space_word_ = guides.model->Find((*guides.unit_words)[0]);
   unknown_lift_ =
       std::max(0.0, (word_model_ ? kLeastUnknownWord : kLeastUnknownUnit) -
                         guides.model->unknown_log_prob());
@@ -233,12 +235,34 @@ void Scorer::ScoreUnit(std::string_view text, bool is_mark,
       word = guides_.model->Find(ChangeCase(text, change));
   }
   if (word == kUnknownWord && is_mark) return;
+  if (space_word_ != kUnknownWord && reading->context[0] == kSentenceStart)
+    reading->other_log_prob += GainFromStartingInside(word);
   AddModelWord(word, reading);
   ++reading->words;
   if (word != kUnknownWord) return;
   reading->other_log_prob += unknown_lift_;
   const HotwordSet::Match& match = hotwords_[reading->hotword_node];
   reading->unknown_words += match.potential <= 0 && match.boost <= 0;
+}
+
+// What a text's first character gains if it follows a space instead of <s>.
+double Scorer::GainFromStartingInside(uint32_t word) const {
+  Context start = guides_.model->Start(), inside = start;
+  inside[0] = space_word_;
+  return std::max(0.0, kInsideSentence + guides_.model->Advance(word, &inside) -
+                           guides_.model->Advance(word, &start));
+}
+
+void Scorer::EndSentence(Reading* reading) const {
+  const double end = guides_.model->End(reading->context);
+  double best = std::max(end, kLeastSentenceEnd);
+  if (space_word_ != kUnknownWord) {
+    Context context = reading->context;
+    best = std::max(
+        best, kInsideSentence + guides_.model->Advance(space_word_, &context));
+  }
+  reading->log_prob += end;
+  reading->other_log_prob += best - end;
 }
 
 void Scorer::End(TextState* state) const {
@@ -255,7 +279,7 @@ void Scorer::End(TextState* state) const {
   }
   for (Reading& reading : readings) {
     reading.hotword_node = hotwords_.Start();
-    if (guides_.model) reading.log_prob += guides_.model->End(reading.context);
+    if (guides_.model) EndSentence(&reading);
   }
   Rank(state);
 }

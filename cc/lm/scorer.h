@@ -181,6 +181,8 @@ class Scorer {
   void ScoreWord(const TextHead& head, Reading* reading) const;
   void AddModelWord(uint32_t word, Reading* reading) const;
   void ScoreUnit(std::string_view text, bool is_mark, Reading* reading) const;
+  double GainFromStartingInside(uint32_t word) const;
+  void EndSentence(Reading* reading) const;
   void ScoreCharacter(const Letter& letter, Reading* reading) const;
   void Pronounce(int32_t token, TextState* state, WordTrace* trace) const;
   void ScorePronouncedWord(std::string_view word, Reading* reading) const;
@@ -193,6 +195,8 @@ class Scorer {
   const bool marks_are_letters_;
   // What raises the unigram of <unk> to its floor.
   double unknown_lift_ = 0;
+  uint32_t space_word_ =
+      kUnknownWord;  // In a model of characters that has one.
 };
 
 }  // namespace tf_ctc::lm

@@ -35,15 +35,20 @@ class Ngrams:
     def knows(self, word):
         return (word,) in self.entries
 
-    def _word(self, context, word):
+    def log10(self, context, word):
         if (*context, word) in self.entries:
             return self.entries[(*context, word)][0]
-        return self.entries.get(context, (0, 0))[1] + self._word(context[1:], word)
+        return self.entries.get(context, (0, 0))[1] + self.log10(context[1:], word)
 
     def score(self, words):
         words = ["<s>", *(w if self.knows(w) else "<unk>" for w in words), "</s>"]
         contexts = (tuple(words[max(0, i - self.order + 1) : i]) for i in range(1, len(words)))
-        return math.log(10) * sum(map(self._word, contexts, words[1:]))
+        return math.log(10) * sum(map(self.log10, contexts, words[1:]))
+
+    def score_last(self, words):
+        """Of the last word alone, in a sentence that starts with these."""
+        *context, last = ["<s>", *(w if self.knows(w) else "<unk>" for w in words)]
+        return math.log(10) * self.log10(tuple(context), last)
 
 
 def load(folder, content, **options):

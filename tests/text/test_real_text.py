@@ -29,6 +29,17 @@ def test_punctuation_and_capitals_survive_and_their_words_get_help(tmp_path, sen
     assert text_of(decoder, *frames) == "The cat, sat."
 
 
+@pytest.mark.parametrize("unit", ["character", "word"])
+def test_a_line_from_inside_a_sentence_gains_no_capital_and_no_full_stop(unit):
+    stop = "." if unit == "character" else " ."
+    sentences = [f"The {x} ran to the {y} then{stop}" for x in "acmo" for y in ("cat", "hat")]
+    model = ctc.LanguageModel.from_text(sentences * 500, 3, unit=unit)
+    decoder = ctc.Decoder(PRINT, language_model=model)
+    frames = {"t": 0, "T": -1}, *"he cat then"
+    assert text_of(decoder, *frames, {"_": 0, ".": -3}) == "the cat then"
+    assert text_of(decoder, *frames, {"_": -0.5, ".": 0}) == "the cat then."
+
+
 def test_unknown_names_stay_whole_and_apart(tmp_path):
     decoder = ctc.Decoder(PRINT, language_model=ngrams_of().load(tmp_path))
     assert text_of(decoder, *"Zora", {" ": 0, "_": -3}, *"Tex") == "Zora Tex"
@@ -136,6 +147,15 @@ def test_a_model_of_subwords(tmp_path, written):
     decoder = ctc.Decoder(vocabulary, language_model=model)
     assert decoder.lm_unit == "token"
     assert text_of(decoder, "▁the", {"▁h": 0, "▁c": -0.5}, "at") == "the cat"
+
+
+def test_a_model_of_words_counts_for_less_over_subwords(tmp_path):
+    model = ngrams_of(["the cat", "the hat"]).load(tmp_path)
+    pieces, letters = (
+        ctc.Decoder(x, language_model=model).weights for x in (ctc.Vocabulary(PIECES, -1), PRINT)
+    )
+    assert (pieces["lm_weight"], pieces["word_bonus"]) == (0.175, 1.5)
+    assert (letters["lm_weight"], letters["word_bonus"]) == (0.25, 1)
 
 
 def test_a_model_of_characters_over_subwords():

@@ -31,7 +31,7 @@ def text_score(words, ngrams, spelling, lexicon, hotwords):
     if ngrams is None:
         return score
     hot = {word for phrase, boost in hotwords.items() if boost > 0 for word in phrase.split()}
-    form = 2.5 * len("".join(words))
+    form = 2.5 * len("".join(words)) + max(0, -3 - ngrams.score_last([*words, "</s>"]))
     for word in (word for word in words if not ngrams.knows(word)):
         spelled = float(spelling.score([word])[0])
         form += max(0, -6 + 3 * math.log(10))  # The models' <unk> has a probability of 0.001.
@@ -97,6 +97,30 @@ def test_against_enumeration(tmp_path, rng, tokens, ngrams, lexicon, hotwords):
         spans = [(ts[0], ts[-1] + 1, np.exp(log_probs[ts, c]).mean()) for c, ts in runs if c]
         times = [out[f"token_{part}"][n] for part in ("start", "end", "confidence")]
         assert_allclose(np.transpose(times).ravel(), np.ravel(spans), atol=1e-6)
+
+
+def test_a_model_of_characters_against_enumeration(tmp_path, rng):
+    sentences = ["a b a", "a <space> b b <space> b", "a <space> a a b"]
+    ngrams = ngrams_of(sentences)
+    vocabulary = ctc.Vocabulary("ab ", add_blank=True)
+    options = {"language_model": ngrams.load(tmp_path), "lm_unit": "token", **WEIGHTS, **EXACT}
+    decoder = ctc.Decoder(vocabulary, beam_width=2000, top_paths=2000, **options)
+    logits = 2 * rng.standard_normal((1, 6, 4))
+    acoustic = oracles.enumerate_labelings(oracles.log_softmax(logits[0]), 0)
+    expected = {}
+    for labels, text in zip(acoustic, vocabulary.decode(list(acoustic)).numpy(), strict=True):
+        units = [x.replace(" ", "<space>") for x in text.decode()]
+        end, space = (ngrams.score_last([*units, x]) for x in ("</s>", "<space>"))
+        form = sum(6 if x == "<space>" else 2.5 for x in units) + max(end, -3, space - 1) - end
+        if units:
+            inside = math.log(10) * ngrams.log10(("<space>",), units[0])
+            form += max(0, inside - 1 - ngrams.score_last(units[:1]))
+        bias = WEIGHTS["lm_weight"] * (ngrams.score(units) + form)
+        score = acoustic[labels] + bias + WEIGHTS["word_bonus"] * len(units)
+        expected[text] = np.logaddexp(expected.get(text, -math.inf), score)
+    out = {name: rows[0][: len(expected)] for name, rows in fields_of(decoder(logits)).items()}
+    assert out["text"] == sorted(expected, key=expected.get, reverse=True)
+    assert_allclose(out["score"], [expected[text] for text in out["text"]], atol=3e-5)
 
 
 def test_bounds_on_the_gain_prune_nothing_that_would_be_kept(tmp_path, rng):

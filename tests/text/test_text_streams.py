@@ -115,7 +115,8 @@ def test_settings_hold_from_when_they_are_given(model):
     state = decoder.step(state, word[:, :3])
     assert decoder.result(state).text[0, 0] == "cat cam cam"
     out = decoder.result(decoder.step(decoder.start(1), word), lm_weight=2.0, word_bonus=0)
-    assert_allclose(out.score, out.acoustic_score + 2 * (out.lm_score + 3 * 2.5), atol=1e-5)
+    form = 3 * 2.5 + max(0, -3 - ngrams_of().score_last(["cat", "</s>"]))
+    assert_allclose(out.score, out.acoustic_score + 2 * (out.lm_score + form), atol=1e-5)
 
 
 def test_foreign_and_damaged_states(rng, decoder):

@@ -16,6 +16,13 @@ _DEFAULTS = {
     "character": (0.2, 0.5, 0.0),
     "token": (0.2, 0.75, 0.0),
 }
+_SUBWORD_DEFAULTS = {
+    **_DEFAULTS,
+    # An acoustic model that writes subwords has learnt much about words itself.
+    "word": (0.175, 1.5, 1.0),
+    # One doubtful token would collect the bonuses of all its characters.
+    "character": (0.2, 0.0, 0.0),
+}
 
 
 def checked(name: str, value: Any) -> float:
@@ -36,8 +43,6 @@ def scalar(name: str, value: Any) -> Any:
 
 
 def with_defaults(given: dict[str, Any], unit: str | None, has_subwords: bool) -> dict[str, float]:
-    defaults = dict(zip(NAMES, _DEFAULTS[unit], strict=True))
-    if unit == "character" and has_subwords:
-        # One doubtful token would collect the bonuses of all its characters.
-        defaults["word_bonus"] = 0.0
+    by_unit = _SUBWORD_DEFAULTS if has_subwords else _DEFAULTS
+    defaults = dict(zip(NAMES, by_unit[unit], strict=True))
     return {x: defaults[x] if given[x] is None else checked(x, given[x]) for x in NAMES}
