@@ -370,32 +370,39 @@ void TextBeam::StartToken(const Candidate& candidate, Path* path) {
 
 // Appends the candidate to `kept_`, with its best paths.
 void TextBeam::Keep(const Candidate& candidate) {
-  Prefix& kept = kept_.emplace_back();
+  const bool is_new = candidate.stays == kNoPlace;
+  const Prefix& old =
+      state_->prefixes[is_new ? candidate.parent : candidate.stays];
+  // Changing a copy is much faster than zeroing a prefix and filling it in.
+  Prefix& kept = kept_.emplace_back(old);
   kept.blank = candidate.blank;
   kept.label = candidate.label;
   kept.total = candidate.total;
-  kept.to_blank = kept.to_label = kNoPath;
   kept.last = candidate.last;
   kept.node = candidate.node;
-  if (candidate.stays == kNoPlace) {
-    kept.parent_hash =
-        state_->graph[state_->prefixes[candidate.parent].node].head.text_hash;
+  if (is_new) {
+    kept.parent_hash = state_->graph[old.node].head.text_hash;
+    kept.to_blank = kNoPath;
     return StartToken(candidate, &kept.to_label);
   }
-  const Prefix& old = state_->prefixes[candidate.stays];
-  kept.parent_hash = old.parent_hash;
-  if (candidate.blank != kImpossible) {
-    kept.to_blank = old.BestPath();
-    kept.to_blank.score += frame_->Score(blank_);
+  if (candidate.blank == kImpossible) {
+    kept.to_blank = kNoPath;
+  } else {
+    const Path& best = old.BestPath();
+    kept.to_blank = best;
+    kept.to_blank.score = best.score + frame_->Score(blank_);
   }
-  if (candidate.label == kImpossible) return;
+  if (candidate.label == kImpossible) {
+    kept.to_label = kNoPath;
+    return;
+  }
   const double score = frame_->Score(old.last);
   if (candidate.entering > old.to_label.score + score)
     return StartToken(candidate, &kept.to_label);
-  kept.to_label = old.to_label;
-  kept.to_label.score += score;
+  kept.to_label.score = old.to_label.score + score;
   kept.to_label.end = state_->frames + 1;
-  kept.to_label.probabilities += frame_->Probability(score);
+  kept.to_label.probabilities =
+      old.to_label.probabilities + frame_->Probability(score);
 }
 
 void TextBeam::Fork(Prefix* winner, const Prefix& loser) {

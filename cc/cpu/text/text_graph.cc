@@ -28,6 +28,7 @@ int32_t TextGraph::Add(const lm::TextState& state) {
   node.future_key = scorer_->FutureKey(state);
   node.match = scorer_->hotwords()[best.hotword_node];
   node.match.boost = best.boost;
+  node.can_end = false;
   node.after_space = HashSlots::kNone;
   node.first_reading = readings_.size();
   node.reading_count = state.readings.size();
@@ -84,7 +85,7 @@ void TextGraph::Compact(const std::vector<int32_t*>& live) {
   }
   nodes_.swap(spare_nodes_);
   readings_.swap(spare_readings_);
-  children_.Clear(std::max<size_t>(children_count_, 32));
+  children_.Clear(std::max(children_count_, kSpareNodes + 100));
   children_count_ = 0;
 }
 

@@ -14,6 +14,8 @@ namespace tf_ctc::cpu::text {
 inline constexpr int32_t kRefused = -2;
 
 struct TextNode {
+  TextNode() {}  // Zeroing it first would take as long as filling it in.
+
   double bias;          // What the scorer adds to the text's acoustic score.
   double settled_bias;  // The highest SettledBias of its readings.
   uint64_t identity;    // Equal for texts that are the same to the scorer.
