@@ -51,7 +51,7 @@ def test_greedy_against_tensorflow(rng, classes, merge_repeated, dtype):
 
 
 @on_every_target
-@pytest.mark.parametrize("classes", [32, 64, 151])
+@pytest.mark.parametrize("classes", [37, 256, 311])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_peak_or_a_nan_is_found_in_any_class(classes, dtype):
     # Row c has its peak at class c, and a tie with it in every later class.

@@ -11,12 +11,12 @@ CTC_INLINE Vec<Real> LoadUpTo(const Real* values, int64_t count, Real filler) {
                                : LoadFirst(values, count, filler);
 }
 
-// Finds the peak in little more than one pass: each lane tracks its best value
-// and the block of vectors that had it, and only that block is read again. It
-// prefetches `upcoming` as FrameSum does.
+// FindPeak for a wide frame. Each lane tracks only which block of four vectors
+// had its best value, and the peak's block is then read again.
 template <class Real>
-CTC_INLINE FramePeak FindPeak(const Real* values, int64_t count,
-                              const char* upcoming, int64_t upcoming_size) {
+CTC_INLINE FramePeak FindPeakByBlocks(const Real* values, int64_t count,
+                                      const char* upcoming,
+                                      int64_t upcoming_size) {
   using V = Vec<Real>;
   constexpr int kWidth = kLanes<Real>;
   constexpr int kBlock = 4 * kWidth;
@@ -54,6 +54,36 @@ CTC_INLINE FramePeak FindPeak(const Real* values, int64_t count,
     found |= uint64_t{LanesAtLeast(x, peak)} << k;
   }
   return {peak[0], static_cast<int32_t>(first + __builtin_ctzll(found))};
+}
+
+// Finds the peak in one pass: each lane tracks its best value and where that
+// value was. It prefetches `upcoming` as FrameSum does.
+template <class Real>
+CTC_INLINE FramePeak FindPeak(const Real* values, int64_t count,
+                              const char* upcoming, int64_t upcoming_size) {
+  using V = Vec<Real>;
+  constexpr int kWidth = kLanes<Real>;
+  if (count >= 16 * kWidth)
+    return FindPeakByBlocks(values, count, upcoming, upcoming_size);
+  V best = Splat<V>(-kInfinity<Real>);
+  Signed<V> best_start = {};
+  Signed<V> start = {};
+  V nans = {};
+  for (int64_t i = 0; i < count; i += kWidth, start += kWidth) {
+    Prefetch(upcoming + i * upcoming_size);
+    const V x = LoadUpTo(values + i, count - i, -kInfinity<Real>);
+    best_start = x > best ? start : best_start;
+    best = Max(x, best);
+    nans = x == x ? nans : x;
+  }
+  if (LanesAtLeast(nans, V{}) != (1u << kWidth) - 1) return {kNaN<double>, 0};
+  const V peak = MaxOfLanes(best);
+  int64_t index = count;
+  for (uint32_t ties = LanesAtLeast(best, peak); ties; ties &= ties - 1) {
+    const int lane = __builtin_ctz(ties);
+    index = std::min<int64_t>(index, best_start[lane] + lane);
+  }
+  return {peak[0], static_cast<int32_t>(index)};
 }
 
 template <class Real>
