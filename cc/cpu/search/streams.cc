@@ -45,7 +45,7 @@ Status OpenStream(const StreamView& stream, StreamHeader* header,
         ", and this release of tf_ctc_ops reads formats 1 to ", kStreamVersion,
         "; upgrade tf_ctc_ops");
   }
-  const uint64_t unit = version < 3 ? kV1PrefixBytes : 1;
+  const uint64_t unit = version <= kLastV1StreamVersion ? kV1PrefixBytes : 1;
   *body = stream.beam.substr(sizeof *header);
   if (header->size > body->size() / unit) return DamagedStream();
   *body = body->substr(0, header->size * unit);

@@ -15,8 +15,9 @@
 namespace tf_ctc::cpu {
 
 // Versions 1 and 2 are those of the search in v1/, which has prefixes of one
-// size.
-inline constexpr uint64_t kStreamVersion = 3;
+// size. Version 3 reads as version 4 with every Reading's `spent_context` at 0.
+inline constexpr uint64_t kStreamVersion = 4;
+inline constexpr uint64_t kLastV1StreamVersion = 2;
 inline constexpr uint64_t kV1PrefixBytes = 240;
 
 // One row's state. Both parts may have padding at the end.

@@ -122,7 +122,7 @@ Status ReadPrefixes(const StreamHeader& header, std::string_view bytes,
   return {};
 }
 
-// The earlier formats hold token sequences, with the states of another scorer.
+// Formats 1 and 2 hold token sequences, with the states of another scorer.
 // Each sequence is scored anew, and those that are now one prefix add up.
 Status Migrate(const StreamHeader& header, std::string_view bytes,
                const lm::Scorer& scorer, int32_t blank, SearchState* state) {
@@ -203,7 +203,7 @@ Status LoadState(const StreamView& stream, const lm::Scorer& scorer,
                                state->graph.Add(start)});
     return {};
   }
-  if (header.version() < kStreamVersion) {
+  if (header.version() <= kLastV1StreamVersion) {
     CTC_RETURN_IF_ERROR(Migrate(header, body, scorer, blank, state));
   } else {
     if (header.decoder != Fingerprint(scorer, blank)) return ForeignStream();
