@@ -50,7 +50,7 @@ uint64_t ReadingKey(const Reading& reading, int context_words) {
          word.model_node * 0xa0761d6478bd642f +
          word.lexicon_node * 0xe7037ed1a0b428db +
          word.hot_node * 0x8ebc6af09c88c6e3 +
-         reading.hotword_node * 0x589965cc75374cc3 +
+         reading.hotword_node * uint64_t{0x589965cc75374cc3} +
          word.before.hash * 0xbf58476d1ce4e5b9 +
          (word.has_begun + 2 * reading.owes_space) * 0x94d049bb133111eb;
 }

@@ -195,8 +195,8 @@ class Scorer {
   const bool marks_are_letters_;
   // What raises the unigram of <unk> to its floor.
   double unknown_lift_ = 0;
-  uint32_t space_word_ =
-      kUnknownWord;  // In a model of characters that has one.
+  // It stays unknown unless the model is of characters and has a space.
+  uint32_t space_word_ = kUnknownWord;
 };
 
 }  // namespace tf_ctc::lm

@@ -246,7 +246,7 @@ void TextBeam::OfferToAll(int32_t c) {
   if (score == kImpossible) return;
   TextGraph& graph = state_->graph;
   // A text that a lexicon lets end is worth having even below the bar; see
-  // Choose.
+  // KeepOneThatCanEnd.
   const bool has_bar = !(follows_lexicon_ && scorer_->guides().lexicon);
   const double most = scorer_->MostGain(c) + 1e-9;
   const bool adds_only_letters = scorer_->AddsOnlyLetters(c);
