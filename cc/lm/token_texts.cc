@@ -44,10 +44,7 @@ void TokenTrie::AppendMatches(uint32_t node, const Trie& other,
     const auto [here, there] = pending.back();
     pending.pop_back();
     if (here == kAbsent || there == kAbsent) continue;
-    for (uint32_t c = trie_.WordAt(here); c != kAbsent;
-         c = next_with_same_text_[c]) {
-      classes->push_back(c);
-    }
+    ForEachClassAt(here, [&](uint32_t c) { classes->push_back(c); });
     for (uint32_t child = trie_[here].first_child;
          child < trie_[here + 1].first_child; ++child) {
       pending.emplace_back(child, other.Child(there, trie_.ByteTo(child)));

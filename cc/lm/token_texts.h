@@ -21,6 +21,15 @@ class TokenTrie {
 
   const Trie& trie() const { return trie_; }
 
+  // Calls `visit(class)` for each class whose text ends at the node.
+  template <class Visit>
+  void ForEachClassAt(uint32_t node, Visit visit) const {
+    for (uint32_t c = trie_.WordAt(node); c != kAbsent;
+         c = next_with_same_text_[c]) {
+      visit(c);
+    }
+  }
+
   // Appends the classes at or below `node` whose further bytes lead somewhere
   // from `other_node` in another trie.
   void AppendMatches(uint32_t node, const Trie& other, uint32_t other_node,

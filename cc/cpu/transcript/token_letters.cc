@@ -1,7 +1,5 @@
 #include "cc/cpu/transcript/token_letters.h"
 
-#include <utility>
-
 namespace tf_ctc::cpu::transcript {
 namespace {
 
@@ -29,7 +27,7 @@ std::u32string FoldedLetters(std::string_view text, Keep keep_combining) {
 }  // namespace
 
 TokenLetters::TokenLetters(const Spellings& spellings)
-    : tokens_(spellings.size()), next_alike_(spellings.size(), kAbsent) {
+    : tokens_(spellings.size()) {
   std::vector<std::string> keys(spellings.size());
   for (int32_t c = 0; c < size(); ++c) {
     const std::string_view spelling = spellings[c];
@@ -51,12 +49,7 @@ TokenLetters::TokenLetters(const Spellings& spellings)
     for (const char32_t letter : token.letters)
       AppendCharacter(letter, &keys[c]);
   }
-  arrays_ = TrieArrays(Numbered(keys));
-  trie_ = Trie(arrays_);
-  for (uint32_t c = 0; c < keys.size(); ++c) {
-    const uint32_t first = trie_.WordAt(trie_.Walk(kRootNode, keys[c]));
-    if (first < c) next_alike_[c] = std::exchange(next_alike_[first], c);
-  }
+  by_letters_.emplace(keys);
 }
 
 std::u32string TokenLetters::Fold(std::string_view word) const {

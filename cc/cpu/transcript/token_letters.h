@@ -6,13 +6,14 @@
 #define CC_CPU_TRANSCRIPT_TOKEN_LETTERS_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_set>
 #include <vector>
 
+#include "cc/lm/token_texts.h"
 #include "cc/text/letter.h"
-#include "cc/text/trie.h"
 #include "cc/text/words.h"
 
 namespace tf_ctc::cpu::transcript {
@@ -45,10 +46,9 @@ class TokenLetters {
   void ForEachPrefix(std::u32string_view text, Visit visit) const {
     uint32_t node = kRootNode;
     for (size_t length = 1; length <= text.size(); ++length) {
-      node = WalkLetter(trie_, node, text[length - 1]);
+      node = WalkLetter(by_letters_->trie(), node, text[length - 1]);
       if (node == kAbsent) return;
-      for (uint32_t c = trie_.WordAt(node); c != kAbsent; c = next_alike_[c])
-        visit(c, length);
+      by_letters_->ForEachClassAt(node, [&](uint32_t c) { visit(c, length); });
     }
   }
 
@@ -56,9 +56,7 @@ class TokenLetters {
   std::vector<Token> tokens_;
   std::vector<int32_t> pauses_, speech_;
   std::unordered_set<uint32_t> combining_;
-  TrieArrays arrays_{{}};
-  Trie trie_;
-  std::vector<uint32_t> next_alike_;  // Chains the classes with equal letters.
+  std::optional<lm::TokenTrie> by_letters_;  // The constructor always sets it.
 };
 
 // Gives all quotation marks one code, and all dashes another.
