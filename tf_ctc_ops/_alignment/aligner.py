@@ -13,7 +13,7 @@ from tf_ctc_ops._base.saved_methods import SavesMethods, traced
 from tf_ctc_ops._base.tf_internals import ragged_tensor
 from tf_ctc_ops._text.frames import as_batch
 from tf_ctc_ops._vocabulary import conventions
-from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
+from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_is_vocabulary
 
 # To the op, a spelling that is not UTF-8 is speech whose letters are unknown.
 _UNKNOWN_LETTERS = b"\xff"
@@ -103,10 +103,7 @@ class Aligner(SavesMethods):
         self, vocabulary: Vocabulary, *, input_kind: str = "logits", name: str | None = None
     ) -> None:
         super().__init__(name=name)
-        if not isinstance(vocabulary, Vocabulary):
-            raise TypeError(
-                f"vocabulary must be a tf_ctc_ops.Vocabulary, not {type(vocabulary).__name__}"
-            )
+        check_is_vocabulary(vocabulary)
         checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
         self._vocabulary, self._input_kind = vocabulary, input_kind
         spellings = list(map(_spelling_for_op, vocabulary.tokens, vocabulary._spellings))

@@ -16,7 +16,7 @@ from tf_ctc_ops._text.hotwords import Hotwords
 from tf_ctc_ops._text.lexicons import Lexicon
 from tf_ctc_ops._text.text_search import State, Threshold
 from tf_ctc_ops._text.transcripts import Transcripts
-from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
+from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_is_vocabulary
 
 
 class Decoder(SavesMethods):
@@ -77,10 +77,7 @@ class Decoder(SavesMethods):
         name: str | None = None,
     ) -> None:
         super().__init__(name=name)
-        if not isinstance(vocabulary, Vocabulary):
-            raise TypeError(
-                f"vocabulary must be a tf_ctc_ops.Vocabulary, not {type(vocabulary).__name__}"
-            )
+        check_is_vocabulary(vocabulary)
         tables, pronounces = text_search.make_tables(vocabulary, language_model, lexicon)
         self._search = text_search.TextSearch(
             vocabulary,

@@ -281,6 +281,11 @@ def _stored_rules(config: Mapping[str, Any]) -> TokenRules:
     return TokenRules(**copy.deepcopy(fields))
 
 
+def check_is_vocabulary(value: object) -> None:
+    if not isinstance(value, Vocabulary):
+        raise TypeError(f"vocabulary must be a tf_ctc_ops.Vocabulary, not {type(value).__name__}")
+
+
 def check_classes(vocabulary: Vocabulary | None, classes: int | None) -> None:
     if vocabulary is not None and classes not in (None, len(vocabulary)):
         raise ValueError(

@@ -9,7 +9,7 @@ import keras
 from keras import ops
 
 from tf_ctc_ops._base import checks
-from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
+from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_is_vocabulary
 from tf_ctc_ops.keras import _backend, _rows
 
 serializable = keras.saving.register_keras_serializable("tf_ctc_ops")
@@ -113,8 +113,8 @@ def read_frames(logits: Any, lengths: Any, blank_index: int, input_kind: str) ->
 def as_vocabulary(value: Vocabulary | Mapping[str, Any] | None) -> Vocabulary | None:
     if isinstance(value, Mapping):
         return Vocabulary.from_config(value)
-    if value is not None and not isinstance(value, Vocabulary):
-        raise TypeError(f"vocabulary must be a tf_ctc_ops.Vocabulary, not {type(value).__name__}")
+    if value is not None:
+        check_is_vocabulary(value)
     return value
 
 
