@@ -20,6 +20,9 @@ constexpr int64_t kEscapeClasses = 8;
 // Up to this many are sorted by insertion. They come nearly in order.
 constexpr size_t kFewCandidates = 48;
 
+// Room for these further keys makes collisions rare in a small hash map.
+constexpr size_t kSpareKeys = 48;
+
 // The text's key is a hash already, so it needs no further mixing.
 uint64_t KeyOf(uint64_t text_key, int32_t last) {
   return text_key + last * uint64_t{0x9e3779b97f4a7c15};
@@ -136,7 +139,7 @@ void TextBeam::EnterFromParents(const Prefix& prefix, double score,
   const std::vector<Prefix>& prefixes = state_->prefixes;
   TextGraph& graph = state_->graph;
   if (next_with_text_.empty()) {
-    first_with_text_.Clear(prefixes.size() + kFewCandidates);
+    first_with_text_.Clear(prefixes.size() + kSpareKeys);
     for (const Prefix& parent : prefixes) {
       next_with_text_.push_back(
           std::exchange(first_with_text_[graph[parent.node].head.text_hash],
@@ -157,7 +160,7 @@ void TextBeam::OfferStays() {
   const std::vector<Prefix>& prefixes = state_->prefixes;
   const int32_t count = prefixes.size();
   next_with_text_.clear();
-  candidate_numbers_.Clear(2 * count + kFewCandidates);
+  candidate_numbers_.Clear(2 * count + kSpareKeys);
   candidates_.clear();
   best_ranks_.clear();
   best_rank_ = width_bar_ = most_settled_ = kNoBar;
@@ -425,22 +428,21 @@ void TextBeam::Fork(Prefix* winner, const Prefix& loser) {
 void TextBeam::SortCandidates() {
   const double bar = Bar();
   order_.clear();
-  if (candidates_.size() > kFewCandidates) {
-    for (const Candidate& candidate : candidates_) {
-      if (candidate.rank >= bar) order_.push_back(&candidate);
-    }
+  for (const Candidate& candidate : candidates_) {
+    if (candidate.rank >= bar) order_.push_back(&candidate);
+  }
+  if (order_.size() > kFewCandidates) {
     std::sort(order_.begin(), order_.end(), [](const auto* a, const auto* b) {
       return a->rank != b->rank ? a->rank > b->rank : a < b;
     });
     return;
   }
-  for (const Candidate& candidate : candidates_) {
-    if (!(candidate.rank >= bar)) continue;
-    size_t place = order_.size();
-    order_.emplace_back();
-    for (; place > 0 && order_[place - 1]->rank < candidate.rank; --place)
+  for (size_t i = 1; i < order_.size(); ++i) {
+    const Candidate* const candidate = order_[i];
+    size_t place = i;
+    for (; place > 0 && order_[place - 1]->rank < candidate->rank; --place)
       order_[place] = order_[place - 1];
-    order_[place] = &candidate;
+    order_[place] = candidate;
   }
 }
 
@@ -462,7 +464,7 @@ void TextBeam::Choose() {
   const bool recombines = std::isfinite(options_.beam_threshold) ||
                           (scorer_->active() && order_.size() >= width_);
   kept_.clear();
-  kept_by_future_.Clear(order_.size() + kFewCandidates);
+  kept_by_future_.Clear(order_.size() + kSpareKeys);
   bool any_can_end = false;
   for (size_t i = 0; i < order_.size() && kept_.size() < width_; ++i) {
     const Candidate& candidate = *order_[i];

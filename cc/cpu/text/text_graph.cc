@@ -85,7 +85,7 @@ void TextGraph::Compact(const std::vector<int32_t*>& live) {
   }
   nodes_.swap(spare_nodes_);
   readings_.swap(spare_readings_);
-  children_.Clear(std::max(children_count_, kSpareNodes + 100));
+  children_.Clear(std::max(children_count_, 2 * kSpareNodes));
   children_count_ = 0;
 }
 

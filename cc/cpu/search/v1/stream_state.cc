@@ -6,8 +6,6 @@
 namespace tf_ctc::cpu::v1 {
 namespace {
 
-constexpr uint64_t kVersion = 2;
-
 uint64_t FingerprintOf(uint64_t version, const TextScorer& scorer,
                        const TextTrail& trail) {
   return Fingerprint(version, scorer.tables_hash(), scorer.spellings_hash(),
@@ -35,7 +33,7 @@ Status LoadStream(const StreamView& stream, const TextScorer& scorer,
   StreamHeader header;
   std::string_view body;
   CTC_RETURN_IF_ERROR(OpenStream(stream, &header, &body));
-  if (header.version() > kVersion) {
+  if (header.version() > kLastV1StreamVersion) {
     return InvalidArgument(
         "the stream's state is from a newer decoder than this one, which "
         "release 0.1.0 stored");
@@ -85,7 +83,7 @@ Status LoadStream(const StreamView& stream, const TextScorer& scorer,
 StreamUpdate SaveStream(const TextScorer& scorer, const SearchScores& scores,
                         TextTrail* trail) {
   StreamHeader header = {};
-  header.decoder = FingerprintOf(kVersion, scorer, *trail);
+  header.decoder = FingerprintOf(kLastV1StreamVersion, scorer, *trail);
   header.hotwords = scorer.hotwords().fingerprint();
   header.size = scores.prefixes.size();
   header.frames = trail->frames();
@@ -93,7 +91,8 @@ StreamUpdate SaveStream(const TextScorer& scorer, const SearchScores& scores,
   std::vector<StoredPrefix> prefixes;
   for (size_t i = 0; i < header.size; ++i)
     prefixes.push_back({scores.prefixes[i], trail->marks()[i]});
-  return CloseStream(kVersion, header, BytesOf(prefixes), trail->log());
+  return CloseStream(kLastV1StreamVersion, header, BytesOf(prefixes),
+                     trail->log());
 }
 
 }  // namespace tf_ctc::cpu::v1
