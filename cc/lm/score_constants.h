@@ -36,6 +36,9 @@ inline constexpr double kOtherAffix = -0.5;
 
 // For each mark at a word's end, if the model attaches that mark to words.
 inline constexpr double kAttachedMark = -1;
+// For an apostrophe that alone ends a word, unless the model has it there. With
+// its credit, a search would cut "let's" short to the likelier word "let'".
+inline constexpr double kLoneApostrophe = -kMarkCredit;
 // For the full-width form of a mark that the model has only in ASCII, on top of
 // that mark's own cost.
 inline constexpr double kFullWidthMark = -2;

@@ -181,6 +181,11 @@ void Scorer::ScoreWord(const TextHead& head, Reading* reading) const {
                           tokens().has_both_cases() && !pronounces());
   AddModelWord(choice.word, reading);
   reading->other_log_prob += choice.log_prob;
+  if (head.mark_count == 1 && IsApostrophe(head.marks[0]) &&
+      !choice.ends_in_marks &&
+      word_model_->WordOfMark(head.marks[0]) == kAbsent) {
+    reading->other_log_prob += kLoneApostrophe;
+  }
   if (choice.word != kUnknownWord) return;
   const double spelled = word.spelled + word_model_->SpellNext(word.recent, 0);
   const bool is_listed = word.is_hot || guides_.lexicon;

@@ -165,8 +165,8 @@ void WordModel::AddToAffix(uint32_t code, Affix* affix) const {
 
 WordModel::Choice WordModel::Choose(const Written& written,
                                     bool case_counts) const {
-  Choice best = {kUnknownWord,
-                 written.before.log_prob + written.after.log_prob};
+  Choice best = {kUnknownWord, written.before.log_prob + written.after.log_prob,
+                 false};
   const uint32_t first = cores_.WordAt(written.core_node);
   if (first == kAbsent) return best;
   float best_total = -std::numeric_limits<float>::infinity();
@@ -178,10 +178,12 @@ WordModel::Choice WordModel::Choose(const Written& written,
       log_prob += kOtherAffix + written.before.log_prob;
     if (form->after_hash != written.after.hash)
       log_prob += kOtherAffix + written.after.log_prob;
-    if (log_prob == 0) return {form->word, 0};
+    const bool ends_in_marks =
+        written.after.hash && form->after_hash == written.after.hash;
+    if (log_prob == 0) return {form->word, 0, ends_in_marks};
     if (form->log_prob + log_prob > best_total) {
       best_total = form->log_prob + log_prob;
-      best = {form->word, log_prob};
+      best = {form->word, log_prob, ends_in_marks};
     }
   }
   return best;

@@ -49,6 +49,7 @@ class WordModel {
   struct Choice {
     uint32_t word;
     float log_prob;
+    bool ends_in_marks;  // Whether both words end in the same marks.
   };
 
   // Nothing of the model is kept.

@@ -40,6 +40,33 @@ def test_a_line_from_inside_a_sentence_gains_no_capital_and_no_full_stop(unit):
     assert text_of(decoder, *frames, {"_": -0.5, ".": 0}) == "the cat then."
 
 
+@pytest.mark.parametrize("apostrophe", ["'", "\u2019"])
+def test_a_model_adds_no_apostrophe_to_a_word_and_keeps_one_that_was_read(tmp_path, apostrophe):
+    vocabulary = ctc.Vocabulary(" acehmnorst" + apostrophe, add_blank=True)
+    decoder = ctc.Decoder(vocabulary, language_model=ngrams_of().load(tmp_path))
+    for rest in ("", " sat"):
+        unlikely, likely = ({"_": 0, apostrophe: logit} for logit in (-0.3, 0.3))
+        assert text_of(decoder, *"the cat", unlikely, *rest) == f"the cat{rest}"
+        assert text_of(decoder, *"the cat", likely, *rest) == f"the cat{apostrophe}{rest}"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "for_the_mark"),
+    [("cat sat", 0), ("cat' sat", 4), ("cat ' sat", 4), ("cat hat' sat", -1.5)],
+    ids=["absent", "attached", "split", "attached to another word"],
+)
+def test_a_final_apostrophe_is_credited_only_where_the_model_has_it(
+    tmp_path, sentence, for_the_mark
+):
+    vocabulary = ctc.Vocabulary(" achst'", add_blank=True)
+    model = ngrams_of([sentence]).load(tmp_path)
+    decoder = ctc.Decoder(vocabulary, language_model=model, lm_weight=1, word_bonus=0)
+    out = decoder(spoken(vocabulary, *"cat' sat", sure=50))
+    assert out.text[0, 0] == "cat' sat"
+    found = (out.score - out.acoustic_score - out.lm_score)[0, 0]
+    assert float(found) == pytest.approx(6 * 2.5 + for_the_mark, abs=1e-4)
+
+
 def test_unknown_names_stay_whole_and_apart(tmp_path):
     decoder = ctc.Decoder(PRINT, language_model=ngrams_of().load(tmp_path))
     assert text_of(decoder, *"Zora", {" ": 0, "_": -3}, *"Tex") == "Zora Tex"
