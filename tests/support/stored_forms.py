@@ -1,5 +1,6 @@
 """Each way in which users store our objects: how to write it, and what it gives when read."""
 
+import json
 import pickle
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,8 @@ import tf_ctc_ops as ctc
 ARPA = Path(__file__).with_name("tiny.arpa")
 VOCABULARY = ctc.Vocabulary(" acehmnorst", add_blank=True)
 TEXTS = ["the cat sat on a mat", "a car ran on the hat"]
+KENLM = Path(__file__).parents[1] / "lm" / "kenlm"
+PIECES = ["<unk>", "▁", "▁the", "▁a", "at", "c", "s", "m", "a", "t", "<0xC3>", "<0xA9>"]
 MID_WORD = 11  # By this frame the rows have read "the ca" and "a car ".
 
 
@@ -191,6 +194,180 @@ def read_compiled_model(folder):
     return plain_values([sorted(logs), read["text"]], numbers)
 
 
+def language_models():
+    """One for each kind of table: of format 1, with each unit, and with KenLM's hashes."""
+    return {
+        "arpa": ctc.LanguageModel.from_arpa(ARPA),
+        "word": ctc.LanguageModel.from_text(TEXTS, 2),
+        "character": ctc.LanguageModel.from_text(TEXTS, 3, unit="character"),
+        "token": ctc.LanguageModel.from_text(TEXTS, 3, unit="token", vocabulary=VOCABULARY),
+        "kenlm": ctc.LanguageModel.from_file(KENLM / "probing.bin"),
+    }
+
+
+def write_model_files(folder):
+    models = language_models()
+    (folder / "language_models").mkdir()
+    for name, model in models.items():
+        model.save(folder / "language_models" / f"{name}.ctclm")
+    (folder / "language_models.pickle").write_bytes(pickle.dumps(models))
+    module = tf.Module()
+    module.model = models["character"]
+    module.score = tf.function(module.model.score, input_signature=[tf.TensorSpec([2], tf.string)])
+    tf.saved_model.save(module, folder / "saved_language_model")
+
+
+def read_model_files(folder):
+    pickled = pickle.loads((folder / "language_models.pickle").read_bytes())
+    files = (ctc.LanguageModel.from_file(folder / f"language_models/{x}.ctclm") for x in pickled)
+    models = [*pickled.values(), *files]
+    numbers = [x for model in models for x in (model.counts, model.score(TEXTS))]
+    module = tf.saved_model.load(folder / "saved_language_model")
+    numbers.append(module.score(TEXTS))
+    units = [ctc.Decoder(VOCABULARY, language_model=x).lm_unit for x in list(pickled.values())[:4]]
+    return plain_values([units], numbers)
+
+
+def write_vocabularies(folder):
+    options = {"add_blank": True, "unknown_token": "<unk>"}
+    scores = [-float(i) for i in range(len(PIECES))]
+    vocabularies = [
+        ctc.Vocabulary(["<unk>", "|", *"thecasm"], **options),
+        ctc.Vocabulary(["<unk>", "the", "a", "c", "m", "s", "##at"], **options),
+        ctc.Vocabulary(PIECES, -1, kind="longest", **options),
+        *(ctc.Vocabulary(PIECES, kind=x, scores=scores, **options) for x in ("bpe", "unigram")),
+    ]
+    (folder / "vocabularies.json").write_text(json.dumps([x.get_config() for x in vocabularies]))
+    (folder / "vocabularies.pickle").write_bytes(pickle.dumps(vocabularies))
+    module, specs = tf.Module(), [tf.TensorSpec([1], tf.string)]
+    module.encode = tf.function(lambda x: vocabularies[-1].encode(x).values, input_signature=specs)
+    module.decode = tf.function(vocabularies[-1].decode, [tf.TensorSpec([None], tf.int32)])
+    tf.saved_model.save(module, folder / "saved_vocabulary")
+
+
+def read_vocabularies(folder):
+    configs = json.loads((folder / "vocabularies.json").read_text())
+    vocabularies = [*map(ctc.Vocabulary.from_config, configs)]
+    vocabularies += pickle.loads((folder / "vocabularies.pickle").read_bytes())
+    module, text = tf.saved_model.load(folder / "saved_vocabulary"), "the cat sat é"
+    ids = [*(x.encode(text) for x in vocabularies), module.encode([text])]
+    texts = [x.decode(own).numpy() for x, own in zip([*vocabularies, module], ids, strict=True)]
+    return plain_values([[x.kind for x in vocabularies], *texts], ids)
+
+
+def write_aligner(folder):
+    aligner = ctc.Aligner(VOCABULARY)
+    tf.saved_model.save(aligner, folder / "saved_aligner")
+    out = aligner(sample_logits(), TEXTS)
+    (folder / "aligner.pickle").write_bytes(pickle.dumps((aligner, out)))
+
+
+def read_aligner(folder):
+    logits, saved = sample_logits(), tf.saved_model.load(folder / "saved_aligner")
+    aligner, stored = pickle.loads((folder / "aligner.pickle").read_bytes())
+    outs = stored, aligner(logits, TEXTS), saved(logits, tf.constant(TEXTS))
+    served = saved.signatures["serving_default"](
+        logits=logits, texts=tf.constant(TEXTS), lengths=tf.constant([40, 40])
+    )
+    numbers = [x.flat_values for out in outs for x in (out.word_start, out.word_confidence)]
+    texts = [*(out.words.flat_values for out in outs), ctc.to_subtitles(stored, 10)]
+    return plain_values(texts, [*numbers, served["word_end"]])
+
+
+def guided_options():
+    """The searches that `search_options` does not reach."""
+    words = {word for text in TEXTS for word in text.split()}
+    pronunciations = {word[::-1]: [list(word)] for word in sorted(words)}
+    return {
+        "plain": {},
+        "characters": {"language_model": language_models()["character"], "input_kind": "log_probs"},
+        "pronunciations": {"lexicon": pronunciations, "top_paths": 2},
+    }
+
+
+def write_guided_decoders(folder):
+    decoders = {name: ctc.Decoder(VOCABULARY, **x) for name, x in guided_options().items()}
+    (folder / "guided_decoders.pickle").write_bytes(pickle.dumps(decoders))
+    logits = keras.Input((None, 12))
+    outputs = [ctc.keras.CTCDecoder(VOCABULARY, 16, **x)(logits) for x in guided_options().values()]
+    outputs += [ctc.keras.CTCDecoder(x)(logits) for x in (None, VOCABULARY)]
+    model = keras.Model(logits, outputs)
+    model.save(folder / "guided.keras")
+    model.save_weights(folder / "guided.weights.h5")
+    keras.Model(logits, outputs[1]).export(folder / "exported_keras", verbose=False)
+
+
+def read_guided_decoders(folder):
+    logits = sample_logits()
+    decoders = pickle.loads((folder / "guided_decoders.pickle").read_bytes())
+    outs = [{"text": (x := d(logits)).text, "score": x.score} for d in decoders.values()]
+    model = keras.saving.load_model(folder / "guided.keras")
+    outs += model(logits)
+    model.load_weights(folder / "guided.weights.h5")
+    exported = tf.saved_model.load(folder / "exported_keras")
+    outs += [*model(logits), exported.serve(logits)]
+    return plain_values([x["text"] for x in outs if "text" in x], [x["score"] for x in outs])
+
+
+def write_committed_streams(folder):
+    """Each row has hotwords of its own, and has given up its first words."""
+    states = {}
+    for name, options in guided_options().items():
+        decoder = ctc.Decoder(VOCABULARY, **options)
+        state = decoder.start(2, hotwords=tf.ragged.constant([["mat"], ["hat", "ran"]]))
+        _, state = decoder.commit(decoder.step(state, sample_logits()[:, : 2 * MID_WORD]))
+        states[name] = state
+    (folder / "committed_streams.pickle").write_bytes(pickle.dumps(states))
+    tf.saved_model.save(ctc.Decoder(VOCABULARY), folder / "saved_plain_decoder")
+
+
+def read_committed_streams(folder):
+    states = pickle.loads((folder / "committed_streams.pickle").read_bytes())
+    saved, rest = tf.saved_model.load(folder / "saved_plain_decoder"), sample_logits()[:, 22:]
+    decoders = [(ctc.Decoder(VOCABULARY, **x), states[k]) for k, x in guided_options().items()]
+    outs = []
+    for decoder, state in [*decoders, (saved, states["plain"])]:
+        done, state = decoder.commit(decoder.step(state, rest), True)
+        outs += [done, decoder.result(decoder.reset(state, tf.constant([True, False])))]
+    served = saved.signatures["serving_default"](logits=rest, lengths=tf.constant([18, 18]))
+    texts = [*(out.text for out in outs), served["text"]]
+    return plain_values(texts, [out.word_end.flat_values for out in outs])
+
+
+def write_trainers(folder):
+    """Every loss keeps the defaults that it was stored with."""
+    features, labels = keras.Input((None, 12)), keras.Input((None,), dtype="int32")
+    head = ctc.keras.CTCHead(12, kernel_initializer="identity")
+    outputs = [head(features, labels), ctc.keras.CTCLossLayer()(labels, features)]
+    keras.Model([features, labels], outputs).save(folder / "trainer.keras")
+    objects = ctc.keras.CTCLoss(), ctc.ctc_loss_from_features, ctc.to_subtitles
+    (folder / "training_objects.pickle").write_bytes(pickle.dumps(objects))
+
+    def step(features):
+        with tf.GradientTape() as tape:
+            tape.watch(features)
+            loss = ctc.ctc_loss_from_features([[2], [4]], features, tf.eye(12), None, None, None, 0)
+        return loss, tape.gradient(loss, features)[0, 0]
+
+    module, specs = tf.Module(), [tf.TensorSpec([2, 40, 12])]
+    module.step = tf.function(step, input_signature=specs)
+    module.compiled = tf.function(step, input_signature=specs, jit_compile=True)
+    tf.saved_model.save(module, folder / "saved_trainer")
+
+
+def read_trainers(folder):
+    (logits, _), labels = training_data()
+    model = keras.saving.load_model(folder / "trainer.keras")
+    loss, *functions = pickle.loads((folder / "training_objects.pickle").read_bytes())
+    assert functions == [ctc.ctc_loss_from_features, ctc.to_subtitles]
+    module = tf.saved_model.load(folder / "saved_trainer")
+    numbers = [*module.step(logits), *module.compiled(logits)]
+    # The defaults matter for probabilities, and for rows with too few frames.
+    for frames in (logits, tf.nn.softmax(logits).numpy(), logits[:, :5]):
+        numbers += [model([frames, labels])[0], sorted(model.losses), loss(labels, frames)]
+    return plain_values([], numbers)
+
+
 FORMS = {
     "models": Form(write_models, read_models),
     "saved_decoder": Form(write_saved_decoder, read_saved_decoder),
@@ -198,4 +375,10 @@ FORMS = {
     "checkpoint": Form(write_checkpoint, read_checkpoint),
     "stream": Form(write_stream, read_stream),
     "compiled_model": Form(write_compiled_model, read_compiled_model),
+    "model_files": Form(write_model_files, read_model_files),
+    "vocabularies": Form(write_vocabularies, read_vocabularies),
+    "aligner": Form(write_aligner, read_aligner),
+    "guided_decoders": Form(write_guided_decoders, read_guided_decoders),
+    "committed_streams": Form(write_committed_streams, read_committed_streams),
+    "trainers": Form(write_trainers, read_trainers),
 }
