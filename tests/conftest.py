@@ -2,6 +2,7 @@ import os
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
+import importlib.util
 import platform
 from pathlib import Path
 
@@ -23,6 +24,11 @@ def pytest_addoption(parser):
         action="store_true",
         help="put the GPU kernels, on the emulator, in the place of the CPU's",
     )
+    parser.addoption(
+        "--extras-only",
+        action="store_true",
+        help="run only the tests marked `needs`, and fail those whose modules are missing",
+    )
 
 
 def pytest_configure(config):
@@ -34,6 +40,18 @@ def pytest_configure(config):
         )
         found = kernels.get_registered_kernels_for_op("TfCtcLoss").kernel
         assert any(kernel.device_type == "CPU" and kernel.priority > 0 for kernel in found)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--extras-only"):
+        items[:] = [item for item in items if item.get_closest_marker("needs")]
+
+
+def pytest_runtest_setup(item):
+    for module in (name for mark in item.iter_markers("needs") for name in mark.args):
+        if not importlib.util.find_spec(module.partition(".")[0]):
+            stop = pytest.fail if item.config.getoption("--extras-only") else pytest.skip
+            stop(f"{module} is in the peers, benchmarks or subtitles extra")
 
 
 def pytest_generate_tests(metafunc):

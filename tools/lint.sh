@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Checks formatting, lint and types. With --fix, repairs what it can.
-# Needs `tools/setup.sh lint` first.
+# Needs `tools/setup.sh lint` first, or another environment with that extra activated.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 cache=${TF_CTC_OPS_CACHE:-$PWD/.cache}
-PATH=$PWD/.venv/bin:$PATH:$cache/buildifier/node_modules/.bin
+PATH=${VIRTUAL_ENV:-$PWD/.venv}/bin:$PATH:$cache/buildifier/node_modules/.bin
 
 if ! command -v buildifier >/dev/null; then
   npm install --silent --prefix "$cache/buildifier" @bazel/buildifier@8.2.1

@@ -4,7 +4,7 @@ import unicodedata
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import import_peer, run_python
+from helpers import needing, run_python
 from numpy.testing import assert_allclose
 from speech import LETTERS, random_sentences, speak
 
@@ -201,9 +201,8 @@ def test_every_form_of_the_frames(kind, dtype):
     assert_allclose(out.word_confidence[0, 0], np.max(probs[truth[0][0]]), rtol=0.03)
 
 
-@pytest.mark.parametrize("framework", ["torch", "jax.numpy"])
+@pytest.mark.parametrize("framework", [needing("torch"), needing("jax.numpy")])
 def test_decoder_and_aligner_take_other_frameworks_arrays(framework):
-    import_peer(framework)
     code = f"""
 import {framework} as framework, tf_ctc_ops as ctc
 from speech import LETTERS, speak

@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 import tensorflow as tf
-from helpers import import_peer
+from helpers import needing
 from speech import LETTERS, random_sentences, speak
 
 import tf_ctc_ops as ctc
@@ -17,16 +17,19 @@ def read_back(out, format, rate=RATE, **limits):
     """The first row's cues, as (start, end, text) with the times in frames."""
     text = ctc.to_subtitles(out, rate, format, **limits)[0]
     if format == "srt":
+        import srt
+
         cues = [
             (x.start.total_seconds(), x.end.total_seconds(), x.content.replace("\u2060", ""))
-            for x in import_peer("srt").parse(text)
+            for x in srt.parse(text)
         ]
     else:
+        import webvtt
 
         def seconds(stamp):
             return sum(float(x) * 60**i for i, x in enumerate(stamp.split(":")[::-1]))
 
-        captions = import_peer("webvtt").from_string(text)
+        captions = webvtt.from_string(text)
         cues = [(seconds(x.start), seconds(x.end), html.unescape(x.text)) for x in captions]
     return [(round(start * rate), round(end * rate), text) for start, end, text in cues]
 
@@ -36,7 +39,7 @@ def aligned(spoken, text, vocabulary=LETTERS):
     return ctc.Aligner(vocabulary)([logits], [text]), truth
 
 
-@pytest.fixture(params=["srt", "vtt"])
+@pytest.fixture(params=[needing("srt"), pytest.param("vtt", marks=pytest.mark.needs("webvtt"))])
 def format(request):
     return request.param
 

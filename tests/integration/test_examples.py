@@ -7,11 +7,11 @@ import sys
 
 import pytest
 import releases
-from helpers import ROOT, import_peer
+from helpers import ROOT
 
 import tf_ctc_ops as ctc
 
-PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
 
 
 def resolve(name):
@@ -22,40 +22,43 @@ def run_example(name, *arguments):
     command = [sys.executable, ROOT / "examples" / name, *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
-    return result.stdout
+    return result
 
 
-def test_custom_loop_learns_to_read():
-    output = run_example("ocr_custom_loop.py", "--steps", 700)
-    right = re.findall(r"(\d+) of 200 unseen lines", output)
-    assert len(right) == 2
-    assert all(int(count) > 100 for count in right)
+def test_custom_loop_lowers_the_loss_and_decodes():
+    """The next test trains the same network to the end."""
+    result = run_example("ocr_custom_loop.py", "--steps", 30)
+    losses = [float(x) for x in re.findall(r"loss=([\d.]+)", result.stderr)]
+    assert losses[-1] < losses[0] / 2
+    assert len(re.findall(r"\d+ of 200 unseen lines", result.stdout)) == 2
 
 
 def test_keras_recogniser_learns_exports_and_draws(tmp_path):
-    output = run_example("ocr_keras.py", "--output", tmp_path)
+    output = run_example("ocr_keras.py", "--output", tmp_path).stdout
     (rate,) = re.findall(r"exported model: ([\d.]+)% CER", output)
     assert float(rate) < 5
     assert (tmp_path / "samples.png").read_bytes().startswith(b"\x89PNG")
 
 
+def with_its_extras(page):
+    extras = re.findall(r"^import (jax|optax|torch|transformers)$", page.read_text(), re.MULTILINE)
+    return pytest.param(page, id=page.name, marks=[pytest.mark.needs(x) for x in extras])
+
+
 @pytest.mark.parametrize(
-    "page", sorted(path.name for path in PAGES if "```python" in path.read_text())
+    "page", [with_its_extras(path) for path in sorted(PAGES) if "```python" in path.read_text()]
 )
 def test_documentation_examples(page, tmp_path, monkeypatch):
     """A page's Python blocks run in order, and their asserts are the checks."""
     monkeypatch.chdir(tmp_path)
-    (path,) = (path for path in PAGES if path.name == page)
     source = tmp_path / "page.py"
-    source.write_text("\n".join(re.findall(r"```python\n(.*?)```", path.read_text(), re.DOTALL)))
+    source.write_text("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)))
     assert "assert" in source.read_text()
-    for package in re.findall(r"^import (jax|optax|torch)$", source.read_text(), re.MULTILINE):
-        import_peer(package)
     runpy.run_path(str(source))
 
 
 def test_timed_words():
-    last_lines = run_example("timed_words.py").splitlines()[-3:]
+    last_lines = run_example("timed_words.py").stdout.splitlines()[-3:]
     assert [line.split()[::6] for line in last_lines] == [
         ["0.04", "THE"],
         ["0.52", "CAT"],
@@ -65,7 +68,7 @@ def test_timed_words():
 
 def test_endless_stream():
     sentences = ["the cat sat on a mat", "a rat ran home", "the storm has come"]
-    assert run_example("endless_stream.py", "--chunks=40").splitlines()[:6] == 2 * sentences
+    assert run_example("endless_stream.py", "--chunks=40").stdout.splitlines()[:6] == 2 * sentences
 
 
 def test_the_reference_lists_every_public_name():

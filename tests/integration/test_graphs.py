@@ -3,6 +3,7 @@
 import doctest
 import inspect
 import pkgutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -147,7 +148,10 @@ def test_positional_arguments_match_tensorflow(ours, theirs):
 
 
 def test_docstring_examples():
-    names = [module.name for module in pkgutil.walk_packages(ctc.__path__, "tf_ctc_ops.")]
-    results = [doctest.testmod(pkgutil.resolve_name(name)) for name in names if ".lib" not in name]
+    """Only the modules that have examples are imported, since some others need an extra."""
+    package = Path(ctc.__file__).parent
+    sources = [x for x in package.rglob("*.py") if ">>> " in x.read_text()]
+    names = [".".join(x.relative_to(package.parent).with_suffix("").parts) for x in sources]
+    results = [doctest.testmod(pkgutil.resolve_name(name)) for name in names]
     assert sum(result.attempted for result in results) > 0
     assert sum(result.failed for result in results) == 0

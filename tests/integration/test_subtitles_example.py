@@ -7,8 +7,10 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import ROOT, import_peer
+from helpers import ROOT
 from numpy.testing import assert_allclose
+
+pytestmark = pytest.mark.needs("soundfile", "soxr", "srt", "torch", "transformers")
 
 TOKENS = ["<pad>", "|", *string.ascii_uppercase]
 RATE = 16_000
@@ -16,8 +18,6 @@ RATE = 16_000
 
 @pytest.fixture
 def example(monkeypatch, tmp_path):
-    for name in ("torch", "transformers", "soundfile", "soxr"):
-        import_peer(name)
     monkeypatch.syspath_prepend(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     return importlib.import_module("subtitles")
@@ -26,7 +26,8 @@ def example(monkeypatch, tmp_path):
 @pytest.fixture
 def samples(example, rng, tmp_path):
     """Writes the model and 45 seconds of noise. Without attention, the context is short."""
-    transformers = import_peer("transformers")
+    import transformers
+
     example.torch.manual_seed(0)
     config = transformers.Wav2Vec2Config(
         vocab_size=len(TOKENS),
@@ -68,7 +69,7 @@ def test_it_decodes_and_then_aligns_that_text(example, samples, monkeypatch, tmp
     words = [x.split()[4].title() for x in (tmp_path / "talk.ctm").read_text().splitlines()]
     (tmp_path / "talk.txt").write_text("\r\n".join(words), "utf-8-sig")
     run(example, monkeypatch, "talk.wav", "talk.txt")
-    cues = list(import_peer("srt").parse((tmp_path / "talk.srt").read_text()))
+    cues = list(importlib.import_module("srt").parse((tmp_path / "talk.srt").read_text()))
     assert len(words) > 10
     assert " ".join(cue.content for cue in cues).split() == words
 

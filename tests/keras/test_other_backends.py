@@ -4,13 +4,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import import_peer, run_python
+from helpers import needing, run_python
 
 
-@pytest.mark.parametrize("backend", ["jax", "torch"])
+@pytest.mark.parametrize("backend", [needing("jax"), needing("torch")])
 def test_the_shared_tests_pass(backend):
     """Keras fixes its back end when it is imported, so each needs a process of its own."""
-    import_peer(backend)
     shared = Path(__file__).with_name("test_every_backend.py")
     result = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", shared],
@@ -22,8 +21,8 @@ def test_the_shared_tests_pass(backend):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+@pytest.mark.needs("jax")  # Keras's NumPy back end imports it.
 def test_a_back_end_without_kernels_is_named():
-    import_peer("jax")  # Keras's NumPy back end needs it.
     code = """
 import numpy as np, tf_ctc_ops as ctc
 try:

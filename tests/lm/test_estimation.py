@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import tf_ctc_ops as ctc
 
-FOLDER = ROOT / "tests" / "lm" / "kenlm"
+FOLDER = ROOT / "tests" / "lm" / "kenlm_files"
 LINES = (FOLDER / "corpus.txt").read_text().splitlines()
 TEXTS = [*LINES, *(" ".join(line.split()[::-1]) for line in LINES), "", "zebra"]
 

@@ -1,4 +1,4 @@
-"""KenLM's binaries; kenlm/README.md says how the fixtures were made."""
+"""KenLM's binaries; kenlm_files/README.md says how the fixtures were made."""
 
 import gzip
 import json
@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import tf_ctc_ops as ctc
 from tf_ctc_ops._base import files
 
-FOLDER = Path(__file__).with_name("kenlm")
+FOLDER = Path(__file__).with_name("kenlm_files")
 RECORD = json.loads((FOLDER / "scores.json").read_text())
 SENTENCES, SCORES = RECORD["sentences"], RECORD["log10_scores"]
 LETTERS = ctc.Vocabulary(" abcdefghijklmnopqrstuvwxyz", add_blank=True)

@@ -11,7 +11,6 @@ import sys
 import pytest
 import tensorflow as tf
 from arpa_models import SENTENCES, Ngrams, load, ngrams_of
-from helpers import import_peer
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
@@ -44,8 +43,10 @@ def test_a_pruned_model_may_lack_shorter_ngrams(tmp_path, rng):
 
 
 @pytest.mark.parametrize("order", range(2, 7))
+@pytest.mark.needs("kenlm")
 def test_scores_match_kenlm(tmp_path, rng, order):
-    kenlm = import_peer("kenlm")
+    import kenlm
+
     sentences = random_sentences(rng, 200)
     path = tmp_path / "model.arpa"
     path.write_text(ngrams_of(sentences, order).text())

@@ -57,6 +57,7 @@ cc_test(
     deps = ["//:serving_ops"],
 )
 
+# test_emulated.py runs the next two when their inputs change.
 cc_test(
     name = "cuda_test",
     size = "medium",
@@ -65,6 +66,7 @@ cc_test(
         "-fsanitize=address,undefined",
         "-O1",
     ],
+    tags = ["manual"],
     deps = [
         ":testing",
         "//tests/native/emulator:sanitized",
@@ -76,6 +78,7 @@ cc_test(
     size = "medium",
     srcs = ["emulator_test.cc"],
     copts = COMPILE_FLAGS,
+    tags = ["manual"],
     deps = [
         ":testing",
         "//tests/native/emulator:plain",

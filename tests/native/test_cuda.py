@@ -1,15 +1,14 @@
-"""All that can be shown about the CUDA code without a GPU, and with one if there is."""
+"""The CUDA build, and its kernels on a GPU if there is one. See also test_emulated.py."""
 
-import importlib.util
+import importlib
 import json
 import os
 import re
-import subprocess
 import sys
 
 import pytest
 import tensorflow as tf
-from helpers import ROOT, loss_and_gradient, random_batch
+from helpers import ROOT, loss_and_gradient, output_of, random_batch
 from numpy.testing import assert_allclose
 
 import tf_ctc_ops as ctc
@@ -20,38 +19,6 @@ needs_cuda_build = pytest.mark.skipif(not INFO["is_cuda_build"], reason="built w
 needs_gpu = pytest.mark.skipif(
     not (INFO["is_cuda_build"] and tf.config.list_physical_devices("GPU")), reason="no GPU"
 )
-
-
-def output_of(*command):
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
-
-
-def test_the_cpu_tests_pass_on_emulated_gpu_kernels():
-    files = ["tests/integration/test_cases.py", "tests/loss", "tests/search", "tests/alignment"]
-    files += ["--ignore=tests/loss/test_second_derivatives.py"]
-    output = output_of(sys.executable, "-m", "pytest", "-q", "--emulate-cuda", *files)
-    assert int(re.search(r"(\d+) passed", output)[1]) > 300
-
-
-def test_hardware_check_on_the_emulator(tmp_path):
-    for name in ("torch", "jax"):
-        if not importlib.util.find_spec(name):
-            pytest.skip(f"{name} is not installed; see the benchmarks extra")
-    path = tmp_path / "report.md"
-    output_of(sys.executable, "tools/gpu_check/run.py", "--emulate", "--report", path)
-    report = path.read_text()
-    assert "26 cases gave their known answers" in report
-    for step in ("cuda_test", "warpctc_cuda", "loss, ours, JAX", "beam, ours"):
-        assert f"passed: {step}" in report
-    time = r" [\d.]+ / n/a \|"
-    errors = re.findall(rf"^\|.+?\|{time * 3} n/a / n/a \|.+x / n/a \| (\S+) \|$", report, re.M)
-    assert len(errors) == 6
-    assert max(map(float, errors)) < 2e-5
-    assert "SKIPPED, needs a GPU: compute-sanitizer" in report
-    assert "PEER FAILED: beam, torchaudio" in report
-    assert "Nothing failed" in report
 
 
 def test_hardware_check_outlives_steps_that_crash_or_hang(tmp_path, monkeypatch):

@@ -1,5 +1,4 @@
 import dataclasses
-import importlib
 import os
 import subprocess
 import sys
@@ -76,10 +75,12 @@ def run_python(code, *arguments, **options):
     return result.stdout
 
 
-def import_peer(name):
-    """Another library to compare with. CI installs them all, so a missing one fails there."""
-    if os.environ.get("CI"):
-        return importlib.import_module(name)
-    return pytest.importorskip(
-        name, reason=f"{name} is in the peers, benchmarks or subtitles extra"
-    )
+def output_of(*command):
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def needing(module):
+    """A module's name as a test parameter, for a case that runs only if it is installed."""
+    return pytest.param(module, marks=pytest.mark.needs(module))

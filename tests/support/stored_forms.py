@@ -15,7 +15,7 @@ import tf_ctc_ops as ctc
 ARPA = Path(__file__).with_name("tiny.arpa")
 VOCABULARY = ctc.Vocabulary(" acehmnorst", add_blank=True)
 TEXTS = ["the cat sat on a mat", "a car ran on the hat"]
-KENLM = Path(__file__).parents[1] / "lm" / "kenlm"
+KENLM = Path(__file__).parents[1] / "lm" / "kenlm_files"
 PIECES = ["<unk>", "▁", "▁the", "▁a", "at", "c", "s", "m", "a", "t", "<0xC3>", "<0xA9>"]
 MID_WORD = 11  # By this frame the rows have read "the ca" and "a car ".
 

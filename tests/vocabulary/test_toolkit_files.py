@@ -4,11 +4,11 @@ import json
 import pickle
 
 import pytest
-from helpers import ROOT, import_peer
+from helpers import ROOT
 
 import tf_ctc_ops as ctc
 
-CORPUS = ROOT / "tests" / "lm" / "kenlm" / "corpus.txt"
+CORPUS = ROOT / "tests" / "lm" / "kenlm_files" / "corpus.txt"
 LINES = [*CORPUS.read_text().splitlines(), "  the   theme ", "naïve 猫"]
 
 
@@ -78,8 +78,10 @@ def test_bpe_follows_the_merges_of_a_tokenizer_json(tmp_path):
 
 @pytest.mark.parametrize("kind", ["bpe", "unigram"])
 @pytest.mark.parametrize("byte_fallback", [False, True])
+@pytest.mark.needs("sentencepiece")
 def test_encode_equals_sentencepiece(tmp_path, kind, byte_fallback):
-    peer = import_peer("sentencepiece")
+    import sentencepiece as peer
+
     peer.SentencePieceTrainer.train(
         input=CORPUS,
         model_prefix=tmp_path / "pieces",

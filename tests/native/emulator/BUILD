@@ -23,6 +23,7 @@ SANITIZERS = [
         includes = ["."],
         linkopts = flags,
         linkstatic = True,
+        tags = ["manual"],
         visibility = ["//tests/native:__pkg__"],
         deps = ["//cc/cuda:sources"],
     )
@@ -44,6 +45,7 @@ cc_binary(
     ],
     copts = COMPILE_FLAGS,
     linkshared = True,
+    tags = ["manual"],
     deps = [
         ":plain",
         "//cc/cpu",
