@@ -20,17 +20,14 @@ struct Call {
   const int64_t* labels;
   const int64_t* label_length;  // Null if the labels are padded.
   const int64_t* logit_length;
-  void* saved_posteriors;  // Both are null for a loss without a gradient.
-  void* saved_normalizers;
-  void* workspace;
-  cuda::Stream stream;
   const char* input_kind;
   const char* on_infeasible;
-  int64_t shape[3];
+  int64_t first_axis, second_axis, classes;
   int64_t label_width;
   int64_t blank_index;
   double delay_penalty;
   int32_t dtype;
+  int32_t reduction;
   int32_t threads;
   bool time_major;
   bool norm_by_times;
@@ -42,11 +39,12 @@ namespace {
 thread_local std::string last_error;
 
 template <class Body>
-Status Run(const Call& call, Body body) {
+Status Run(const Call& call, cuda::Stream stream, Workspace on_gpu, Body body) {
   LossOptions options;
   options.blank_index = call.blank_index;
   options.norm_by_times = call.norm_by_times;
   options.delay_penalty = call.delay_penalty;
+  options.reduction = static_cast<Reduction>(call.reduction);
   options.wide_losses = true;
   CTC_RETURN_IF_ERROR(Parse(call.input_kind, &options.input_kind));
   CTC_RETURN_IF_ERROR(Parse(call.on_infeasible, &options.on_infeasible));
@@ -55,22 +53,24 @@ Status Run(const Call& call, Body body) {
   ops::Device device;
   std::vector<cpu::CachedPages> workspaces;
   device.allocate = [&](int64_t bytes, void** memory) {
-    *memory = device.stream
-                  ? call.workspace
-                  : workspaces.emplace_back(cpu::TakePages(bytes)).get();
+    if (device.stream) {
+      *memory = bytes <= on_gpu.bytes ? on_gpu.data : nullptr;
+    } else {
+      *memory = workspaces.emplace_back(cpu::TakePages(bytes)).get();
+    }
     return *memory ? Status() : OutOfMemory();
   };
   device.pool = cpu::SharedThreads(call.threads);
   if (UsesCuda(call.is_on_gpu)) {
     if (!ops::kWithCuda)
       return {Status::Code::kInternal, "tf_ctc_ops was built without CUDA"};
-    device.stream = call.stream;
+    device.stream = stream;
     device.labels_on_gpu = true;
   }
 
   const FrameLayout layout =
-      FrameLayout::Of(static_cast<DType>(call.dtype), call.shape[0],
-                      call.shape[1], call.shape[2], call.time_major);
+      FrameLayout::Of(static_cast<DType>(call.dtype), call.first_axis,
+                      call.second_axis, call.classes, call.time_major);
   DenseLabels labels = {IndexView(call.labels, layout.batch * call.label_width),
                         layout.batch, call.label_width, std::nullopt};
   if (call.label_length)
@@ -83,8 +83,9 @@ Status Run(const Call& call, Body body) {
 }
 
 template <class Body>
-int Answer(const Call& call, Body body) {
-  const Status status = CatchOutOfMemory([&] { return Run(call, body); });
+int Answer(const Call& call, cuda::Stream stream, Workspace on_gpu, Body body) {
+  const Status status =
+      CatchOutOfMemory([&] { return Run(call, stream, on_gpu, body); });
   last_error = status.message;
   return static_cast<int>(status.code);
 }
@@ -92,21 +93,24 @@ int Answer(const Call& call, Body body) {
 }  // namespace
 
 // The next two return a Status::Code. Losses and `upstream` are in the
-// accumulator type.
-CTC_HOOK int TfCtcPrivateLoss(const Call* call, void* losses) {
-  return Answer(*call, [&](const ops::Lattice& lattice) {
-    std::optional<SavedState> saved;
-    if (call->saved_normalizers)
-      saved = SavedState{call->saved_posteriors, call->saved_normalizers};
-    return lattice.Loss(saved, losses);
-  });
+// accumulator type. The saved state is null for a loss without a gradient.
+CTC_HOOK int TfCtcPrivateLoss(const Call* call, cuda::Stream stream,
+                              void* posteriors, void* normalizers,
+                              void* workspace, int64_t workspace_bytes,
+                              void* losses) {
+  std::optional<SavedState> saved;
+  if (normalizers) saved = SavedState{posteriors, normalizers};
+  return Answer(
+      *call, stream, {workspace, workspace_bytes},
+      [&](const ops::Lattice& lattice) { return lattice.Loss(saved, losses); });
 }
 
-CTC_HOOK int TfCtcPrivateGradient(const Call* call, const void* upstream,
+CTC_HOOK int TfCtcPrivateGradient(const Call* call, cuda::Stream stream,
+                                  const void* posteriors,
+                                  const void* normalizers, const void* upstream,
                                   void* gradient) {
-  return Answer(*call, [&](const ops::Lattice& lattice) {
-    return lattice.Gradient({call->saved_posteriors, call->saved_normalizers},
-                            upstream, gradient);
+  return Answer(*call, stream, {}, [&](const ops::Lattice& lattice) {
+    return lattice.Gradient({posteriors, normalizers}, upstream, gradient);
   });
 }
 

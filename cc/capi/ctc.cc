@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "cc/core/arena.h"
@@ -89,6 +90,63 @@ Status DeliverCosts(const Call& call, const LossProblem& problem, void* costs) {
   return {};
 }
 
+// A device whose memory comes from `arena`.
+ops::Device DeviceOf(const Call& call, Arena* arena) {
+  ops::Device device;
+  device.allocate = [arena](int64_t bytes, void** memory) {
+    *memory = arena->Take<char>(bytes);
+    return Status();
+  };
+  if (call.options.loc == CTC_GPU) {
+    device.stream = call.options.stream;
+  } else {
+    device.pool = cpu::SharedThreads(call.options.num_threads);
+  }
+  return device;
+}
+
+struct Buffers {
+  Buffers(const LossProblem& problem, Arena* arena)
+      : saved(TakeSavedState(problem.values, problem.slots, arena)),
+        costs(arena->Take<double>(problem.values.batch)) {}
+
+  SavedState saved;
+  void* costs;
+};
+
+// The size serves a call with gradients and one without. Either can need more,
+// since a GPU solves more rows at once when each takes less room.
+Status Measure(const Call& call, int64_t* bytes) {
+  Arena arena;
+  ops::Device device = DeviceOf(call, &arena);
+  device.only_measures = true;
+  ops::Lattice lattice(device);
+  CTC_RETURN_IF_ERROR(Prepare(call, &lattice));
+  const Buffers buffers(lattice.problem(), &arena);
+  const Arena before_loss = arena;
+  CTC_RETURN_IF_ERROR(lattice.Loss(buffers.saved, buffers.costs));
+  const int64_t with_gradients = std::exchange(arena, before_loss).needed();
+  CTC_RETURN_IF_ERROR(lattice.Loss(std::nullopt, buffers.costs));
+  *bytes = std::max(with_gradients, arena.needed());
+  return {};
+}
+
+Status Compute(const Call& call, Workspace workspace) {
+  Arena arena(workspace);
+  const ops::Device device = DeviceOf(call, &arena);
+  ops::Lattice lattice(device);
+  CTC_RETURN_IF_ERROR(Prepare(call, &lattice));
+  const auto [saved, costs] = Buffers(lattice.problem(), &arena);
+  if (call.gradients) {
+    CTC_RETURN_IF_ERROR(lattice.Loss(saved, costs));
+    CTC_RETURN_IF_ERROR(lattice.Gradient({saved.posteriors, saved.normalizers},
+                                         nullptr, call.gradients));
+  } else {
+    CTC_RETURN_IF_ERROR(lattice.Loss(std::nullopt, costs));
+  }
+  return DeliverCosts(call, lattice.problem(), costs);
+}
+
 Status Run(const Call& call) {
   if (!call.workspace_bytes &&
       !(call.activations && call.costs && call.workspace)) {
@@ -98,34 +156,11 @@ Status Run(const Call& call) {
   const int location = static_cast<int>(call.options.loc);
   if (location != CTC_CPU && location != CTC_GPU)
     return InvalidArgument("no such location");
-
-  Arena arena(call.workspace);
-  ops::Device device;
-  device.allocate = [&](int64_t bytes, void** memory) {
-    *memory = arena.Take<char>(bytes);
-    return Status();
-  };
-  device.only_measures = call.workspace_bytes != nullptr;
-  if (location == CTC_GPU) {
-    device.stream = call.options.stream;
-  } else {
-    device.pool = cpu::SharedThreads(call.options.num_threads);
-  }
-  ops::Lattice lattice(device);
-  CTC_RETURN_IF_ERROR(Prepare(call, &lattice));
-  const LossProblem& problem = lattice.problem();
-  const SavedState saved =
-      TakeSavedState(problem.values, problem.slots, &arena);
-  void* costs = arena.Take<double>(call.batch);
-  if (call.gradients || device.only_measures) {
-    CTC_RETURN_IF_ERROR(lattice.Loss(saved, costs));
-    CTC_RETURN_IF_ERROR(lattice.Gradient({saved.posteriors, saved.normalizers},
-                                         nullptr, call.gradients));
-  } else {
-    CTC_RETURN_IF_ERROR(lattice.Loss(std::nullopt, costs));
-  }
-  if (!device.only_measures) return DeliverCosts(call, problem, costs);
-  *call.workspace_bytes = arena.needed();
+  // The interface does not pass a workspace's size, so it is measured again.
+  int64_t bytes;
+  CTC_RETURN_IF_ERROR(Measure(call, &bytes));
+  if (!call.workspace_bytes) return Compute(call, {call.workspace, bytes});
+  *call.workspace_bytes = bytes;
   return {};
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdio>
 #include <limits>
+#include <sstream>
 
 #include "cc/core/choice.h"
 
@@ -27,21 +28,41 @@ Status NoAlignment(const LossProblem& problem, int64_t row) {
 }
 
 void WarnOnce(const LossProblem& problem, int64_t row) {
-  static std::atomic_flag warned = ATOMIC_FLAG_INIT;
-  if (warned.test_and_set()) return;
-  std::fprintf(stderr,
-               "WARNING: tf_ctc_ops: row %lld has no alignment for its %d "
-               "labels, so it costs 0 and "
-               "teaches nothing. The usual cause is too few frames: these "
-               "labels need %lld. This is "
-               "logged once.\n",
-               static_cast<long long>(row), problem.labels.length(row),
-               static_cast<long long>(problem.FramesNeeded(row)));
+  static std::atomic<bool> warned[2];
+  const bool costs_zero = CostsZero(problem.options.on_infeasible);
+  if (warned[costs_zero].exchange(true)) return;
+  std::ostringstream message;
+  message << "WARNING: tf_ctc_ops: row " << row << " has no alignment for its "
+          << problem.labels.length(row) << " labels, so it costs "
+          << (costs_zero ? "0" : "inf") << " and teaches nothing. ";
+  if (const int64_t needed = problem.FramesNeeded(row);
+      needed > problem.lengths[row]) {
+    message << "These labels need " << needed << " frames, but the row has "
+            << problem.lengths[row]
+            << ". Give the model more frames, with less stride or pooling, or "
+               "leave such rows out.";
+  } else {
+    message << "Every path has probability 0. Check for masked classes, or for "
+               "a softmax that has underflowed, which logits avoid.";
+  }
+  if (!costs_zero) message << " on_infeasible=\"zero\" makes such rows cost 0.";
+  std::fprintf(stderr, "%s This is logged once.\n", message.str().c_str());
+}
+
+bool IsDistribution(const char* frame, const FrameLayout& layout) {
+  double sum = 0;
+  for (int64_t c = 0; c < layout.classes; ++c) {
+    const double value = LoadScalar(frame, layout.dtype, c);
+    sum += value;
+    if (!(value >= 0 && sum <= 1 + kSumTolerance)) return false;
+  }
+  return sum >= 1 - kSumTolerance;
 }
 
 Status ReportInfeasible(const LossProblem& problem, int64_t row) {
   const OnInfeasible policy = problem.options.on_infeasible;
-  if (policy == OnInfeasible::kWarn) WarnOnce(problem, row);
+  if (policy == OnInfeasible::kWarn || policy == OnInfeasible::kWarnInf)
+    WarnOnce(problem, row);
   return IsError(policy, problem.labels.length(row), problem.lengths[row])
              ? NoAlignment(problem, row)
              : Status();
@@ -50,14 +71,14 @@ Status ReportInfeasible(const LossProblem& problem, int64_t row) {
 }  // namespace
 
 Status Parse(std::string_view name, InputKind* kind) {
-  return ParseChoice("input_kind", name, {"logits", "log_probs", "probs"},
-                     kind);
+  return ParseChoice("input_kind", name,
+                     {"logits", "log_probs", "probs", "auto"}, kind);
 }
 
 Status Parse(std::string_view name, OnInfeasible* policy) {
-  return ParseChoice("on_infeasible", name,
-                     {"inf", "zero", "error", "error_if_longer", "warn"},
-                     policy);
+  return ParseChoice(
+      "on_infeasible", name,
+      {"inf", "zero", "error", "error_if_longer", "warn", "warn_inf"}, policy);
 }
 
 Status CheckLossOptions(const LossOptions& options) {
@@ -76,6 +97,16 @@ int64_t LossProblem::FramesNeeded(int64_t row) const {
       repeats += classes[i] == classes[i - 1];
   }
   return length + repeats;
+}
+
+InputKind LossProblem::KindOf(int64_t row) const {
+  if (options.input_kind != InputKind::kAuto) return options.input_kind;
+  if (lengths[row] == 0) return InputKind::kLogits;
+  for (int i = 0; i < kSampledFrames; ++i) {
+    if (!IsDistribution(values.at(row, SampledFrame(i, lengths[row])), values))
+      return InputKind::kLogits;
+  }
+  return InputKind::kProbs;
 }
 
 Status CheckLoss(const FramesView& logits, const DenseLabels& labels,
@@ -106,6 +137,8 @@ Status StoreLosses(const LossProblem& problem, const double* losses,
       CTC_RETURN_IF_ERROR(ReportInfeasible(problem, row));
       if (CostsZero(policy)) loss = 0;
     }
+    loss /= RowDivisor(problem.options, problem.values.batch,
+                       problem.labels.length(row));
     StoreScalar(output, LossType(problem.values.dtype, problem.options), row,
                 loss);
   }

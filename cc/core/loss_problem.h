@@ -14,7 +14,23 @@
 
 namespace tf_ctc {
 
-enum class InputKind { kLogits, kLogProbs, kProbs };
+// With kAuto, a row holds probabilities if its sampled frames are non-negative
+// and sum to 1, and otherwise logits. The samples are evenly spread from the
+// row's first frame to its last. tf_ctc_ops/keras/_input_kinds.py has this rule
+// too.
+enum class InputKind { kLogits, kLogProbs, kProbs, kAuto };
+
+inline constexpr int kSampledFrames = 9;
+// This allows for a softmax that was computed in bfloat16.
+inline constexpr double kSumTolerance = 1.0 / 32;
+
+CTC_HOST_DEVICE constexpr int64_t SampledFrame(int sample, int64_t frames) {
+  return sample * (frames - 1) / (kSampledFrames - 1);
+}
+
+CTC_HOST_DEVICE constexpr bool MayHaveSoftmax(InputKind kind) {
+  return kind == InputKind::kLogits || kind == InputKind::kAuto;
+}
 
 // What a row without an alignment does.
 enum class OnInfeasible {
@@ -23,6 +39,7 @@ enum class OnInfeasible {
   kError,
   kErrorIfLonger,  // An error for more labels than frames, otherwise inf.
   kWarn,           // Zero, with a warning the first time in a process.
+  kWarnInf,        // Inf, with such a warning.
 };
 
 CTC_HOST_DEVICE constexpr bool CostsZero(OnInfeasible policy) {
@@ -41,6 +58,10 @@ CTC_HOST_DEVICE constexpr float DerivativeCap(DType dtype) {
   return dtype == DType::kFloat16 ? 65504 : 0x1p60f;
 }
 
+// With a reduction, the caller adds the losses up, and their upstream gradient
+// is a single number. kMean is PyTorch's, and needs the labels' lengths.
+enum class Reduction { kNone, kSum, kMean };
+
 struct LossOptions : LabelOptions {
   int64_t blank_index = 0;
   InputKind input_kind = InputKind::kLogits;
@@ -52,7 +73,21 @@ struct LossOptions : LabelOptions {
   double delay_penalty = 0;
   // If set, losses and their upstream gradients are float32 for 16-bit logits.
   bool wide_losses = false;
+  Reduction reduction = Reduction::kNone;
 };
+
+// What a row's loss, and so its gradient, is divided by.
+CTC_HOST_DEVICE constexpr int64_t RowDivisor(const LossOptions& options,
+                                             int64_t batch, int64_t labels) {
+  return options.reduction != Reduction::kMean
+             ? 1
+             : batch * (labels > 0 ? labels : 1);
+}
+
+CTC_HOST_DEVICE constexpr int64_t UpstreamIndex(const LossOptions& options,
+                                                int64_t row) {
+  return options.reduction == Reduction::kNone ? row : 0;
+}
 
 CTC_HOST_DEVICE constexpr DType LossType(DType logits,
                                          const LossOptions& options) {
@@ -67,8 +102,9 @@ Status CheckLossOptions(const LossOptions& options);
 
 // Unnormalised inputs and a delay penalty can both give a path a weight above
 // 1, and so make the loss negative.
-CTC_HOST_DEVICE constexpr bool IsNeverNegative(const LossOptions& options) {
-  return options.input_kind == InputKind::kLogits && options.delay_penalty == 0;
+CTC_HOST_DEVICE constexpr bool IsNeverNegative(InputKind kind,
+                                               const LossOptions& options) {
+  return kind == InputKind::kLogits && options.delay_penalty == 0;
 }
 
 Status Parse(std::string_view name, InputKind* kind);
@@ -96,6 +132,10 @@ struct LossProblem : Emissions {
 
   // The fewest frames that can hold the row's labels.
   int64_t FramesNeeded(int64_t row) const;
+
+  // The row's kind of input, with kAuto resolved. The logits must be on the
+  // host.
+  InputKind KindOf(int64_t row) const;
 
   PackedLabels labels;
   LossOptions options;
@@ -127,7 +167,8 @@ struct BasicSavedState {
   // [B, 2, T]: each frame's peak and sum. The peak is the frame's maximum, or 0
   // if the inputs are probabilities. The sum is that of exp(logit - peak), or 1
   // if the inputs are not logits. A sum of 0 marks a frame without a gradient,
-  // and a sum of NaN marks a row with bad values.
+  // and a sum of NaN marks a row with bad values. Where kAuto has found
+  // probabilities the peak is +inf, which makes the gradient's softmax 0.
   Void* normalizers = nullptr;
 };
 using SavedState = BasicSavedState<void>;

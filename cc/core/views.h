@@ -12,6 +12,16 @@ constexpr int64_t DivideUp(int64_t count, int64_t size) {
   return (count + size - 1) / size;
 }
 
+// The byte offsets of one row's frames.
+struct RowOffsets {
+  CTC_HOST_DEVICE int64_t operator[](int64_t frame) const {
+    return first + (order ? order[frame] : frame) * stride;
+  }
+
+  int64_t first, stride;
+  const int32_t* order;
+};
+
 // The layout of logits, and of their gradient. Classes are contiguous.
 struct FrameLayout {
   // The array is [first, second, classes].
@@ -31,11 +41,17 @@ struct FrameLayout {
   }
   int64_t bytes() const { return batch * frames * frame_bytes(); }
 
-  // Bytes from one frame of a row to its next.
-  int64_t frame_stride() const {
-    return (time_major ? batch : 1) * frame_bytes();
+  CTC_HOST_DEVICE RowOffsets OffsetsOf(int64_t row) const {
+    return {(time_major ? row : row * frames) * frame_bytes(),
+            (time_major ? batch : 1) * frame_bytes(),
+            frame_order ? frame_order + row * frames : nullptr};
   }
   CTC_HOST_DEVICE int64_t offset(int64_t row, int64_t frame) const {
+    return PlainOffset(row,
+                       frame_order ? frame_order[row * frames + frame] : frame);
+  }
+  // Ignores `frame_order`, for a caller that has none.
+  CTC_HOST_DEVICE int64_t PlainOffset(int64_t row, int64_t frame) const {
     return (time_major ? frame * batch + row : row * frames + frame) *
            frame_bytes();
   }
@@ -45,6 +61,10 @@ struct FrameLayout {
   int64_t frames = 0;
   int64_t classes = 0;
   bool time_major = true;
+  // If set, this is [B, T], beside the logits, and holds a permutation for each
+  // row: frame t lies at the row's place `frame_order[row, t]`. So padding may
+  // stand anywhere without the logits being copied.
+  const int32_t* frame_order = nullptr;
 };
 
 struct FramesView : FrameLayout {

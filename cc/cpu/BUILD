@@ -2,7 +2,10 @@ load("//tools/bazel_rules:layer.bzl", "cc_layer")
 
 cc_layer(
     name = "cpu",
-    linkopts = ["-pthread"],
+    linkopts = [
+        "-pthread",
+        "-ldl",
+    ],
     visibility = [
         "//cc/bindings:__pkg__",
         "//cc/capi:__pkg__",

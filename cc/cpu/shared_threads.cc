@@ -1,5 +1,6 @@
 #include "cc/cpu/shared_threads.h"
 
+#include <dlfcn.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -11,20 +12,46 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <vector>
 
 namespace tf_ctc::cpu {
 namespace {
 
-// The cores are counted only once. A workspace's size depends on the count, and
+// Adds the cores of OpenMP's places, if the process has an OpenMP runtime.
+void AddOpenMpPlaces(cpu_set_t* cores) {
+  const auto places =
+      reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_get_num_places"));
+  const auto size_of = reinterpret_cast<int (*)(int)>(
+      dlsym(RTLD_DEFAULT, "omp_get_place_num_procs"));
+  const auto list = reinterpret_cast<void (*)(int, int*)>(
+      dlsym(RTLD_DEFAULT, "omp_get_place_proc_ids"));
+  if (!places || !size_of || !list) return;
+  for (int place = 0; place < places(); ++place) {
+    std::vector<int> members(size_of(place));
+    list(place, members.data());
+    for (const int core : members) CPU_SET(core, cores);
+  }
+}
+
+// The cores that the process may use. With OMP_PROC_BIND, OpenMP has bound the
+// calling thread to one of them, and only its places still show the others.
+//
+// They are found only once. A workspace's size depends on their number, and
 // must still be right when the workspace is used.
-unsigned Cores() {
-  static const unsigned cores = [] {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-               ? CPU_COUNT(&allowed)
-               : std::max(1u, std::thread::hardware_concurrency());
+const cpu_set_t& AllowedCores() {
+  static const cpu_set_t allowed = [] {
+    cpu_set_t cores = {};
+    sched_getaffinity(0, sizeof(cores), &cores);
+    AddOpenMpPlaces(&cores);
+    return cores;
   }();
-  return cores;
+  return allowed;
+}
+
+unsigned Cores() {
+  // The set is empty on a machine with more cores than it can hold.
+  static const unsigned count = CPU_COUNT(&AllowedCores());
+  return count > 0 ? count : std::max(1u, std::thread::hardware_concurrency());
 }
 
 class Workers {
@@ -57,6 +84,8 @@ class Workers {
 
  private:
   void Serve() {
+    // A new thread inherits the binding of the one that started it.
+    sched_setaffinity(0, sizeof(cpu_set_t), &AllowedCores());
     for (std::unique_lock lock(mutex_);; lock.lock()) {
       ++idle_;
       waiting_.wait(lock, [this] { return !queue_.empty(); });

@@ -74,7 +74,8 @@ __global__ void NormalizeFrames(Trellis<Real> p) {
   if (LaneIndex() == 0)
     p.out.path[at.row * p.rows.logits.frames + at.frame] = -1;
   if (at.frame < p.rows.info[at.row].frames) {
-    NormalizeFrame<Element>(p.rows, at, p.normalizers);
+    NormalizeFrame<Element>(p.rows, at, p.rows.options.input_kind,
+                            p.normalizers);
   }
 }
 
@@ -277,7 +278,7 @@ int64_t AlignWorkspaceBytes(const LossInputs& inputs, AlignLimits limits) {
 }
 
 Status Align(const LossInputs& inputs, const AlignmentOutputs& outputs,
-             void* workspace, Stream stream, AlignLimits limits) {
+             Workspace workspace, Stream stream, AlignLimits limits) {
   return WithElement(inputs.logits.dtype, [&](auto element) {
     using Element = decltype(element);
     Arena arena(workspace);

@@ -22,7 +22,7 @@ struct AlignLimits {
 // `outputs.width` is at least the length of every row's labels.
 int64_t AlignWorkspaceBytes(const LossInputs& inputs, AlignLimits limits = {});
 Status Align(const LossInputs& inputs, const AlignmentOutputs& outputs,
-             void* workspace, Stream stream, AlignLimits limits = {});
+             Workspace workspace, Stream stream, AlignLimits limits = {});
 
 }  // namespace tf_ctc::cuda
 

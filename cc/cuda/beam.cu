@@ -249,8 +249,7 @@ __global__ void __launch_bounds__(kMaxThreads, 1) SearchRows(Search<Real> p) {
       continue;
     }
     Beam<Real>&beam = memory.beams[current], &next = memory.beams[1 - current];
-    const Step<Element> step = {p, beam,
-                                FrameAt<Element>(emissions.values, {row, t}),
+    const Step<Element> step = {p, beam, emissions.Frame<Element>(row, t),
                                 summary, after_blank};
     __syncthreads();
     offset += beam.prefixes[0].total;
@@ -260,8 +259,7 @@ __global__ void __launch_bounds__(kMaxThreads, 1) SearchRows(Search<Real> p) {
       candidate =
           group == 0 ? step.Carried(source) : step.Extension(source, label);
       if (t + 1 < frames) {
-        Prefetch(FrameAt<Element>(emissions.values, {row, t + 1}) +
-                 candidate.last);
+        Prefetch(emissions.Frame<Element>(row, t + 1) + candidate.last);
       }
     }
     // A score sums at most three terms of 0 or less, so it is below ln 3.
@@ -298,7 +296,7 @@ int64_t BeamWorkspaceBytes(const FrameLayout& layout,
 }
 
 Status DecodeBeam(const Emissions& emissions, const BeamOptions& options,
-                  void* workspace, Stream stream,
+                  Workspace workspace, Stream stream,
                   std::vector<Hypothesis>* results) {
   if (options.beam_width > kMaxDeviceBeamWidth) {
     return InvalidArgument("beams wider than ", kMaxDeviceBeamWidth,

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "cc/core/arena.h"
 #include "cc/core/decoding.h"
 #include "cc/core/emissions.h"
 #include "cc/cuda/runtime.h"
@@ -19,13 +20,13 @@ inline constexpr int kMaxDeviceBeamWidth = 128;
 
 int64_t GreedyWorkspaceBytes(const FrameLayout& layout);
 Status DecodeGreedy(const Emissions& emissions, const GreedyOptions& options,
-                    void* workspace, Stream stream,
+                    Workspace workspace, Stream stream,
                     std::vector<Hypothesis>* results);
 
 int64_t BeamWorkspaceBytes(const FrameLayout& layout,
                            const BeamOptions& options);
 Status DecodeBeam(const Emissions& emissions, const BeamOptions& options,
-                  void* workspace, Stream stream,
+                  Workspace workspace, Stream stream,
                   std::vector<Hypothesis>* results);
 
 }  // namespace tf_ctc::cuda

@@ -61,7 +61,7 @@ struct Transcripts {
 
   Status Fetch(Stream stream, std::vector<Hypothesis>* results) const {
     std::vector<char> memory(bytes + kCacheLine);
-    Arena arena(memory.data());
+    Arena arena({memory.data(), bytes + kCacheLine});
     const Transcripts host(count, frames, &arena);
     CTC_RETURN_IF_ERROR(CopyAndWait(host.scores, scores, bytes, stream));
     results->resize(count);
@@ -88,6 +88,13 @@ struct DeviceEmissions {
     blank = emissions.blank;
     return Copy(lengths, emissions.lengths.data(),
                 values.batch * sizeof(int32_t), stream);
+  }
+
+  // The beam search has no registers to spare for a frame order.
+  template <class Element>
+  CTC_INLINE const Element* Frame(int64_t row, int64_t frame) const {
+    return reinterpret_cast<const Element*>(
+        static_cast<const char*>(values.data) + values.PlainOffset(row, frame));
   }
 
   FramesView values;

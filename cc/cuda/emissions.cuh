@@ -25,7 +25,11 @@ __global__ void ReadEmissions(Lattice<Real> p) {
   FramePlace warp;
   if (!FindFrame(EmissionWarps(p), &warp)) return;
   const FramePlace at = {p.first_row + warp.row, warp.frame - 1};
-  if (at.frame < 0) return PackRow(rows, at.row);
+  const InputKind kind = KindOf<Element>(rows, at.row);
+  if (at.frame < 0) {
+    if (LaneIndex() == 0) p.kinds[warp.row] = kind;
+    return PackRow(rows, at.row);
+  }
   const int32_t frames = rows.GivenFrames(at.row);
   Emission<Real>* emissions = p.EmissionsAt(warp.row, at.frame);
   if (at.frame >= frames) {
@@ -37,11 +41,12 @@ __global__ void ReadEmissions(Lattice<Real> p) {
     return;
   }
   const Element* values = FrameAt<Element>(rows.logits, at);
-  const bool probs = rows.options.input_kind == InputKind::kProbs;
-  const Real peak = NormalizeFrame<Element>(rows, at, p.normalizers);
+  const bool probs = kind == InputKind::kProbs;
+  const Real peak = NormalizeFrame<Element>(rows, at, kind, p.normalizers);
   const int32_t slots =
       rows.slots_are_classes() ? rows.slots : rows.GivenColumns(at.row) + 1;
-  bool is_extreme = false;
+  // Only the general form computes derivatives.
+  bool is_extreme = p.IsDerivative(kind);
   for (int32_t slot = LaneIndex(); slot < slots; slot += kWarp) {
     const int64_t c = rows.slots_are_classes() ? slot
                       : slot == 0 ? rows.blank

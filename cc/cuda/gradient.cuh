@@ -14,6 +14,10 @@ struct GradientParameters {
   void* output;
 };
 
+// The compiler keeps each load behind the store before it, so a lane loads this
+// many values at once. That keeps enough of them in flight to fill the bus.
+inline constexpr int kLoadsInFlight = 8;
+
 // Evaluates equation 16 of Graves et al. (2006), with one warp per frame. It
 // reads the labels as they were given, and so needs no workspace.
 template <class Element, class Real = RealOf<Element>>
@@ -23,8 +27,8 @@ __global__ void WriteGradient(GradientParameters p) {
   if (!FindFrame(rows.logits, &at)) return;
   const int32_t frames = rows.GivenFrames(at.row);
   const int32_t classes = rows.logits.classes;
-  const Element* __restrict__ logits = FrameAt<Element>(rows.logits, at);
-  Element* __restrict__ output = reinterpret_cast<Element*>(
+  const Element* logits = FrameAt<Element>(rows.logits, at);
+  Element* output = reinterpret_cast<Element*>(
       static_cast<char*>(p.output) + rows.logits.offset(at.row, at.frame));
   const Real* normalizers =
       static_cast<const Real*>(p.saved.normalizers) + rows.PeakAt(at);
@@ -35,26 +39,43 @@ __global__ void WriteGradient(GradientParameters p) {
     return;
   }
 
+  const int64_t place = UpstreamIndex(rows.options, at.row);
   Real weight = !p.upstream ? 1
                 : rows.options.wide_losses
-                    ? static_cast<const Real*>(p.upstream)[at.row]
-                    : Real(static_cast<const Element*>(p.upstream)[at.row]);
+                    ? static_cast<const Real*>(p.upstream)[place]
+                    : Real(static_cast<const Element*>(p.upstream)[place]);
   if (rows.options.norm_by_times) weight /= frames;
+  if (rows.options.reduction == Reduction::kMean)
+    weight /=
+        RowDivisor(rows.options, rows.logits.batch, rows.GivenColumns(at.row));
   if (p.as_posteriors) weight = -1;
   const bool softmax =
-      !p.as_posteriors && rows.options.input_kind == InputKind::kLogits;
+      !p.as_posteriors && MayHaveSoftmax(rows.options.input_kind);
   const Real softmax_weight =
       softmax ? weight / sum : 0 * sum;  // 0 * sum is NaN in a bad row.
-  const auto base = [&](int32_t c) {
-    return softmax ? softmax_weight * Exp(Real(logits[c]) - peak)
-                   : softmax_weight;
+  const auto base = [&](Real logit) {
+    return softmax ? softmax_weight * Exp(logit - peak) : softmax_weight;
   };
   const Real* posteriors =
       static_cast<const Real*>(p.saved.posteriors) + rows.SlotsAt(at);
   const bool dense = rows.slots_are_classes();
-#pragma unroll 4
-  for (int32_t c = LaneIndex(); c < classes; c += kWarp) {
-    output[c] = Element(dense ? base(c) - posteriors[c] * weight : base(c));
+  for (int32_t first = LaneIndex(); first < classes;
+       first += kLoadsInFlight * kWarp) {
+    Element given[kLoadsInFlight];
+    Real shares[kLoadsInFlight];
+#pragma unroll
+    for (int i = 0; i < kLoadsInFlight; ++i) {
+      const int32_t c = first + i * kWarp;
+      given[i] = softmax && c < classes ? logits[c] : Element(0.0f);
+      shares[i] = dense && c < classes ? posteriors[c] : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < kLoadsInFlight; ++i) {
+      const int32_t c = first + i * kWarp;
+      if (c >= classes) break;
+      const Real value = base(given[i]);
+      output[c] = Element(dense ? value - shares[i] * weight : value);
+    }
   }
   if (dense) return;
   __syncwarp();
@@ -62,7 +83,7 @@ __global__ void WriteGradient(GradientParameters p) {
   // lanes write the same element. The slots of padding are 0 too.
   const auto subtract = [&](int32_t slot, int64_t c) {
     if (posteriors[slot] != 0 && rows.IsClass(c))
-      output[c] = Element(base(c) - posteriors[slot] * weight);
+      output[c] = Element(base(logits[c]) - posteriors[slot] * weight);
   };
   if (LaneIndex() == 0) subtract(0, rows.blank);
   const int32_t columns = rows.GivenColumns(at.row);

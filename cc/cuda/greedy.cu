@@ -69,7 +69,7 @@ int64_t GreedyWorkspaceBytes(const FrameLayout& layout) {
 }
 
 Status DecodeGreedy(const Emissions& emissions, const GreedyOptions& options,
-                    void* workspace, Stream stream,
+                    Workspace workspace, Stream stream,
                     std::vector<Hypothesis>* results) {
   const FrameLayout& layout = emissions.values;
   Arena arena(workspace);

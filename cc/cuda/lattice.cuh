@@ -63,9 +63,8 @@ struct Lattice {
         // A row with more labels than frames never reaches the sweeps.
         tiles(std::min<int64_t>(rows.width, rows.logits.frames) / kWarp + 1),
         sweeps(saving == Saving::kNothing ? 1 : 2),
-        derivative(saving == Saving::kForGradient &&
-                   rows.options.input_kind == InputKind::kProbs),
-        may_be_fast(limits.has_fast_form && sizeof(Real) == 4 && !derivative &&
+        for_gradient(saving == Saving::kForGradient),
+        may_be_fast(limits.has_fast_form && sizeof(Real) == 4 &&
                     rows.options.merge_repeated &&
                     rows.options.delay_penalty == 0),
         // A frame's sums and mantissas add less than 4 to an exponent.
@@ -91,6 +90,7 @@ struct Lattice {
     const int64_t all_sweeps = group_rows * sweeps;
     emissions = arena->Take<Emission<Real>>(group_rows * row_emissions);
     is_extreme = arena->Take<uint8_t>(group_rows * padded_frames());
+    kinds = arena->Take<InputKind>(group_rows);
     mailbox_count = 1 + all_sweeps * SweepMailboxes();
     mailboxes = arena->Take<uint64_t>(mailbox_count);
     checkpoints = arena->Take<Room>(all_sweeps * segment_chunks * kept);
@@ -107,6 +107,12 @@ struct Lattice {
   }
   CTC_HOST_DEVICE int64_t SweepMailboxes() const {
     return (tiles - int64_t{1}) * segment_chunks * kChunk * kWordsPerEdge;
+  }
+
+  // Whether alpha * beta leaves out the frame's emission, which gives the
+  // derivative with respect to that emission in place of a posterior.
+  CTC_INLINE bool IsDerivative(InputKind kind) const {
+    return for_gradient && kind == InputKind::kProbs;
   }
 
   // Below, `member` is a row's index in the current group.
@@ -142,9 +148,7 @@ struct Lattice {
   int32_t chunks;
   int32_t tiles;
   int32_t sweeps;
-  // Whether alpha * beta leaves out the frame's emission, which gives the
-  // derivative with respect to that emission in place of a posterior.
-  bool derivative;
+  bool for_gradient;
   // If so, a row takes the fast form unless one of its frames is extreme: it
   // has an emission whose exponent is beyond this range.
   bool may_be_fast;
@@ -165,6 +169,7 @@ struct Lattice {
   void* losses = nullptr;
   Emission<Real>* emissions;  // [group, padded frames, slots]
   uint8_t* is_extreme;        // [group, padded frames]
+  InputKind* kinds;           // [group]
   // The first word counts the warps that have started. The edges follow.
   uint64_t* mailboxes;
   int64_t mailbox_count;

@@ -93,7 +93,7 @@ int64_t LossWorkspaceBytes(const LossInputs& inputs, Saving saving,
 }
 
 Status Loss(const LossInputs& inputs, Saving saving, SavedState saved,
-            void* losses, void* workspace, Stream stream,
+            void* losses, Workspace workspace, Stream stream,
             LatticeLimits limits) {
   return WithElement(inputs.logits.dtype, [&](auto element) {
     Arena arena(workspace);
@@ -120,8 +120,8 @@ int64_t PosteriorsWorkspaceBytes(const LossInputs& inputs) {
   return measure.used() + LossWorkspaceBytes(inputs, Saving::kPosteriors);
 }
 
-Status Posteriors(const LossInputs& inputs, void* posteriors, void* workspace,
-                  Stream stream) {
+Status Posteriors(const LossInputs& inputs, void* posteriors,
+                  Workspace workspace, Stream stream) {
   return WithElement(inputs.logits.dtype, [&](auto element) {
     Arena arena(workspace);
     const SavedState saved = TakeSavedState(

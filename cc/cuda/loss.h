@@ -35,7 +35,7 @@ LossInputs ShapesOf(const LossProblem& problem);
 int64_t LossWorkspaceBytes(const LossInputs& inputs, Saving saving,
                            LatticeLimits limits = {});
 Status Loss(const LossInputs& inputs, Saving saving, SavedState saved,
-            void* losses, void* workspace, Stream stream,
+            void* losses, Workspace workspace, Stream stream,
             LatticeLimits limits = {});
 
 // `upstream` is [B] in its LossType, or null for ones.
@@ -43,8 +43,8 @@ Status LossGradient(const LossInputs& inputs, ConstSavedState saved,
                     const void* upstream, void* gradient, Stream stream);
 
 int64_t PosteriorsWorkspaceBytes(const LossInputs& inputs);
-Status Posteriors(const LossInputs& inputs, void* posteriors, void* workspace,
-                  Stream stream);
+Status Posteriors(const LossInputs& inputs, void* posteriors,
+                  Workspace workspace, Stream stream);
 
 }  // namespace tf_ctc::cuda
 

@@ -6,14 +6,42 @@
 
 namespace tf_ctc::cuda {
 
+// LossProblem::KindOf on the device. The whole warp must call it.
+template <class Element>
+CTC_INLINE InputKind KindOf(const Rows& rows, int64_t row) {
+  if (rows.options.input_kind != InputKind::kAuto)
+    return rows.options.input_kind;
+  const int32_t frames = rows.GivenFrames(row), classes = rows.logits.classes;
+  if (frames == 0) return InputKind::kLogits;
+  // One load is nearly always enough to recognise logits.
+  const RealOf<Element> probe =
+      FrameAt<Element>(rows.logits, {row, 0})[Min(LaneIndex(), classes - 1)];
+  if (WarpAny(!(probe >= 0 && probe <= float{1 + kSumTolerance})))
+    return InputKind::kLogits;
+#pragma unroll 1
+  for (int i = 0; i < kSampledFrames; ++i) {
+    const Element* values =
+        FrameAt<Element>(rows.logits, {row, SampledFrame(i, frames)});
+    float sum = 0;
+#pragma unroll 8
+    for (int32_t c = LaneIndex(); c < classes; c += kWarp) {
+      const RealOf<Element> x = values[c];
+      sum += x >= 0 ? float(x) : INFINITY;
+    }
+    if (!(fabsf(WarpSum(sum) - 1) <= float{kSumTolerance}))
+      return InputKind::kLogits;
+  }
+  return InputKind::kProbs;
+}
+
 // Stores a frame's peak and sum, and returns the peak. The whole warp must call
 // it.
 template <class Element, class Real>
-CTC_INLINE Real NormalizeFrame(const Rows& rows, FramePlace at,
+CTC_INLINE Real NormalizeFrame(const Rows& rows, FramePlace at, InputKind kind,
                                Real* normalizers) {
   const Element* values = FrameAt<Element>(rows.logits, at);
   const int32_t classes = rows.logits.classes;
-  const bool probs = rows.options.input_kind == InputKind::kProbs;
+  const bool probs = kind == InputKind::kProbs;
   Real peak = -INFINITY;
   bool good = true;
 #pragma unroll 8
@@ -23,12 +51,12 @@ CTC_INLINE Real NormalizeFrame(const Rows& rows, FramePlace at,
     good &= x < INFINITY && !(probs && x < 0);
   }
   peak = probs ? 0 : WarpMax(peak);
-  const Real sum = rows.options.input_kind == InputKind::kLogits
-                       ? WarpSumOfExp(values, classes, peak)
-                       : 1;
+  const Real sum =
+      kind == InputKind::kLogits ? WarpSumOfExp(values, classes, peak) : 1;
   good = !WarpAny(!good);
   if (LaneIndex() == 0) {
-    normalizers[rows.PeakAt(at)] = peak;
+    normalizers[rows.PeakAt(at)] =
+        probs && rows.options.input_kind == InputKind::kAuto ? INFINITY : peak;
     normalizers[rows.PeakAt(at) + rows.logits.frames] = good ? sum : NAN;
   }
   return peak;

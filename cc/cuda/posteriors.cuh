@@ -36,7 +36,8 @@ class ChunkPosteriors {
         frames_(frames),
         saved_(saved),
         top_tile_(p.rows.info[p.first_row + member].labels / kWarp),
-        likelihood_(p.verdicts[member].likelihood) {}
+        likelihood_(p.verdicts[member].likelihood),
+        is_derivative_(p.IsDerivative(p.kinds[member])) {}
 
   CTC_INLINE void Save() const {
     // The lower half of the warp sums blanks, and the upper half labels.
@@ -106,7 +107,7 @@ class ChunkPosteriors {
   }
 
   CTC_INLINE bool IsDerivative() const {
-    return !Value::kIsFast && p_.derivative;
+    return !Value::kIsFast && is_derivative_;
   }
 
   CTC_INLINE Real Share(Value product) const {
@@ -177,6 +178,7 @@ class ChunkPosteriors {
   Real* const saved_;
   const int32_t top_tile_;
   const General<Real> likelihood_;
+  const bool is_derivative_;
 };
 
 // Each block is one warp.

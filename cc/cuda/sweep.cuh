@@ -58,7 +58,7 @@ CTC_INLINE void FinishLoss(const Lattice<Real>& p, const SweepTask& task,
   const int32_t padding = kChunk - row.frames % kChunk;
   loss +=
       rows.options.delay_penalty * row.labels * (padding + row.frames % 2) / 2;
-  if (IsNeverNegative(rows.options) && loss < 0) loss = 0;
+  if (IsNeverNegative(p.kinds[task.member], rows.options) && loss < 0) loss = 0;
   if (!row.valid || normalizer != normalizer ||
       (likelihood.IsZero() && IsError(policy, row.labels, row.frames))) {
     outcome = Outcome::kBad;
@@ -67,6 +67,7 @@ CTC_INLINE void FinishLoss(const Lattice<Real>& p, const SweepTask& task,
     outcome = Outcome::kInfeasible;
     loss = CostsZero(policy) ? 0 : INFINITY;
   }
+  loss /= RowDivisor(rows.options, rows.logits.batch, row.labels);
   p.verdicts[task.member] = {likelihood, outcome, is_fast};
   if (p.losses)
     StoreElement(p.losses, LossType(rows.logits.dtype, rows.options), index,

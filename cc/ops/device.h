@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 
+#include "cc/core/arena.h"
 #include "cc/core/status.h"
 #include "cc/cpu/parallel.h"
 #include "cc/cuda/runtime.h"
@@ -24,13 +25,13 @@ struct Device {
   // Allocates a workspace, and returns what `work(workspace)` returns.
   template <class Work>
   Status WithWorkspace(int64_t bytes, Work work) const {
-    void* workspace;
-    CTC_RETURN_IF_ERROR(allocate(bytes, &workspace));
+    Workspace workspace = {nullptr, bytes};
+    CTC_RETURN_IF_ERROR(allocate(bytes, &workspace.data));
     return only_measures ? Status() : work(workspace);
   }
 
   // Gives memory on the device, which must stay valid until the operation's
-  // work is done.
+  // work is done. It must fail rather than give fewer bytes.
   std::function<Status(int64_t bytes, void** memory)> allocate;
   cpu::ThreadPool pool;
   // With a stream, the logits and the results are in a GPU's memory.

@@ -23,8 +23,8 @@ Status Lattice::Prepare(const FramesView& logits, const DenseLabels& labels,
   if constexpr (kWithCuda) {
     on_gpu_ = cuda::ShapesOf(problem_);
     return device_.WithWorkspace(
-        cuda::UploadBytes(problem_), [&](void* memory) {
-          return cuda::Upload(problem_, memory, *device_.stream, &on_gpu_);
+        cuda::UploadBytes(problem_), [&](Workspace memory) {
+          return cuda::Upload(problem_, memory.data, *device_.stream, &on_gpu_);
         });
   }
   return {Status::Code::kInternal, "this library was built without CUDA"};
@@ -38,23 +38,23 @@ Status Lattice::Loss(const std::optional<SavedState>& saved,
     if (device_.stream) {
       CTC_RETURN_IF_ERROR(ReportShortRows(problem_));
       return device_.WithWorkspace(
-          cuda::LossWorkspaceBytes(on_gpu_, saving), [&](void* workspace) {
+          cuda::LossWorkspaceBytes(on_gpu_, saving), [&](Workspace workspace) {
             return cuda::Loss(on_gpu_, saving, state, losses, workspace,
                               *device_.stream);
           });
     }
   }
   const cpu::LossPlan plan(problem_, device_.pool);
-  return device_.WithWorkspace(plan.workspace_bytes(), [&](void* workspace) {
-    std::vector<double> wide_losses(problem_.values.batch);
-    plan.Run(saving, state, workspace, wide_losses.data());
-    return StoreLosses(problem_, wide_losses.data(), losses);
-  });
+  return device_.WithWorkspace(
+      plan.workspace_bytes(), [&](Workspace workspace) {
+        std::vector<double> wide_losses(problem_.values.batch);
+        plan.Run(saving, state, workspace, wide_losses.data());
+        return StoreLosses(problem_, wide_losses.data(), losses);
+      });
 }
 
 Status Lattice::Gradient(ConstSavedState saved, const void* upstream,
                          void* gradient) const {
-  if (device_.only_measures) return {};
   if constexpr (kWithCuda) {
     if (device_.stream)
       return cuda::LossGradient(on_gpu_, saved, upstream, gradient,
@@ -71,7 +71,7 @@ Status Lattice::HessianProduct(ConstSavedState saved, const void* upstream,
   }
   const cpu::LossPlan plan(problem_, device_.pool, {/*for_hessian=*/true});
   return device_.WithWorkspace(
-      plan.workspace_bytes_with_state(), [&](void* workspace) {
+      plan.workspace_bytes_with_state(), [&](Workspace workspace) {
         plan.HessianProduct(saved.normalizers, upstream, direction, workspace,
                             product);
         return Status();
@@ -82,7 +82,7 @@ Status Lattice::Posteriors(void* posteriors) const {
   if constexpr (kWithCuda) {
     if (device_.stream) {
       return device_.WithWorkspace(
-          cuda::PosteriorsWorkspaceBytes(on_gpu_), [&](void* workspace) {
+          cuda::PosteriorsWorkspaceBytes(on_gpu_), [&](Workspace workspace) {
             return cuda::Posteriors(on_gpu_, posteriors, workspace,
                                     *device_.stream);
           });
@@ -90,26 +90,31 @@ Status Lattice::Posteriors(void* posteriors) const {
   }
   const cpu::LossPlan plan(problem_, device_.pool);
   return device_.WithWorkspace(plan.workspace_bytes_with_state(),
-                               [&](void* workspace) {
+                               [&](Workspace workspace) {
                                  plan.Posteriors(workspace, posteriors);
                                  return Status();
                                });
 }
 
 Status Lattice::Align(const AlignmentOutputs& outputs) const {
+  const LossOptions& options =
+      device_.labels_on_gpu ? on_gpu_.options : problem_.options;
+  if (options.input_kind == InputKind::kAuto)
+    return InvalidArgument("alignment has no input_kind \"auto\"");
   if constexpr (kWithCuda) {
     if (device_.stream) {
       return device_.WithWorkspace(
-          cuda::AlignWorkspaceBytes(on_gpu_), [&](void* workspace) {
+          cuda::AlignWorkspaceBytes(on_gpu_), [&](Workspace workspace) {
             return cuda::Align(on_gpu_, outputs, workspace, *device_.stream);
           });
     }
   }
   const cpu::AlignPlan plan(problem_, device_.pool);
-  return device_.WithWorkspace(plan.workspace_bytes(), [&](void* workspace) {
-    plan.Run(workspace, outputs);
-    return Status();
-  });
+  return device_.WithWorkspace(plan.workspace_bytes(),
+                               [&](Workspace workspace) {
+                                 plan.Run(workspace, outputs);
+                                 return Status();
+                               });
 }
 
 int64_t GpuWorkspaceBytes(const FrameLayout& layout, int64_t label_width,

@@ -14,16 +14,17 @@
 // Every op on the lattice has these.
 #define CTC_LATTICE_OPTIONS(OPTION) \
   OPTION(blank_index, "int = 0")    \
-  OPTION(input_kind, "{'logits', 'log_probs', 'probs'} = 'logits'")
+  OPTION(input_kind, "{'logits', 'log_probs', 'probs', 'auto'} = 'logits'")
 
 // The loss and its derivatives have these as well.
-#define CTC_LOSS_OPTIONS(OPTION)                                        \
-  OPTION(on_infeasible,                                                 \
-         "{'inf', 'zero', 'error', 'error_if_longer', 'warn'} = 'inf'") \
-  OPTION(norm_by_times, "bool = false")                                 \
-  OPTION(merge_repeated, "bool = true")                                 \
-  OPTION(collapse_repeated, "bool = false")                             \
-  OPTION(drop_trailing_blanks, "bool = false")                          \
+#define CTC_LOSS_OPTIONS(OPTION)                                           \
+  OPTION(on_infeasible,                                                    \
+         "{'inf', 'zero', 'error', 'error_if_longer', 'warn', 'warn_inf'}" \
+         " = 'inf'")                                                       \
+  OPTION(norm_by_times, "bool = false")                                    \
+  OPTION(merge_repeated, "bool = true")                                    \
+  OPTION(collapse_repeated, "bool = false")                                \
+  OPTION(drop_trailing_blanks, "bool = false")                             \
   OPTION(delay_penalty, "float = 0")
 
 namespace tf_ctc::ops {

@@ -10,11 +10,12 @@ Status Decode(const Device& device, const Emissions& emissions,
               const GreedyOptions& options, std::vector<Hypothesis>* results) {
   if constexpr (kWithCuda) {
     if (device.stream) {
-      return device.WithWorkspace(
-          cuda::GreedyWorkspaceBytes(emissions.values), [&](void* workspace) {
-            return cuda::DecodeGreedy(emissions, options, workspace,
-                                      *device.stream, results);
-          });
+      return device.WithWorkspace(cuda::GreedyWorkspaceBytes(emissions.values),
+                                  [&](Workspace workspace) {
+                                    return cuda::DecodeGreedy(
+                                        emissions, options, workspace,
+                                        *device.stream, results);
+                                  });
     }
   }
   *results = cpu::DecodeGreedy(emissions, options, device.pool);
@@ -27,7 +28,7 @@ Status Decode(const Device& device, const Emissions& emissions,
     if (device.stream && options.beam_width <= cuda::kMaxDeviceBeamWidth) {
       return device.WithWorkspace(
           cuda::BeamWorkspaceBytes(emissions.values, options),
-          [&](void* workspace) {
+          [&](Workspace workspace) {
             return cuda::DecodeBeam(emissions, options, workspace,
                                     *device.stream, results);
           });

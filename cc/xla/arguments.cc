@@ -106,7 +106,8 @@ Status Call::Read(const ffi::Dictionary& attributes) {
     return found.has_value();
   };
   CTC_RETURN_IF_ERROR(ops::ReadLossOptions(attribute, &inputs.options));
-  bool time_major = true, has_label_length = true;
+  bool time_major = true, has_label_length = true, has_frame_order = false;
+  attribute("has_frame_order", &has_frame_order);
   attribute("time_major", &time_major);
   attribute("has_label_length", &has_label_length);
   attribute("for_gradient", &for_gradient);
@@ -122,6 +123,14 @@ Status Call::Read(const ffi::Dictionary& attributes) {
                    logits->untyped_data()};
 
   const int64_t batch = inputs.labels.rows = inputs.logits.batch;
+  if (has_frame_order) {
+    const Buffer order = At(arguments, arguments.size() - 1);
+    if (!order || order->element_type() != ffi::S32 ||
+        int64_t(order->element_count()) != batch * inputs.logits.frames) {
+      return Malformed("frame_order");
+    }
+    inputs.logits.frame_order = order->typed_data<int32_t>();
+  }
   const Buffer labels = At(arguments, 1);
   CTC_RETURN_IF_ERROR(
       ReadIndices(labels, "labels", 2, batch, &inputs.labels.values));

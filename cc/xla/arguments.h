@@ -13,7 +13,8 @@ namespace ffi = ::xla::ffi;
 // Each method checks the shapes and types of the buffers that it hands out.
 struct Call {
   // Reads the options, and the four arguments that every call starts with:
-  // logits, labels, label_length and logit_length.
+  // logits, labels, label_length and logit_length. With the attribute
+  // `has_frame_order`, the last argument is FrameLayout::frame_order.
   Status Read(const ffi::Dictionary& attributes);
 
   // The loss's results are the losses and then the SavedState.

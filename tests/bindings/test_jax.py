@@ -12,6 +12,8 @@ import jax.numpy as jnp  # noqa: E402
 
 from tf_ctc_ops.jax import _handlers, ctc_loss  # noqa: E402
 
+pytestmark = pytest.mark.needs("optax")
+
 
 @pytest.fixture
 def inputs(rng):
@@ -53,10 +55,23 @@ def test_same_as_optax(inputs, rng, form):
 def test_narrow_types(inputs, dtype, tolerance):
     logits = jnp.asarray(inputs[0], dtype)
     actual = results(ctc_loss, logits, *inputs[1:])
-    assert [x.dtype for x in actual] == [dtype, dtype]
+    assert [x.dtype for x in actual] == ["float32", dtype]
     with jax.enable_x64():
         expected = results(optax.ctc_loss, np.float64(logits), *inputs[1:])
     assert_all_close(actual, expected, tolerance)
+
+
+def test_a_half_type_holds_the_cost_of_a_row_without_an_alignment():
+    paddings = np.zeros((1, 2)), np.zeros((1, 3))
+    losses = ctc_loss(jnp.zeros((1, 2, 4), "float16"), paddings[0], [[1, 2, 3]], paddings[1])
+    assert (losses.dtype, losses[0]) == ("float32", 1e5)
+
+
+def test_no_copy_of_the_logits_is_set_aside():
+    shapes = (32, 400, 1024), (32, 400), (32, 80), (32, 80)
+    arrays = list(map(jax.ShapeDtypeStruct, shapes, ("float32", "float32", "int32", "float32")))
+    step = jax.jit(jax.value_and_grad(lambda *x: ctc_loss(*x).sum())).lower(*arrays).compile()
+    assert step.memory_analysis().temp_size_in_bytes < 4 * arrays[0].size / 2
 
 
 def test_vmap(inputs):

@@ -1,5 +1,7 @@
 """tf_ctc_ops.torch against PyTorch's own loss."""
 
+import os
+
 import numpy as np
 import pytest
 from helpers import loss_and_gradient, random_batch, run_python
@@ -7,6 +9,8 @@ from helpers import loss_and_gradient, random_batch, run_python
 torch = pytest.importorskip("torch")
 
 from tf_ctc_ops.torch import _operators, ctc_loss  # noqa: E402
+
+pytestmark = pytest.mark.needs("torch")
 
 reference = torch.nn.functional.ctc_loss
 DEVICES = [
@@ -158,6 +162,45 @@ def test_bad_input(change, message):
     arguments = {"log_probs": torch.zeros(3, 2, 4), "targets": torch.tensor([[1], [2]])}
     with pytest.raises((ValueError, TypeError, RuntimeError), match=message):
         ctc_loss(**arguments | {"input_lengths": [3, 3], "target_lengths": [1, 1]} | change)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_bound_openmp_threads_leave_the_loss_its_cores():
+    code = """
+import os, sys
+sys.modules["tensorflow"] = None
+import torch
+from tf_ctc_ops.torch import ctc_loss
+torch.set_num_threads(2)
+logits = torch.randn(800, 16, 32).clone()
+before = set(os.listdir("/proc/self/task"))
+for _ in range(3):
+    ctc_loss(logits, torch.ones(16, 100).long(), [800] * 16, [100] * 16)
+new = set(os.listdir("/proc/self/task")) - before
+print(len(os.sched_getaffinity(0)), max(len(os.sched_getaffinity(int(x))) for x in new))
+"""
+    own, helpers = map(int, run_python(code, env=os.environ | {"OMP_PROC_BIND": "close"}).split())
+    assert own < helpers == len(os.sched_getaffinity(0))
+
+
+@pytest.mark.needs("transformers")
+def test_it_replaces_the_loss_of_wav2vec2(monkeypatch):
+    import transformers
+
+    sizes = {"hidden_size": 16, "num_attention_heads": 2, "num_hidden_layers": 1}
+    config = transformers.Wav2Vec2Config(vocab_size=8, conv_dim=[8] * 7, **sizes)
+    model = transformers.Wav2Vec2ForCTC(config).eval()
+    samples, labels = torch.randn(2, 8000), torch.tensor([[1, 2, 2], [3, -100, -100]])
+
+    def step():
+        loss = model(samples, labels=labels).loss
+        return loss, *torch.autograd.grad(loss, model.lm_head.weight)
+
+    expected = step()
+    monkeypatch.setattr(torch.nn.functional, "ctc_loss", ctc_loss)
+    actual = step()
+    assert "EagerLoss" in actual[0].grad_fn.name()
+    torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4)
 
 
 def test_without_tensorflow():

@@ -28,6 +28,15 @@ inline double LogAdd(double a, double b) {
   return top == -INFINITY ? top : top + std::log1p(std::exp(-std::fabs(a - b)));
 }
 
+// A workspace that starts as NaN, which exposes any value that is read before
+// it is written.
+struct HostWorkspace {
+  explicit HostWorkspace(int64_t bytes) : memory(bytes, -1) {}
+  operator Workspace() { return {memory.data(), int64_t(memory.size())}; }
+
+  std::vector<char> memory;
+};
+
 // A random batch with ragged rows. Row 0 has the full size, and padding frames
 // hold NaN.
 struct Batch {

@@ -1,6 +1,8 @@
 // The CPU kernels without TensorFlow, on every SIMD target. This is what runs
 // under the sanitizers, and for other architectures.
 
+#include <cstring>
+
 #include "cc/cpu/lattice/align.h"
 #include "cc/cpu/lattice/loss.h"
 #include "cc/cpu/search/greedy.h"
@@ -18,14 +20,13 @@ LossResult RunLoss(const Batch& batch, int threads,
   const cpu::LossPlan plan(problem, pool, {false, block_bytes});
   const int64_t cell_bytes = batch.layout.batch * batch.layout.frames *
                              SizeOf(AccumulatorOf(batch.layout.dtype));
-  // Bytes of -1 form NaNs, which expose any value read before it is written.
-  std::vector<char> workspace(plan.workspace_bytes(), -1);
+  HostWorkspace workspace(plan.workspace_bytes());
   std::vector<char> posteriors(cell_bytes * problem.slots, -1),
       normalizers(cell_bytes * 2, -1);
   LossResult result = {std::vector<double>(batch.layout.batch),
                        std::vector<char>(batch.values.size(), -1)};
   plan.Run(Saving::kForGradient, {posteriors.data(), normalizers.data()},
-           workspace.data(), result.losses.data());
+           workspace, result.losses.data());
   cpu::LossGradient(problem, {posteriors.data(), normalizers.data()}, nullptr,
                     pool, result.gradient.data());
   return result;
@@ -36,14 +37,14 @@ AlignResult RunAlign(const Batch& batch, int threads, int64_t choice_bytes) {
   const cpu::ThreadPool pool = Threads(threads);
   const cpu::AlignPlan plan(problem, pool, choice_bytes);
   const int64_t rows = batch.layout.batch, spans = rows * batch.width;
-  std::vector<char> workspace(plan.workspace_bytes(), -1);
+  HostWorkspace workspace(plan.workspace_bytes());
   std::vector<double> confidence(spans);
   AlignResult result = {std::vector<int32_t>(rows * batch.layout.frames),
                         std::vector<int32_t>(2 * spans),
                         std::vector<char>(8 * rows)};
-  plan.Run(workspace.data(), {batch.width, result.path.data(),
-                              result.spans.data(), result.spans.data() + spans,
-                              confidence.data(), result.log_probs.data()});
+  plan.Run(workspace, {batch.width, result.path.data(), result.spans.data(),
+                       result.spans.data() + spans, confidence.data(),
+                       result.log_probs.data()});
   return result;
 }
 
@@ -65,15 +66,15 @@ void TestHessianProduct(const Batch& batch) {
   const cpu::ThreadPool pool = Threads(3);
   const cpu::LossPlan plan(problem, pool, {true});
   const int64_t frames = batch.layout.batch * batch.layout.frames;
-  std::vector<char> workspace(plan.workspace_bytes_with_state(), -1),
-      product(above.size(), -1);
+  HostWorkspace workspace(plan.workspace_bytes_with_state());
+  std::vector<char> product(above.size(), -1);
   std::vector<double> posteriors(frames * problem.slots),
       normalizers(2 * frames), losses(batch.layout.batch);
   const cpu::LossPlan first(problem, pool);
   first.Run(Saving::kForGradient, {posteriors.data(), normalizers.data()},
-            std::vector<char>(first.workspace_bytes()).data(), losses.data());
+            HostWorkspace(first.workspace_bytes()), losses.data());
   plan.HessianProduct(normalizers.data(), nullptr, batch.values.data(),
-                      workspace.data(), product.data());
+                      workspace, product.data());
   for (size_t i = 0; i < product.size() / 8; ++i) {
     const auto at = [i](const std::vector<char>& array) {
       return LoadScalar(array.data(), DType::kFloat64, i);
@@ -106,7 +107,48 @@ void TestDecoders(const Batch& batch, int width) {
   CheckDecoded(batch, options, greedy, beam);
 }
 
+void TestShortWorkspaceIsRefused() {
+  const Batch batch(1, DType::kFloat32, 3, 37, 9, 19);
+  const LossProblem problem = batch.Problem();
+  const cpu::ThreadPool pool;
+  const cpu::LossPlan plan(problem, pool);
+  std::vector<double> losses(3);
+  const Status status = CatchOutOfMemory([&] {
+    plan.Run(Saving::kNothing, {},
+             HostWorkspace(plan.workspace_bytes() - kCacheLine - 1),
+             losses.data());
+    return Status();
+  });
+  CHECK(status.code == Status::Code::kResourceExhausted);
+}
+
+// A gradient this large is streamed. Its bits must not depend on that, nor on
+// where the output lies in a cache line or a page.
+void TestStreamedGradient() {
+  const Batch batch(1, DType::kFloat32, 2, 420, 5, 5003);
+  const LossProblem problem = batch.Problem();
+  const cpu::ThreadPool pool = Threads(2);
+  const cpu::LossPlan plan(problem, pool);
+  std::vector<float> posteriors(2 * 420 * problem.slots), normalizers(4 * 420);
+  std::vector<double> losses(2);
+  plan.Run(Saving::kForGradient, {posteriors.data(), normalizers.data()},
+           HostWorkspace(plan.workspace_bytes()), losses.data());
+  const ConstSavedState saved = {posteriors.data(), normalizers.data()};
+  // A gradient that replaces its logits is never streamed.
+  Batch in_place = batch;
+  cpu::LossGradient(in_place.Problem(), saved, nullptr, pool,
+                    in_place.values.data());
+  std::vector<char> memory(batch.values.size() + 4096);
+  for (const int shift : {68, 3000}) {
+    cpu::LossGradient(problem, saved, nullptr, pool, memory.data() + shift);
+    CHECK(std::memcmp(in_place.values.data(), memory.data() + shift,
+                      batch.values.size()) == 0);
+  }
+}
+
 void TestAll() {
+  TestStreamedGradient();
+  TestShortWorkspaceIsRefused();
   unsigned seed = 0;
   for (const DType dtype : kDTypes) {
     for (const int classes : {2, 19, 131}) {

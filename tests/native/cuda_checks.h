@@ -28,6 +28,7 @@ class DeviceBuffer {
   ~DeviceBuffer() { CHECK(cudaFree(data_) == cudaSuccess); }
 
   void* data() const { return data_; }
+  Workspace whole() const { return {data_, bytes_}; }
   IndexView indices() const {
     return {static_cast<const int32_t*>(data_), bytes_ / 4};
   }
@@ -74,7 +75,7 @@ inline AlignResult RunCudaAlign(const Batch& batch,
   CHECK(cuda::Align(device.inputs,
                     {batch.width, static_cast<int32_t*>(path.data()), starts,
                      starts + count, confidence.data(), log_probs.data()},
-                    workspace.data(), nullptr, limits)
+                    workspace.whole(), nullptr, limits)
             .ok());
   return {path.Read<int32_t>(), spans.Read<int32_t>(), log_probs.Read()};
 }
@@ -100,7 +101,7 @@ inline LossResult RunCudaLoss(const Batch& batch,
       cuda::LossWorkspaceBytes(inputs, Saving::kForGradient, limits));
   CHECK(cuda::Loss(inputs, Saving::kForGradient,
                    {posteriors.data(), normalizers.data()}, losses.data(),
-                   workspace.data(), nullptr, limits)
+                   workspace.whole(), nullptr, limits)
             .ok());
   CHECK(cuda::LossGradient(inputs, {posteriors.data(), normalizers.data()},
                            nullptr, gradient.data(), nullptr)
@@ -132,12 +133,45 @@ inline void CheckCudaDecoders(const Batch& batch, int width,
   const DeviceBuffer first(cuda::GreedyWorkspaceBytes(batch.layout));
   const DeviceBuffer second(cuda::BeamWorkspaceBytes(batch.layout, options));
   std::vector<Hypothesis> greedy, beam;
-  CHECK(cuda::DecodeGreedy(emissions, {Normalize::kNone, false}, first.data(),
+  CHECK(cuda::DecodeGreedy(emissions, {Normalize::kNone, false}, first.whole(),
                            nullptr, &greedy)
             .ok());
-  CHECK(
-      cuda::DecodeBeam(emissions, options, second.data(), nullptr, &beam).ok());
+  CHECK(cuda::DecodeBeam(emissions, options, second.whole(), nullptr, &beam)
+            .ok());
   CheckDecoded(batch, options, greedy, beam);
+}
+
+// Under kAuto, each row must get the bits that it gets when its kind is named.
+inline void CheckAutomaticKind(DType dtype, int classes) {
+  Batch batch(9, dtype, 3, 40, 6, classes);
+  batch.lengths = {40, 30, 20};
+  for (int row = 0; row < 3; ++row) {
+    for (int t = 0; t < 40; ++t) {
+      // Row 2 looks like probabilities until its last frame.
+      const bool is_distribution = row == 1 || (row == 2 && t != 19);
+      for (int c = 0; c < classes; ++c) {
+        const double value = 1 + (c + t) % classes;
+        batch.Set(row, t, c,
+                  2 * value / (is_distribution ? classes * (classes + 1) : 7));
+      }
+    }
+  }
+  const auto run = [&](InputKind kind) {
+    batch.options.input_kind = kind;
+    return RunCudaLoss(batch);
+  };
+  const LossResult found = run(InputKind::kAuto);
+  for (int row = 0; row < 3; ++row) {
+    const LossResult named =
+        run(row == 1 ? InputKind::kProbs : InputKind::kLogits);
+    CHECK(found.losses[row] == named.losses[row]);
+    for (int t = 0; t < 40; ++t) {
+      for (int c = 0; c < classes; ++c) {
+        CHECK(batch.Get(found.gradient, row, t, c) ==
+              batch.Get(named.gradient, row, t, c));
+      }
+    }
+  }
 }
 
 inline void CheckBadRowsAreNaN() {

@@ -17,6 +17,9 @@ int main(int argc, char**) {
       CheckCudaDecoders(Batch(seed, dtype, 3, 20, 0, classes), 1 + seed % 7);
     }
     CheckCudaLoss(Batch(++seed, dtype, 2, 90, 70, 12));
+    CheckCudaLoss(Batch(seed, dtype, 2, 9, 3, 600));
+    CheckAutomaticKind(dtype, 5);
+    CheckAutomaticKind(dtype, 70);
   }
   for (const int labels : {31, 32, 63, 64})
     CheckCudaLoss(Batch(++seed, DType::kFloat32, 1, 80, labels, 50));

@@ -57,14 +57,25 @@ void TestWorkspaceOfLargeBatch() {
         2e9);
 }
 
+void TestShortWorkspaceIsRefused() {
+  const DeviceBatch device(Batch(1, DType::kFloat32, 3, 37, 9, 19));
+  const DeviceBuffer half(
+      cuda::LossWorkspaceBytes(device.inputs, Saving::kNothing) / 2);
+  const Status status = CatchOutOfMemory([&] {
+    return cuda::Loss(device.inputs, Saving::kNothing, {}, nullptr,
+                      half.whole(), nullptr);
+  });
+  CHECK(status.code == Status::Code::kResourceExhausted);
+}
+
 void TestOldDriver() {
   emulator::controls.launch_error = cudaErrorInsufficientDriver;
   emulator::controls.driver_version = 12040;
   const Batch batch(0, DType::kFloat32, 1, 1, 0, 2);
   const DeviceBuffer workspace(cuda::GreedyWorkspaceBytes(batch.layout));
   std::vector<Hypothesis> results;
-  const Status status = cuda::DecodeGreedy(batch.Problem(), {},
-                                           workspace.data(), nullptr, &results);
+  const Status status = cuda::DecodeGreedy(
+      batch.Problem(), {}, workspace.whole(), nullptr, &results);
   CHECK(status.message.find(
             "CUDA 13.0, but the NVIDIA driver supports only CUDA 12.4") !=
         std::string::npos);
@@ -77,5 +88,6 @@ int main() {
   tf_ctc::testing::TestRemovedBarriers();
   tf_ctc::testing::TestLaunches();
   tf_ctc::testing::TestWorkspaceOfLargeBatch();
+  tf_ctc::testing::TestShortWorkspaceIsRefused();
   tf_ctc::testing::TestOldDriver();
 }

@@ -10,6 +10,7 @@ from helpers import ROOT, random_batch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
+from tf_ctc_ops._base import bindings
 
 FOLDER = ctc.sysconfig.get_lib()
 LIBRARY = ctypes.CDLL(f"{FOLDER}/libwarpctc.so")
@@ -114,3 +115,24 @@ def test_needs_neither_tensorflow_nor_a_driver():
     assert "libstdc++" in needs
     assert "tensorflow" not in needs
     assert "cuda" not in needs
+
+
+@pytest.mark.skipif(
+    not ctc.sysconfig.get_build_info()["is_cuda_build"], reason="built without nvcc"
+)
+@pytest.mark.parametrize(
+    "sizes", [(256, 1500, 1024, 300), (48, 4000, 32, 800), (96, 3000, 32, 500)]
+)
+@pytest.mark.parametrize("with_gradient", [False, True])
+def test_a_gpu_workspace_serves_calls_with_and_without_gradients(sizes, with_gradient):
+    """Measuring needs no GPU. Without gradients, more rows are solved at once."""
+    rows, frames, classes, labels = sizes
+    lengths, size = (
+        [(ctypes.c_int * rows)(*[n] * rows) for n in (labels, frames)],
+        ctypes.c_size_t(),
+    )
+    status = LIBRARY.get_workspace_size(*lengths, classes, rows, Options(1), ctypes.byref(size))
+    saved = 4 * rows * frames * (min(classes, labels + 1) + 2)
+    lattice = bindings.hooks().TfCtcPrivateWorkspaceBytes(True, False, *sizes, with_gradient)
+    assert status == SUCCESS
+    assert size.value >= saved + lattice

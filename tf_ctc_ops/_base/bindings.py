@@ -11,6 +11,8 @@ LIBRARY = Path(__file__).parents[1] / "libtf_ctc_bindings.so"
 
 # In the order of DType, in cc/core/dtype.h.
 DTYPE_NAMES = ("float16", "bfloat16", "float32", "float64")
+# In the order of Reduction, in cc/core/loss_problem.h.
+REDUCTIONS = ("none", "sum", "mean")
 
 _ERRORS = {3: ValueError, 8: MemoryError}
 
@@ -23,17 +25,16 @@ class Call(ctypes.Structure):
         ("labels", c_void_p),
         ("label_length", c_void_p),
         ("logit_length", c_void_p),
-        ("saved_posteriors", c_void_p),
-        ("saved_normalizers", c_void_p),
-        ("workspace", c_void_p),
-        ("stream", c_void_p),
         ("input_kind", c_char_p),
         ("on_infeasible", c_char_p),
-        ("shape", c_int64 * 3),
+        ("first_axis", c_int64),
+        ("second_axis", c_int64),
+        ("classes", c_int64),
         ("label_width", c_int64),
         ("blank_index", c_int64),
         ("delay_penalty", c_double),
         ("dtype", c_int32),
+        ("reduction", c_int32),
         ("threads", c_int32),
         ("time_major", c_bool),
         ("norm_by_times", c_bool),
@@ -49,8 +50,8 @@ def hooks() -> ctypes.CDLL:
     signatures: dict[str, list[Any]] = {
         "Handler": [c_void_p, c_bool, c_bool],
         "WorkspaceBytes": [c_int64, c_bool, c_bool, *[c_int64] * 4, c_bool],
-        "Loss": [c_int32, ctypes.POINTER(Call), c_void_p],
-        "Gradient": [c_int32, ctypes.POINTER(Call), c_void_p, c_void_p],
+        "Loss": [c_int32, ctypes.POINTER(Call), *[c_void_p] * 4, c_int64, c_void_p],
+        "Gradient": [c_int32, ctypes.POINTER(Call), *[c_void_p] * 5],
         "LastError": [c_char_p],
         "UseSimdTarget": [c_bool, c_char_p],
         "TakePages": [c_void_p, c_size_t],
@@ -62,9 +63,9 @@ def hooks() -> ctypes.CDLL:
     return library
 
 
-def raise_if_failed(code: int) -> None:
-    if code:
-        raise _ERRORS.get(code, RuntimeError)(hooks().TfCtcPrivateLastError().decode())
+def error_of(code: int) -> Exception:
+    """The exception for the status code that a hook has just returned."""
+    return _ERRORS.get(code, RuntimeError)(hooks().TfCtcPrivateLastError().decode())
 
 
 def saved_shapes(batch: int, frames: int, slots: int) -> tuple[tuple[int, ...], ...]:

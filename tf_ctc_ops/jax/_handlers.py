@@ -55,21 +55,24 @@ def _on_any_platform(call: Callable[..., list[Array]], *arrays: Array) -> list[A
     )
 
 
-def _with_real_frames_first(
-    call: Callable[..., list[Array]], logits: Array, is_real: Array, restores_order: bool
-) -> list[Array]:
-    """Calls `call(logits, lengths)`. It copies the logits only if a real frame follows padding."""
+def _frame_order(is_real: Array, is_on_gpu: bool) -> tuple[Array, Array]:
+    """Returns each row's count of real frames, and its places with the real ones first.
+
+    The kernels read and write the frames in that order, so the logits are never copied.
+    """
+    places = jnp.arange(is_real.shape[1], dtype=jnp.int32) + jnp.zeros_like(is_real, jnp.int32)
     lengths = is_real.sum(1, dtype=jnp.int32)
 
-    def reordered() -> list[Array]:
-        order = jnp.argsort(~is_real, 1, stable=True)[..., None]
-        results = call(jnp.take_along_axis(logits, order, 1), lengths)
-        if restores_order:
-            return [jnp.take_along_axis(x, jnp.argsort(order, 1), 1) for x in results]
-        return results
+    def real_first() -> Array:
+        real_so_far = is_real.cumsum(1, dtype=jnp.int32)
+        ranks = jnp.where(is_real, real_so_far - 1, lengths[:, None] + places - real_so_far)
+        return jnp.put_along_axis(places, ranks, places, 1, inplace=False)
 
+    # On a GPU, a branch would make the host wait for its condition.
+    if is_on_gpu:
+        return lengths, real_first()
     has_gaps = jnp.any(is_real[:, 1:] & ~is_real[:, :-1])
-    return jax.lax.cond(has_gaps, reordered, lambda: call(logits, lengths))
+    return lengths, jax.lax.cond(has_gaps, real_first, lambda: places)
 
 
 @functools.cache
@@ -89,6 +92,7 @@ def loss_function(
     options = {
         "time_major": False,
         "wide_losses": True,
+        "has_frame_order": True,
         "blank_index": np.int64(blank_index),
         "input_kind": input_kind,
         "on_infeasible": on_infeasible,
@@ -114,21 +118,16 @@ def loss_function(
         return [jax.ffi.ffi_call(_GRADIENT, result)(logits, *rest, **options)]
 
     def on_rows(call: Callable[..., list[Array]]) -> Callable[..., Sequence[Array]]:
-        def run(logits: Array, is_real: Array, *rest: Array) -> list[Array]:
-            return _with_real_frames_first(
-                lambda x, lengths: _on_any_platform(call, x, *rest[:2], lengths, *rest[2:]),
-                logits,
-                is_real,
-                restores_order=call is call_gradient,
-            )
+        def run(is_on_gpu: bool, logits: Array, is_real: Array, *rest: Array) -> list[Array]:
+            lengths, order = _frame_order(is_real, is_on_gpu)
+            return call(is_on_gpu, logits, *rest[:2], lengths, *rest[2:], order)
 
-        return row_wise(run)
+        return row_wise(functools.partial(_on_any_platform, run))
 
     @jax.custom_vjp
     def losses(logits: Array, is_real: Array, labels: Array, label_length: Array) -> Array:
-        return on_rows(functools.partial(call_loss, False))(logits, is_real, labels, label_length)[
-            0
-        ]
+        lattice = logits, is_real, labels, label_length
+        return on_rows(functools.partial(call_loss, False))(*lattice)[0]
 
     def forward(*lattice: Array) -> tuple[Array, Any]:
         result, *state = on_rows(functools.partial(call_loss, True))(*lattice)

@@ -28,7 +28,7 @@ def ctc_loss(
     Args:
         logits: `[B, T, C]`, in any of the four float types.
         logit_paddings: `[B, T]`, 1 for a padded frame and 0 for a real one. Padding may stand
-            anywhere, but the logits are copied unless it is at the end.
+            anywhere.
         labels: `[B, L]` integers.
         label_paddings: `[B, L]`, 1 for padding, which must be at the end.
         blank_id: the blank's class.
@@ -36,8 +36,8 @@ def ctc_loss(
         input_kind: `"log_probs"` and `"probs"` are taken as given, without a softmax.
 
     Returns:
-        `[B]` losses in the dtype of `logits`. A bad label raises on a CPU, and makes its row NaN
-        on a GPU. A row whose labels have padding before their end is NaN.
+        `[B]` losses in float32, or in float64 for such logits. A bad label raises on a CPU, and
+        makes its row NaN on a GPU. A row whose labels have padding before their end is NaN.
     """
     choices.check_choice("input_kind", input_kind, choices.INPUT_KINDS)
     logits, labels = jnp.asarray(logits), jnp.asarray(labels)
@@ -57,5 +57,5 @@ def ctc_loss(
     has_gaps = jnp.any(is_label[:, 1:] & ~is_label[:, :-1], 1)
     counts = jnp.where(has_gaps, 0, is_label.sum(1, dtype=jnp.int32))
     losses = function(logits, is_real, labels.astype(int), counts)
-    losses = jnp.where(jnp.isposinf(losses), jnp.negative(log_epsilon), losses)
-    return jnp.where(has_gaps, jnp.nan, losses).astype(logits.dtype)
+    losses = jnp.where(jnp.isposinf(losses), jnp.negative(log_epsilon).astype(losses.dtype), losses)
+    return jnp.where(has_gaps, jnp.nan, losses)

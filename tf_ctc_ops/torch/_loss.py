@@ -6,37 +6,22 @@ from typing import TypeAlias
 import torch
 from torch import Tensor
 
-from tf_ctc_ops._base import choices
-from tf_ctc_ops.torch import _operators
+from tf_ctc_ops._base import bindings, choices
+from tf_ctc_ops.torch import _autograd, _indices
 
 Lengths: TypeAlias = Tensor | Sequence[int] | int
 
 
 def _as_lengths(name: str, value: Lengths, batch: int) -> Tensor:
     lengths = value if isinstance(value, Tensor) else torch.tensor(value, device="cpu")
+    # In a trace, a size is a tensor, and only the kernel can check it.
+    if isinstance(batch, Tensor):
+        return lengths.reshape(-1)
     if lengths.numel() != batch:
         raise ValueError(f"{name} has {lengths.numel()} values, but the batch has {batch} rows")
     if batch and lengths.is_floating_point():
         raise TypeError(f"{name} must be integers, not {lengths.dtype}")
-    return lengths.reshape(batch).long()
-
-
-def _split_rows(targets: Tensor, lengths: Tensor, frames: int) -> tuple[Tensor, Tensor]:
-    """Pads concatenated targets, and returns them with their lengths."""
-    total = targets.shape[0]
-    message = "target_lengths must not be negative, and must add up to the number of targets"
-    is_consistent = (lengths.sum() == total) & (lengths >= 0).all()
-    if torch.compiler.is_compiling():
-        torch._assert_async(is_consistent, message)
-        # A shape cannot depend on the longest row. One that this cuts has no alignment anyway.
-        width = torch.sym_min(total, frames + 1)
-    elif not is_consistent:
-        raise ValueError(f"{message}, {total}")
-    else:
-        width = int(lengths.max()) if total else 0
-    starts = (lengths.cumsum(0) - lengths).to(targets.device)
-    indices = starts[:, None] + torch.arange(width, device=targets.device)
-    return targets[indices.clamp(0, total - 1)], lengths.clamp(max=width)
+    return lengths if lengths.ndim == 1 else lengths.reshape(batch)
 
 
 def ctc_loss(
@@ -73,7 +58,7 @@ def ctc_loss(
         ValueError, TypeError: for a bad shape, dtype or option, and on a CPU for bad values.
     """
     choices.check_choice("input_kind", input_kind, choices.INPUT_KINDS)
-    if reduction not in ("none", "mean", "sum"):
+    if reduction not in bindings.REDUCTIONS:
         raise ValueError(f'reduction must be "none", "mean" or "sum", not {reduction!r}')
     if log_probs.ndim not in (2, 3) or targets.ndim not in (1, 2):
         raise ValueError(
@@ -85,21 +70,24 @@ def ctc_loss(
         torch._assert_async((targets == targets.round()).all(), "targets must be whole numbers")
     logits = log_probs if log_probs.ndim == 3 else log_probs[:, None]
     frames, batch, _ = logits.shape
-    counts = label_length = _as_lengths("target_lengths", target_lengths, batch)
+    counts = _as_lengths("target_lengths", target_lengths, batch)
+    logit_length = _as_lengths("input_lengths", input_lengths, batch)
+    longest = _indices.longest_row(targets, counts) if targets.ndim == 1 else None
+    targets, counts, logit_length = _indices.beside(logits, targets, counts, logit_length)
     if targets.ndim == 1:
-        targets, label_length = _split_rows(targets, counts, frames)
-    losses = _operators.row_losses(
+        targets, counts = _indices.split_rows(targets, counts, longest, frames)
+    losses = _autograd.loss(
         logits,
         targets,
-        label_length,
-        _as_lengths("input_lengths", input_lengths, batch),
+        counts,
+        logit_length,
         time_major=True,
         blank_index=blank,
         input_kind=input_kind,
         on_infeasible="zero" if zero_infinity else "inf",
+        reduction="sum" if reduction == "none" and log_probs.ndim == 2 else reduction,
     )
-    if reduction == "mean":
-        losses = (losses / counts.clamp(min=1).to(losses.device)).mean()
-    elif reduction == "sum" or log_probs.ndim == 2:
-        losses = losses.sum()
-    return losses if torch.is_autocast_enabled(logits.device.type) else losses.to(logits.dtype)
+    if losses.dtype is logits.dtype:
+        return losses
+    is_autocast = not logits.is_meta and torch.is_autocast_enabled(logits.device.type)
+    return losses if is_autocast else losses.to(logits.dtype)

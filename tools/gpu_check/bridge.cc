@@ -40,10 +40,10 @@ extern "C" int64_t BridgeDecode(const float* inputs, int64_t frames,
     CTC_RETURN_IF_ERROR(CheckEmissions({layout, inputs},
                                        IndexView(lengths, batch), "lengths",
                                        blank, &emissions));
-    return width
-               ? cuda::DecodeBeam(emissions, options, workspace, stream,
-                                  &results)
-               : cuda::DecodeGreedy(emissions, {}, workspace, stream, &results);
+    return width ? cuda::DecodeBeam(emissions, options, {workspace, bytes},
+                                    stream, &results)
+                 : cuda::DecodeGreedy(emissions, {}, {workspace, bytes}, stream,
+                                      &results);
   };
   const Status status = decode();
   for (size_t i = 0; i < results.size(); ++i) {

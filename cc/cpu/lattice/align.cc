@@ -28,18 +28,18 @@ AlignPlan::AlignPlan(const LossProblem& problem, const ThreadPool& pool,
 }
 
 AlignTask AlignPlan::TaskFor(int64_t row) const {
-  return {&problem_,     row, RowShape::Of(problem_, row),
-          choice_bytes_, {},  nullptr};
+  return {&problem_, row, RowShape::Of(problem_, row), choice_bytes_, {}, {}};
 }
 
-void AlignPlan::Run(void* workspace, const AlignmentOutputs& outputs) const {
+void AlignPlan::Run(Workspace workspace,
+                    const AlignmentOutputs& outputs) const {
   const auto align =
       wide() ? kernels_.float64.align_row : kernels_.float32.align_row;
   const DType accumulator = AccumulatorOf(problem_.values.dtype);
   const int64_t frames = problem_.values.frames;
   const int64_t width = outputs.width;
   const int64_t confidence_bytes = width * SizeOf(accumulator);
-  char* base = Arena(workspace).Take<char>(0);
+  char* base = Arena(workspace).Take<char>(workers_ * worker_bytes_);
   ParallelFor(pool_, workers_, order_.size(), [&](int64_t turn, int worker) {
     const int64_t row = order_[turn];
     std::fill_n(outputs.path + row * frames, frames, -1);
@@ -50,7 +50,8 @@ void AlignPlan::Run(void* workspace, const AlignmentOutputs& outputs) const {
     AlignTask task = TaskFor(row);
     task.outputs = outputs;
     // A row without frames is given no workspace.
-    if (task.shape.frames > 0) task.workspace = base + worker * worker_bytes_;
+    if (task.shape.frames > 0)
+      task.workspace = {base + worker * worker_bytes_, worker_bytes_};
     StoreScalar(outputs.log_prob, accumulator, row, align(task));
   });
 }

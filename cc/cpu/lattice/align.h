@@ -24,7 +24,7 @@ class AlignPlan {
   }
 
   // Writes every element of the outputs.
-  void Run(void* workspace, const AlignmentOutputs& outputs) const;
+  void Run(Workspace workspace, const AlignmentOutputs& outputs) const;
 
  private:
   AlignTask TaskFor(int64_t row) const;

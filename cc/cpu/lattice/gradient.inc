@@ -2,132 +2,189 @@
 // softmax is computed again, which is cheaper than storing it.
 //
 // target.inc compiles this file once per instruction set. It needs vector.inc,
-// convert.inc, scaled.inc and frame.inc.
+// convert.inc, exp.inc and frame.inc.
 
-template <class Real>
+// A gradient of this size would not stay in the cache, so it is streamed.
+inline constexpr int64_t kLeastStreamedBytes = 16 << 20;
+inline constexpr int64_t kLargeFrameBytes = 2048;
+
+// A CPU first matches a load with earlier stores by their places in a page. If
+// it seems to match a streamed store, the load waits for main memory, which can
+// triple the time. So streamed stores must not run just ahead of the loads.
+CTC_INLINE uint64_t PlaceInPage(const void* address) {
+  return reinterpret_cast<uintptr_t>(address) % kPage;
+}
+
+// Writes softmax_weight * exp(logits - peak) - weight * posteriors, or without
+// kSoftmax just softmax_weight in place of the first term.
+template <bool kSoftmax, class Real>
 struct GradientFrame {
+  using V = Vec<Real>;
+  static constexpr int kWidth = kLanes<Real>;
+  static constexpr int kLine = kCacheLine / sizeof(Real);
+
+  template <bool kStreams>
+  CTC_INLINE void Write(int64_t classes, Real* output) const {
+    const WeightedExp<V> exp(softmax_weight);
+    const auto terms = [&](V given, V shares) __attribute__((always_inline)) {
+      const V subtracted = shares * -weight;
+      return kSoftmax ? exp(given - peak, subtracted)
+                      : subtracted + softmax_weight;
+    };
+    // Only whole cache lines can be streamed.
+    const int64_t misplaced = -reinterpret_cast<uintptr_t>(output) % kCacheLine;
+    const int64_t begin = kStreams ? misplaced / sizeof(Real) : 0;
+    const int64_t end = begin + (classes - begin) / kLine * kLine;
+    const auto write_edge = [&](int64_t first,
+                                int64_t last) __attribute__((always_inline)) {
+      for (int64_t c = first; c < last; c += kWidth) {
+        const int count = std::min<int64_t>(kWidth, last - c);
+        const V given = kSoftmax ? LoadFirst(logits + c, count, peak) : V{};
+        StoreFirst(terms(given, LoadFirst(posteriors + c, count, Real{0})),
+                   count, output + c);
+      }
+    };
+    write_edge(0, begin);
+    const bool backward =
+        kStreams &&
+        (PlaceInPage(output) - PlaceInPage(logits) - 1) % kPage < kPage / 2;
+    for (int64_t turn = begin; turn < end; turn += kLine) {
+      const int64_t line = backward ? begin + end - kLine - turn : turn;
+      if (kSoftmax) Prefetch(upcoming + turn * upcoming_size);
+      if (!kStreams) PrefetchToWrite(upcoming_output + turn * upcoming_size);
+      CTC_UNROLL
+      for (int i = 0; i < kLine; i += kWidth) {
+        const int64_t c = line + i;
+        const V result =
+            terms(kSoftmax ? Load(logits + c) : V{}, Load(posteriors + c));
+        kStreams ? Stream(result, output + c) : Store(result, output + c);
+      }
+    }
+    const int64_t tail = classes - (classes - end) % kWidth;
+    for (int64_t c = end; c < tail; c += kWidth)
+      Store(terms(kSoftmax ? Load(logits + c) : V{}, Load(posteriors + c)),
+            output + c);
+    write_edge(tail, classes);
+    const int64_t last = (classes - 1) * upcoming_size;
+    if (kSoftmax) Prefetch(upcoming + last);
+    if (kStreams && begin > 0) PrefetchToWrite(upcoming_output);
+    if (end < classes) PrefetchToWrite(upcoming_output + last);
+  }
+
   const Real* logits;
-  const char* upcoming;  // Logits to prefetch, each `upcoming_size` bytes.
-  const char* upcoming_output;
-  int64_t upcoming_size;
-  const Real* posteriors;
+  const Real* posteriors;  // One for each class.
   Real peak;
   Real softmax_weight;
-  Real posterior_weight;
+  Real weight;
+  // A later frame to prefetch, whose values are `upcoming_size` bytes each.
+  const char* upcoming;
+  const char* upcoming_output;
+  int64_t upcoming_size;
 };
 
-template <bool kSoftmax, bool kPosteriors, class V>
-CTC_INLINE V GradientTerms(V logits, V posteriors,
-                           const GradientFrame<Lane<V>>& frame) {
-  V result = Splat<V>(frame.softmax_weight);
-  if constexpr (kSoftmax) result *= Exp(logits - frame.peak);
-  // This is not a MulAdd, so that it rounds like the separate subtraction in
-  // WriteSpan. Both slot layouts then give the same bits.
-  if constexpr (kPosteriors) result -= posteriors * frame.posterior_weight;
-  return result;
+template <class Real>
+CTC_INLINE const Real* PosteriorsAt(const GradientTask& task, int64_t row,
+                                    int64_t frame) {
+  return static_cast<const Real*>(task.saved.posteriors) +
+         (row * task.problem->values.frames + frame) * task.problem->slots;
 }
 
-template <bool kSoftmax, bool kPosteriors, class Real>
-CTC_INLINE void WriteClasses(const GradientFrame<Real>& frame, int64_t classes,
-                             Real* output) {
-  using V = Vec<Real>;
-  int64_t c = 0;
-  for (; c + kLanes<Real> <= classes; c += kLanes<Real>) {
-    if (kSoftmax) {
-      Prefetch(frame.upcoming + c * frame.upcoming_size);
-      __builtin_prefetch(frame.upcoming_output + c * frame.upcoming_size,
-                         /*rw=*/1);
-    }
-    const V logits = kSoftmax ? Load(frame.logits + c) : V{};
-    const V posteriors = kPosteriors ? Load(frame.posteriors + c) : V{};
-    Store(GradientTerms<kSoftmax, kPosteriors>(logits, posteriors, frame),
-          output + c);
-  }
-  if (const int count = classes - c; count > 0) {
-    const V logits =
-        kSoftmax ? LoadFirst(frame.logits + c, count, frame.peak) : V{};
-    const V posteriors =
-        kPosteriors ? LoadFirst(frame.posteriors + c, count, Real{0}) : V{};
-    StoreFirst(GradientTerms<kSoftmax, kPosteriors>(logits, posteriors, frame),
-               count, output + c);
-  }
+// The row's sums follow its peaks.
+template <class Real>
+CTC_INLINE const Real* PeaksOf(const GradientTask& task, int64_t row) {
+  return static_cast<const Real*>(task.saved.normalizers) +
+         row * 2 * task.problem->values.frames;
 }
 
-template <bool kSoftmax, bool kSlotsAreClasses, class Real>
+// `zeros` is a page longer than a frame, and is left as it was.
+template <bool kSoftmax, bool kStreams, class Real>
 void WriteSpan(const GradientTask& task, Spans::Span span, Spans::Span next,
-               Real* scratch) {
+               Real* zeros, Real* converted) {
   const LossProblem& problem = *task.problem;
   const FramesView logits = problem.values;
   const int64_t slots = problem.slots;
   const int64_t length = problem.lengths[span.row];
+  const bool spreads = !problem.slots_are_classes();
   const int32_t* labels = problem.labels.row(span.row);
   const int32_t label_count = problem.labels.length(span.row);
-  const Real* peaks = static_cast<const Real*>(task.saved.normalizers) +
-                      span.row * 2 * logits.frames;
+  const Real* peaks = PeaksOf<Real>(task, span.row);
   const Real* sums = peaks + logits.frames;
   const Real weight = task.weights[span.row];
   const bool direct = logits.dtype == kDTypeOf<Real>;
-  // While a large frame is written, the frame after it is prefetched. For small
-  // frames, the matching frame of the next span is prefetched instead.
-  const bool large = logits.frame_bytes() >= 2048;
-  const int64_t stride = logits.frame_stride();
-  const char* input = logits.at(span.row, span.begin);
-  char* output = task.output + logits.offset(span.row, span.begin);
+  const bool large = logits.frame_bytes() >= kLargeFrameBytes;
+  const RowOffsets offsets = logits.OffsetsOf(span.row);
+  const RowOffsets next_offsets = logits.OffsetsOf(next.row);
+  const char* const input = static_cast<const char*>(logits.data);
+  const auto clear = [&](Real* by_class) {
+    for (int32_t u = 0; spreads && u < label_count; ++u)
+      by_class[labels[u]] = 0;
+    by_class[problem.blank] = 0;
+  };
+  Prefetch(PeaksOf<Real>(task, next.row) + next.begin);
+  Prefetch(PeaksOf<Real>(task, next.row) + logits.frames + next.begin);
 
-  for (int64_t t = span.begin; t < span.end;
-       ++t, input += stride, output += stride) {
+  for (int64_t t = span.begin; t < span.end; ++t) {
+    char* output = task.output + offsets[t];
     if (t >= length || sums[t] == 0) {
       std::memset(output, 0, logits.frame_bytes());
       continue;
     }
-    GradientFrame<Real> frame = {};
-    frame.posteriors = static_cast<const Real*>(task.saved.posteriors) +
-                       (span.row * logits.frames + t) * slots;
-    frame.posterior_weight = weight;
-    if constexpr (kSoftmax) {
-      const int64_t same_place =
-          std::min(next.begin + t - span.begin, next.end - 1);
-      frame.upcoming = !large             ? logits.at(next.row, same_place)
-                       : t + 1 < span.end ? input + stride
-                                          : logits.at(next.row, next.begin);
-      frame.upcoming_output =
-          task.output +
-          (frame.upcoming - static_cast<const char*>(logits.data));
-      frame.upcoming_size = SizeOf(logits.dtype);
-      frame.logits = ReadFrame(logits, input, scratch);
-      frame.peak = peaks[t];
-      frame.softmax_weight = weight / sums[t];
-    } else {
-      frame.softmax_weight = 0 * sums[t];  // 0, or NaN in a bad row.
+    const Real* posteriors = PosteriorsAt<Real>(task, span.row, t);
+    // While a large frame is written, the frame after it is prefetched. For
+    // small frames, the matching frame of the next span is prefetched instead.
+    const int64_t same_place =
+        std::min(next.begin + t - span.begin, next.end - 1);
+    PrefetchBytes(PosteriorsAt<Real>(task, next.row, same_place),
+                  slots * sizeof(Real));
+    Real* by_class = zeros;
+    if (kStreams) {
+      by_class += (PlaceInPage(input + offsets[t]) - PlaceInPage(zeros)) %
+                  kPage / sizeof(Real);
     }
-    Real* result = direct ? reinterpret_cast<Real*>(output) : scratch;
-    WriteClasses<kSoftmax, kSlotsAreClasses>(frame, logits.classes, result);
-    if constexpr (!kSlotsAreClasses) {
-      result[problem.blank] -= frame.posteriors[0] * weight;
-      for (int32_t u = 0; u < label_count; ++u) {
-        result[labels[u]] -= frame.posteriors[u + 1] * weight;
-      }
+    if (spreads) {
+      // A class that recurs has its posterior in its first slot.
+      for (int32_t u = label_count; u > 0; --u)
+        by_class[labels[u - 1]] = posteriors[u];
+      by_class[problem.blank] = posteriors[0];
     }
+    const int64_t upcoming = !large             ? next_offsets[same_place]
+                             : t + 1 < span.end ? offsets[t + 1]
+                                                : next_offsets[next.begin];
+    const GradientFrame<kSoftmax, Real> frame = {
+        kSoftmax ? ReadFrame(logits, input + offsets[t], converted) : nullptr,
+        spreads ? by_class : posteriors, peaks[t],
+        // In a row with bad values, the sum is NaN.
+        kSoftmax ? weight / sums[t] : 0 * sums[t], weight, input + upcoming,
+        task.output + upcoming, SizeOf(logits.dtype)};
+    frame.template Write<kStreams>(
+        logits.classes, direct ? reinterpret_cast<Real*>(output) : converted);
     if constexpr (sizeof(Real) == 4) {
-      if (!direct) ConvertTo(logits.dtype, scratch, logits.classes, output);
+      if (!direct) ConvertTo(logits.dtype, converted, logits.classes, output);
     }
+    if (kStreams) clear(by_class);
   }
+  if (!kStreams) clear(zeros);
 }
 
 template <class Real>
 void WriteGradient(const GradientTask& task, int64_t first_span,
                    int64_t last_span, Real* scratch) {
-  const bool dense = task.problem->slots_are_classes();
-  const auto write =
-      task.with_softmax
-          ? (dense ? WriteSpan<true, true, Real> : WriteSpan<true, false, Real>)
-          : (dense ? WriteSpan<false, true, Real>
-                   : WriteSpan<false, false, Real>);
-  const Spans spans(task.problem->values);
+  const FramesView& logits = task.problem->values;
+  const bool streams = logits.bytes() >= kLeastStreamedBytes &&
+                       logits.frame_bytes() >= kLargeFrameBytes &&
+                       logits.dtype == kDTypeOf<Real> &&
+                       task.output != logits.data;
+  const auto write = task.with_softmax
+                         ? (streams ? WriteSpan<true, true, Real>
+                                    : WriteSpan<true, false, Real>)
+                         : (streams ? WriteSpan<false, true, Real>
+                                    : WriteSpan<false, false, Real>);
+  const Spans spans(logits);
   Spans::Span next = spans[first_span];
   for (int64_t i = first_span; i < last_span; ++i) {
     const Spans::Span span = next;
     if (i + 1 < last_span) next = spans[i + 1];
-    write(task, span, next, scratch);
+    write(task, span, next, scratch + logits.classes, scratch);
   }
+  if (streams) FinishStreaming();
 }

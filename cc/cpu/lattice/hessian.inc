@@ -2,7 +2,7 @@
 // along the direction, minus that of its posteriors.
 //
 // target.inc compiles this file once per instruction set. It needs vector.inc,
-// shuffle.inc, convert.inc and scaled.inc.
+// shuffle.inc, convert.inc, exp.inc and gradient.inc.
 
 // Writes weight * softmax * (direction - dot(softmax, direction)).
 template <class Real>
@@ -15,7 +15,9 @@ void WriteSoftmaxTangent(const Real* logits, const Real* direction,
   for (int64_t c = 0; c < classes; c += kWidth) {
     const int count = std::min<int64_t>(kWidth, classes - c);
     const V share =
-        Exp(LoadFirst(logits + c, count, -kInfinity<Real>) - peak) / sum;
+        WeightedExp<V>()(LoadFirst(logits + c, count, -kInfinity<Real>) - peak,
+                         V{}) /
+        sum;
     means = MulAdd(share, LoadFirst(direction + c, count, Real{0}), means);
     StoreFirst(share * weight, count, output + c);
   }
@@ -40,8 +42,7 @@ void WriteHessianProduct(const GradientTask& task, int64_t first_span,
   for (int64_t i = first_span; i < last_span; ++i) {
     const auto [row, begin, end] = spans[i];
     const int32_t* labels = problem.labels.row(row);
-    const Real* peaks = static_cast<const Real*>(task.saved.normalizers) +
-                        row * 2 * logits.frames;
+    const Real* peaks = PeaksOf<Real>(task, row);
     const Real* sums = peaks + logits.frames;
     const Real weight = task.weights[row];
     for (int64_t t = begin; t < end; ++t) {
@@ -60,8 +61,7 @@ void WriteHessianProduct(const GradientTask& task, int64_t first_span,
       } else {
         std::fill_n(result, classes, 0 * sums[t]);  // 0, or NaN in a bad row.
       }
-      const Real* tangents = static_cast<const Real*>(task.saved.posteriors) +
-                             (row * logits.frames + t) * problem.slots;
+      const Real* tangents = PosteriorsAt<Real>(task, row, t);
       if (problem.slots_are_classes()) {
         for (int64_t c = 0; c < classes; ++c) result[c] -= tangents[c] * weight;
       } else {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "cc/cpu/memory.h"
 
@@ -24,8 +25,9 @@ void WriteFramesIn(const GradientTask& task, const ThreadPool& pool) {
   const auto write =
       task.direction ? kernels.write_hessian_product : kernels.write_gradient;
   Spans(layout).Share(pool, [&](int64_t first, int64_t last) {
-    write(task, first, last,
-          FrameScratch<Real>(layout, task.direction ? 3 : 1).data());
+    std::vector<Real> scratch((task.direction ? 3 : 2) * layout.classes +
+                              kPage / sizeof(Real));
+    write(task, first, last, scratch.data());
   });
 }
 
@@ -43,8 +45,11 @@ std::vector<double> RowWeights(const LossProblem& problem,
   std::vector<double> weights(problem.values.batch, 1);
   for (size_t row = 0; row < weights.size(); ++row) {
     if (upstream)
-      weights[row] = LoadScalar(
-          upstream, LossType(problem.values.dtype, problem.options), row);
+      weights[row] =
+          LoadScalar(upstream, LossType(problem.values.dtype, problem.options),
+                     UpstreamIndex(problem.options, row));
+    weights[row] /= RowDivisor(problem.options, problem.values.batch,
+                               problem.labels.length(row));
     if (problem.options.norm_by_times) {
       weights[row] /= std::max(1, problem.lengths[row]);
     }
@@ -71,6 +76,17 @@ LossPlan::LossPlan(const LossProblem& problem, const ThreadPool& pool,
   const int threads = WorkersFor(pool, total);
   workers_ = std::min<int64_t>(threads, rows_.size());
   order_ = CostliestFirst(costs);
+  // Each task takes a share of the work that is left. So a thread mostly knows
+  // its next row, and the last tasks are small enough to even the threads out.
+  double left = total, taken = 0;
+  for (size_t turn = 0; turn < order_.size(); ++turn) {
+    taken += costs[order_[turn]];
+    if (turn + 1 == order_.size() ||
+        taken + costs[order_[turn + 1]] > left / (4 * threads)) {
+      task_starts_.push_back(turn + 1);
+      left -= std::exchange(taken, 0);
+    }
+  }
 
   for (size_t i = 0; i < rows_.size(); ++i) {
     RowShape& shape = rows_[i].shape;
@@ -105,7 +121,7 @@ int64_t LossPlan::workspace_bytes() const {
   return kCacheLine + team_bytes_ + workers_ * worker_bytes_;
 }
 
-void LossPlan::Run(Saving saving, SavedState saved, void* workspace,
+void LossPlan::Run(Saving saving, SavedState saved, Workspace workspace,
                    double* losses, const void* direction) const {
   const FrameLayout& layout = problem_.values;
   if (saving != Saving::kNothing) {
@@ -113,14 +129,26 @@ void LossPlan::Run(Saving saving, SavedState saved, void* workspace,
                                           problem_.slots *
                                           SizeOf(AccumulatorOf(layout.dtype)));
   }
-  char* base = Arena(workspace).Take<char>(0);
-  ParallelFor(pool_, workers_, order_.size(), [&](int64_t turn, int worker) {
+  char* base = Arena(workspace).Take<char>(workspace_bytes() - kCacheLine);
+  const int64_t count = order_.size();
+  const auto solve = [&](int64_t turn, int worker) {
     const int64_t row = order_[turn];
     const RowShape& shape = rows_[row].shape;
-    char* own = base + (shape.team > 1 ? rows_[row].own_offset
-                                       : team_bytes_ + worker * worker_bytes_);
-    const RowTask task = {&problem_, row, shape,  saving,
-                          saved,     own, &pool_, direction};
+    const Workspace own =
+        shape.team > 1
+            ? Workspace{base + rows_[row].own_offset, RowBytes(shape)}
+            : Workspace{base + team_bytes_ + worker * worker_bytes_,
+                        worker_bytes_};
+    const RowTask task = {&problem_,
+                          row,
+                          order_[std::min(turn + 1, count - 1)],
+                          shape,
+                          problem_.KindOf(row),
+                          saving,
+                          saved,
+                          own,
+                          &pool_,
+                          direction};
     std::optional<double> loss;
     if (options_.for_hessian) {
       loss = kernels_.solve_tangents(task);
@@ -128,7 +156,13 @@ void LossPlan::Run(Saving saving, SavedState saved, void* workspace,
       loss = kernels_.float32.solve_row(task);
     }
     losses[row] = loss ? *loss : *kernels_.float64.solve_row(task);
-  });
+  };
+  ParallelFor(pool_, workers_, task_starts_.size() - 1,
+              [&](int64_t task, int worker) {
+                for (int64_t turn = task_starts_[task];
+                     turn < task_starts_[task + 1]; ++turn)
+                  solve(turn, worker);
+              });
 }
 
 int64_t LossPlan::workspace_bytes_with_state() const {
@@ -137,12 +171,13 @@ int64_t LossPlan::workspace_bytes_with_state() const {
   return measure.needed() + workspace_bytes();
 }
 
-void LossPlan::Posteriors(void* workspace, void* posteriors) const {
+void LossPlan::Posteriors(Workspace workspace, void* posteriors) const {
   Arena arena(workspace);
   const SavedState saved =
       TakeSavedState(problem_.values, problem_.slots, &arena);
   std::vector<double> losses(rows_.size());
-  Run(Saving::kPosteriors, saved, arena.Take<char>(0), losses.data());
+  Run(Saving::kPosteriors, saved, arena.TakeWorkspace(workspace_bytes()),
+      losses.data());
   const std::vector<double> weights(rows_.size(), -1);
   WriteFrames({&problem_,
                {saved.posteriors, saved.normalizers},
@@ -153,20 +188,20 @@ void LossPlan::Posteriors(void* workspace, void* posteriors) const {
 }
 
 void LossPlan::HessianProduct(const void* normalizers, const void* upstream,
-                              const void* direction, void* workspace,
+                              const void* direction, Workspace workspace,
                               void* product) const {
   if (problem_.values.bytes() == 0) return;
   Arena arena(workspace);
   const SavedState tangents =
       TakeSavedState(problem_.values, problem_.slots, &arena);
   std::vector<double> losses(rows_.size());
-  Run(Saving::kForGradient, tangents, arena.Take<char>(0), losses.data(),
-      direction);
+  Run(Saving::kForGradient, tangents, arena.TakeWorkspace(workspace_bytes()),
+      losses.data(), direction);
   const std::vector<double> weights = RowWeights(problem_, upstream);
   WriteFrames({&problem_,
                {tangents.posteriors, normalizers},
                weights.data(),
-               problem_.options.input_kind == InputKind::kLogits,
+               MayHaveSoftmax(problem_.options.input_kind),
                static_cast<char*>(product),
                direction},
               pool_);
@@ -177,7 +212,7 @@ void LossGradient(const LossProblem& problem, ConstSavedState saved,
                   void* gradient) {
   const std::vector<double> weights = RowWeights(problem, upstream);
   WriteFrames({&problem, saved, weights.data(),
-               problem.options.input_kind == InputKind::kLogits,
+               MayHaveSoftmax(problem.options.input_kind),
                static_cast<char*>(gradient)},
               pool);
 }

@@ -29,20 +29,20 @@ class LossPlan {
   int64_t workspace_bytes() const;
 
   // Writes one loss per row, which is +inf if the row is infeasible.
-  void Run(Saving saving, SavedState saved, void* workspace, double* losses,
+  void Run(Saving saving, SavedState saved, Workspace workspace, double* losses,
            const void* direction = nullptr) const;
 
   // Posteriors and HessianProduct keep their SavedState in the workspace, so
   // they need this larger size. Their outputs have the logits' layout and
   // dtype.
   int64_t workspace_bytes_with_state() const;
-  void Posteriors(void* workspace, void* posteriors) const;
+  void Posteriors(Workspace workspace, void* posteriors) const;
 
   // Writes the derivative of LossGradient along `direction`, which has the
   // logits' layout and dtype. It needs a plan with `for_hessian`, and the
   // normalizers that the loss saved.
   void HessianProduct(const void* normalizers, const void* upstream,
-                      const void* direction, void* workspace,
+                      const void* direction, Workspace workspace,
                       void* product) const;
 
  private:
@@ -61,6 +61,7 @@ class LossPlan {
   const PlanOptions options_;
   std::vector<PlannedRow> rows_;
   std::vector<int32_t> order_;
+  std::vector<int32_t> task_starts_ = {0};  // Places in `order_`.
   int workers_ = 1;
   int64_t team_bytes_ = 0;
   int64_t worker_bytes_ = 0;

@@ -9,12 +9,13 @@
 template <class Real>
 class RowEmissions {
  public:
-  RowEmissions(const LossProblem& problem, int64_t index,
-               const RowFrames<Real>& row, Real* scratch)
+  // `next_row` is the row that this thread will probably read next.
+  RowEmissions(const LossProblem& problem, int64_t index, int64_t next_row,
+               InputKind kind, const RowFrames<Real>& row, Real* scratch)
       : logits_(problem.values),
-        kind_(problem.options.input_kind),
-        first_frame_(logits_.at(index, 0)),
-        stride_(logits_.frame_stride()),
+        kind_(kind),
+        offsets_(logits_.OffsetsOf(index)),
+        next_row_(next_row),
         row_(row),
         scratch_(scratch) {}
 
@@ -82,7 +83,15 @@ class RowEmissions {
   static constexpr int kWidth = kLanes<Real>;
 
   const char* FrameAt(int64_t frame) const {
-    return first_frame_ + std::min(frame, row_.shape.frames - 1) * stride_;
+    return static_cast<const char*>(logits_.data) +
+           offsets_[std::min(frame, row_.shape.frames - 1)];
+  }
+
+  // A frame to prefetch. Past the row's end, it is one of the next row.
+  const char* Upcoming(int64_t frame) const {
+    const int64_t frames = row_.shape.frames;
+    if (frame < frames) return FrameAt(frame);
+    return logits_.at(next_row_, std::min(frame - frames, logits_.frames - 1));
   }
 
   template <InputKind kKind, class Value>
@@ -111,7 +120,9 @@ class RowEmissions {
       V square[kWidth];
       CTC_UNROLL
       for (int i = 0; i < kWidth; ++i) {
-        square[i] = LoadFirst(frames[i] + c, count, -kInfinity<Real>);
+        square[i] = count == kWidth
+                        ? Load(frames[i] + c)
+                        : LoadFirst(frames[i] + c, count, -kInfinity<Real>);
       }
       Transpose(square);
       CTC_UNROLL
@@ -124,9 +135,9 @@ class RowEmissions {
     // a burst of prefetches would stall.
     V sum = {};
     for (int i = 0, c = 0; i < kWidth; ++i) {
-      PrefetchBytes(FrameAt((tile + 1) * kWidth + i), logits_.frame_bytes());
+      PrefetchBytes(Upcoming((tile + 1) * kWidth + i), logits_.frame_bytes());
       for (; c < (i + 1) * classes / kWidth; ++c)
-        sum += SumTerm<kKind>(columns[c], peak);
+        sum = PlusTerm<kKind>(sum, columns[c], peak);
     }
     row_.peaks[tile] = peak;
     row_.sums[tile] = sum;
@@ -150,7 +161,7 @@ class RowEmissions {
       if (frame < row_.shape.frames) {
         values = ReadFrame(logits_, FrameAt(frame), scratch_);
         const V peaks = FrameMax(values, classes);
-        sum = FrameSum<kKind>(values, classes, peaks, FrameAt(frame + lead),
+        sum = FrameSum<kKind>(values, classes, peaks, Upcoming(frame + lead),
                               SizeOf(logits_.dtype));
         peak = peaks[0];
       }
@@ -170,8 +181,8 @@ class RowEmissions {
 
   const FramesView logits_;
   const InputKind kind_;
-  const char* const first_frame_;
-  const int64_t stride_;
+  const RowOffsets offsets_;
+  const int64_t next_row_;
   const RowFrames<Real>& row_;
   Real* const scratch_;
 };

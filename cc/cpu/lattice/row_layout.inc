@@ -76,7 +76,7 @@ struct Row : RowFrames<Real> {
   }
 
   Scratch ScratchOf(int worker) const {
-    Arena arena(scratches + worker * scratch_bytes);
+    Arena arena({scratches + worker * scratch_bytes, scratch_bytes});
     return {*this, &arena};
   }
 

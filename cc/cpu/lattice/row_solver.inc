@@ -30,8 +30,8 @@ class RowSolver {
     ReadEmissions();
     // The table's emissions are not normalised. This is the log of the factor
     // by which that inflates the probability of every path.
-    const double normalizer = row_.LogNormalizer(
-        -(problem_.options.input_kind == InputKind::kLogProbs));
+    const double normalizer =
+        row_.LogNormalizer(-(task_.kind == InputKind::kLogProbs));
     if (std::isnan(normalizer)) return WithoutGradient(normalizer);
     if (problem_.FramesNeeded(task_.row) > frames) {
       return WithoutGradient(kInfinity<double>);
@@ -48,7 +48,8 @@ class RowSolver {
     }
     const double loss = normalizer - exponent * kLn2 -
                         std::log(double{likelihood_.mantissa[0]});
-    return IsNeverNegative(problem_.options) ? std::max(0.0, loss) : loss;
+    return IsNeverNegative(task_.kind, problem_.options) ? std::max(0.0, loss)
+                                                         : loss;
   }
 
  private:
@@ -78,7 +79,8 @@ class RowSolver {
   }
 
   void ReadTiles(int64_t first, int64_t last, int worker) {
-    RowEmissions<Real> emissions(problem_, task_.row, row_,
+    RowEmissions<Real> emissions(problem_, task_.row, task_.next_row,
+                                 task_.kind, row_,
                                  row_.ScratchOf(worker).frames);
     for (int64_t tile = first; tile < last; ++tile) {
       emissions.Fill(tile, row_.TableOf(tile));
@@ -197,6 +199,9 @@ class RowSolver {
     Saved* posteriors = static_cast<Saved*>(task_.saved.posteriors) +
                         task_.row * frames * slots;
     std::copy_n(reinterpret_cast<const Real*>(row_.peaks), solved, peaks);
+    if (problem_.options.input_kind == InputKind::kAuto &&
+        task_.kind == InputKind::kProbs)
+      std::fill_n(peaks, solved, kInfinity<Saved>);
     std::copy_n(reinterpret_cast<const Real*>(row_.sums), solved, sums);
     std::fill(peaks + solved, peaks + frames, 0);
     std::fill(sums + solved, sums + frames, 0);
@@ -215,6 +220,7 @@ class RowSolver {
 template <class Real, template <class> class Number>
 std::optional<double> SolveRow(const RowTask& task) {
   // A row without frames is given no workspace.
-  char* workspace = task.shape.frames > 0 ? task.workspace : nullptr;
+  const Workspace workspace =
+      task.shape.frames > 0 ? task.workspace : Workspace();
   return RowSolver<Real, Number>(task, Arena(workspace)).Solve();
 }

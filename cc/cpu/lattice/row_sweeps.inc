@@ -37,7 +37,7 @@
 // can be nonzero, which on real speech is a few percent of the lattice.
 //
 // target.inc compiles this file once per instruction set. It needs vector.inc,
-// shuffle.inc, scaled.inc, dual.inc and row_layout.inc.
+// shuffle.inc, scaled.inc, dual.inc, frame.inc and row_layout.inc.
 
 template <class Real, template <class> class Number>
 class RowSweeps {
@@ -56,7 +56,7 @@ class RowSweeps {
   // and a derivative by a probability can be large where its posterior is not.
   static bool Prunes(const RowTask& task) {
     return !kIsDual<Value> && task.saving == Saving::kForGradient &&
-           task.problem->options.input_kind != InputKind::kProbs;
+           task.kind != InputKind::kProbs;
   }
 
   States<Value>* alpha() const { return scratch_.alpha; }
@@ -126,12 +126,12 @@ class RowSweeps {
   // posteriors.
   void Posteriors(int64_t block, const Value& likelihood) {
     const bool derivative =
-        task_.saving == Saving::kForGradient &&
-        task_.problem->options.input_kind == InputKind::kProbs;
+        task_.saving == Saving::kForGradient && task_.kind == InputKind::kProbs;
     const int64_t first = row_.FirstTile(block);
     for (int64_t tile = row_.FirstTile(block + 1); tile-- > first;) {
       const Band band = BandOf(tile, {live_.begin - 1, live_.end});
       const Cells cells = KeptCells(tile - first);
+      PrefetchSaved(tile);
       V blanks[kWidth];
       for (int i = row_.FramesIn(tile); i < kWidth; ++i) blanks[i] = V{};
       if (derivative) {
@@ -423,6 +423,16 @@ class RowSweeps {
     }
   }
 
+  void PrefetchSaved(int64_t tile) const {
+    const LossProblem& problem = *task_.problem;
+    const int64_t frame_bytes =
+        problem.slots * SizeOf(AccumulatorOf(problem.values.dtype));
+    PrefetchBytes(
+        static_cast<const char*>(task_.saved.posteriors) +
+            (task_.row * problem.values.frames + tile * kWidth) * frame_bytes,
+        row_.FramesIn(tile) * frame_bytes);
+  }
+
   void Save(int64_t tile, V factor) const {
     if (AccumulatorOf(task_.problem->values.dtype) == kDTypeOf<Real>) {
       SaveAs<Real>(tile, factor);
@@ -440,7 +450,10 @@ class RowSweeps {
     Saved* saved =
         static_cast<Saved*>(task_.saved.posteriors) +
         (task_.row * task_.problem->values.frames + tile * kWidth) * stride;
-    for (int64_t slot = 0; slot < stride; slot += kWidth) {
+    // A whole vector is faster to store than a part of one. The last slots go
+    // first, so that whatever spills into the next frame is overwritten.
+    for (int64_t slot = (stride - 1) / kWidth * kWidth; slot >= 0;
+         slot -= kWidth) {
       V square[kWidth];
       CTC_UNROLL
       for (int i = 0; i < kWidth; ++i) {
@@ -454,7 +467,9 @@ class RowSweeps {
         if (i >= frames) break;
         Saved* target = saved + i * stride + slot;
         if constexpr (std::is_same_v<Saved, Real>) {
-          StoreFirst(square[i], count, target);
+          const bool has_room = slot + kWidth <= (frames - i) * stride;
+          has_room ? Store(square[i], target)
+                   : StoreFirst(square[i], count, target);
         } else {
           for (int j = 0; j < count; ++j) target[j] = square[i][j];
         }

@@ -171,18 +171,6 @@ CTC_INLINE V MinusLn2Times(V x, V n) {
   }
 }
 
-// exp(x) for x <= 0. NaN stays NaN.
-template <class V>
-CTC_INLINE V Exp(V x) {
-  using F = Format<Lane<V>>;
-  x = Max(Splat<V>(-kLn2 * F::kBias), x);
-  // Rounding leaves the biased exponent in the low bits, ready to be shifted.
-  const V rounder = Splat<V>(1.5 * F::kWhole + F::kBias);
-  const V biased = MulAdd(x, Splat<V>(1 / kLn2), rounder);
-  return ExpNearZero(MinusLn2Times(x, biased - rounder)) *
-         (V)((Unsigned<V>)biased << F::kFractionBits);
-}
-
 // Returns exp(x - peak) for x <= peak, at full precision however small it is. A
 // masked x gives 0.
 template <class V>

@@ -99,7 +99,8 @@ class RowAligner {
   }
 
   void ReadTile(int64_t tile) {
-    RowEmissions<Real>(problem_, task_.row, row_, scratch_).Read(tile, table_);
+    RowEmissions<Real>(problem_, task_.row, task_.row, kind(), row_, scratch_)
+        .Read(tile, table_);
     const V peak = row_.peaks[tile];
     for (int64_t slot = 0, slots = row_.slots; slot < slots; ++slot) {
       V& values = table_[slot].mantissa;

@@ -1,13 +1,18 @@
 // Reductions over the classes of one frame.
 //
 // target.inc compiles this file once per instruction set. It needs vector.inc,
-// shuffle.inc and scaled.inc.
+// shuffle.inc and exp.inc.
 
 CTC_INLINE void Prefetch(const void* address) {
   __builtin_prefetch(address, /*rw=*/0, /*locality=*/2);
 }
 
-CTC_INLINE void PrefetchBytes(const char* begin, int64_t bytes) {
+CTC_INLINE void PrefetchToWrite(const void* address) {
+  __builtin_prefetch(address, /*rw=*/1);
+}
+
+CTC_INLINE void PrefetchBytes(const void* address, int64_t bytes) {
+  const char* begin = static_cast<const char*>(address);
   for (int64_t i = 0; i < bytes; i += kCacheLine) Prefetch(begin + i);
   Prefetch(begin + bytes - 1);
 }
@@ -29,46 +34,59 @@ CTC_INLINE Vec<Real> FrameMax(const Real* values, int64_t count) {
   return MaxOfLanes(Max(Max(a, b), Max(c, d)));
 }
 
-// Returns one value's term in its frame's sum: exp(x - peak) for logits, and 0
-// for other inputs, which are not normalised. For every kind of input, an
-// invalid value makes the frame's sum NaN.
+// Adds one value's term to its frame's sum: exp(x - peak) for logits, and 0 for
+// other inputs, which are not normalised. For every kind of input, an invalid
+// value makes the sum NaN.
 template <InputKind kKind, class V>
-CTC_INLINE V SumTerm(V x, V peak) {
+CTC_INLINE V PlusTerm(V sum, V x, V peak) {
   using Real = Lane<V>;
-  if constexpr (kKind == InputKind::kLogits) return Exp(x - peak);
+  if constexpr (kKind == InputKind::kLogits)
+    return WeightedExp<V>()(x - peak, sum);
   const V term = x < kInfinity<Real> ? V{} : Splat<V>(kNaN<Real>);
-  if constexpr (kKind == InputKind::kLogProbs) return term;
-  return x >= 0 ? term : Splat<V>(kNaN<Real>);
+  if constexpr (kKind == InputKind::kLogProbs) return sum + term;
+  return sum + (x >= 0 ? term : Splat<V>(kNaN<Real>));
 }
 
-// The sum of SumTerm over a frame. It prefetches the frame at `upcoming`, whose
-// values are `upcoming_size` bytes each, so that memory and arithmetic overlap.
+// The sum of a frame's terms, spread over the lanes. It prefetches the frame at
+// `upcoming`, whose values are `upcoming_size` bytes each, so that memory and
+// arithmetic overlap.
 template <InputKind kKind, class Real>
-CTC_INLINE Real FrameSum(const Real* values, int64_t count, Vec<Real> peak,
-                         const char* upcoming, int64_t upcoming_size) {
+CTC_INLINE Vec<Real> LaneSums(const Real* values, int64_t count, Vec<Real> peak,
+                              const char* upcoming, int64_t upcoming_size) {
   constexpr int kWidth = kLanes<Real>;
+  constexpr int kLine = kCacheLine / sizeof(Real);
   // Summing short runs, and adding those up by Kahan summation, keeps the
   // rounding error from growing with the count.
   constexpr int64_t kRun = 32 * kWidth;
-  const int64_t whole = count / kWidth * kWidth;
+  const int64_t whole = count / kLine * kLine;
   Vec<Real> total = {};
   Vec<Real> lost = {};
   for (int64_t begin = 0; begin < whole; begin += kRun) {
     const int64_t end = std::min(whole, begin + kRun);
     Vec<Real> partial = lost;
-    for (int64_t i = begin; i < end; i += kWidth) {
-      Prefetch(upcoming + i * upcoming_size);
-      partial += SumTerm<kKind>(Load(values + i), peak);
+    for (int64_t line = begin; line < end; line += kLine) {
+      Prefetch(upcoming + line * upcoming_size);
+      CTC_UNROLL
+      for (int i = 0; i < kLine; i += kWidth)
+        partial = PlusTerm<kKind>(partial, Load(values + line + i), peak);
     }
     const Vec<Real> joined = total + partial;
     lost = partial - (joined - total);
     total = joined;
   }
   Prefetch(upcoming + (count - 1) * upcoming_size);
-  if (whole < count) {
-    const Real impossible = kKind == InputKind::kProbs ? 0 : -kInfinity<Real>;
-    total += SumTerm<kKind>(
-        LoadFirst(values + whole, count - whole, impossible), peak);
+  const Real impossible = kKind == InputKind::kProbs ? 0 : -kInfinity<Real>;
+  for (int64_t i = whole; i < count; i += kWidth) {
+    const int rest = std::min<int64_t>(kWidth, count - i);
+    total =
+        PlusTerm<kKind>(total, LoadFirst(values + i, rest, impossible), peak);
   }
-  return SumOfLanes(total)[0];
+  return total;
+}
+
+template <InputKind kKind, class Real>
+CTC_INLINE Real FrameSum(const Real* values, int64_t count, Vec<Real> peak,
+                         const char* upcoming, int64_t upcoming_size) {
+  return SumOfLanes(
+      LaneSums<kKind>(values, count, peak, upcoming, upcoming_size))[0];
 }

@@ -20,6 +20,8 @@ namespace tf_ctc::cpu {
 // fetching them from memory, and bounds the workspace.
 inline constexpr int64_t kBlockBytes = 256 << 10;
 
+inline constexpr uint64_t kPage = 4096;
+
 // Everything that determines the size of a row's workspace.
 struct RowShape {
   static RowShape Of(const LossProblem& problem, int64_t row) {
@@ -45,16 +47,18 @@ struct AlignTask {
   int64_t choice_bytes;
   // The caller has filled these as for a row without an alignment.
   AlignmentOutputs outputs;
-  char* workspace;
+  Workspace workspace;
 };
 
 struct RowTask {
   const LossProblem* problem;
   int64_t row;
+  int64_t next_row;  // Only a hint, for prefetching.
   RowShape shape;
+  InputKind kind;  // The row's own, which is never kAuto.
   Saving saving;
   SavedState saved;
-  char* workspace;
+  Workspace workspace;
   const ThreadPool* pool;
   // Only for `solve_tangents`. It has the logits' layout and dtype.
   const void* direction;
@@ -91,6 +95,7 @@ struct TypedKernels {
   // Returns the row's loss: +inf if the row is infeasible, NaN if it has bad
   // values, and nullopt if it has to be solved again in float64.
   std::optional<double> (*solve_row)(const RowTask& task);
+  // Here `scratch` is zeros, for two frames and a page.
   void (*write_gradient)(const GradientTask& task, int64_t first_span,
                          int64_t last_span, Real* scratch);
   // Here `task.saved.posteriors` holds the output of `solve_tangents`, and

@@ -58,6 +58,7 @@ namespace {
 #include "cc/cpu/simd/convert.inc"
 #include "cc/cpu/lattice/scaled.inc"
 #include "cc/cpu/lattice/dual.inc"
+#include "cc/cpu/simd/exp.inc"
 #include "cc/cpu/simd/frame.inc"
 #include "cc/cpu/lattice/row_frames.inc"
 #include "cc/cpu/lattice/row_layout.inc"

@@ -62,6 +62,23 @@ CTC_INLINE void Store(V vector, Lane<V>* target) {
 #define CTC_X86(name) _mm_##name
 #endif
 
+// Stores an aligned vector past the caches, so that its cache line need not be
+// read first. Other threads see it only after FinishStreaming.
+template <class V>
+CTC_INLINE void Stream(V vector, Lane<V>* target) {
+#ifdef CTC_X86
+  CTC_X86(stream_ps)(reinterpret_cast<float*>(target), (Floats)vector);
+#else
+  Store(vector, target);
+#endif
+}
+
+CTC_INLINE void FinishStreaming() {
+#ifdef CTC_X86
+  _mm_sfence();
+#endif
+}
+
 // Max and Min give `b` if either is NaN.
 #ifdef CTC_X86
 CTC_INLINE Floats Max(Floats a, Floats b) { return CTC_X86(max_ps)(a, b); }

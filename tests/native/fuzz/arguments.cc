@@ -6,6 +6,7 @@
 #include "cc/cpu/search/greedy.h"
 #include "cc/cpu/search/label_search.h"
 #include "cc/text/segmenter.h"
+#include "tests/native/batch.h"
 #include "tests/native/fuzz/fuzz.h"
 
 namespace tf_ctc::testing {
@@ -33,24 +34,23 @@ void RunLattice(const LossProblem& problem, int64_t width, int64_t budget) {
   std::vector<char> posteriors(frames * problem.slots * real),
       normalizers(2 * frames * real), output(layout.bytes());
   std::vector<double> losses(layout.batch), confidence(spans);
-  const auto workspace = [](int64_t bytes) {
-    return std::vector<char>(bytes, -1);
-  };
 
   const cpu::LossPlan plan(problem, pool, {false, budget});
   plan.Run(Saving::kForGradient, {posteriors.data(), normalizers.data()},
-           workspace(plan.workspace_bytes()).data(), losses.data());
-  (void)StoreLosses(problem, losses.data(), workspace(8 * layout.batch).data());
+           HostWorkspace(plan.workspace_bytes()), losses.data());
+  (void)StoreLosses(problem, losses.data(),
+                    std::vector<double>(layout.batch).data());
   cpu::LossGradient(problem, {posteriors.data(), normalizers.data()}, nullptr,
                     pool, output.data());
   const cpu::LossPlan second(problem, pool, {true, budget});
   second.HessianProduct(normalizers.data(), nullptr, problem.values.data,
-                        workspace(second.workspace_bytes_with_state()).data(),
+                        HostWorkspace(second.workspace_bytes_with_state()),
                         output.data());
 
+  if (problem.options.input_kind == InputKind::kAuto) return;
   std::vector<int32_t> path(frames), start(spans), end(spans);
   const cpu::AlignPlan align(problem, pool, budget);
-  align.Run(workspace(align.workspace_bytes()).data(),
+  align.Run(HostWorkspace(align.workspace_bytes()),
             {width, path.data(), start.data(), end.data(), confidence.data(),
              losses.data()});
 }
@@ -66,8 +66,8 @@ void Run(FuzzedDataProvider* input) {
   const int64_t width = upto(40), budget = upto(1) << 20;
   LossOptions options;
   options.blank_index = Indices(input, 1, layout.classes)[0];
-  options.input_kind = static_cast<InputKind>(upto(2));
-  options.on_infeasible = static_cast<OnInfeasible>(upto(4));
+  options.input_kind = static_cast<InputKind>(upto(3));
+  options.on_infeasible = static_cast<OnInfeasible>(upto(5));
   options.merge_repeated = upto(3) < 3;
   options.collapse_repeated = upto(1);
   options.drop_trailing_blanks = upto(1);

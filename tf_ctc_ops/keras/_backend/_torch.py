@@ -10,7 +10,7 @@ from torch.utils.checkpoint import checkpoint
 
 from tf_ctc_ops._loss.options import LossOptions
 from tf_ctc_ops.keras._backend import _arrays
-from tf_ctc_ops.torch import _operators
+from tf_ctc_ops.torch import _autograd, _indices
 
 as_frames = _arrays.as_frames
 is_compiling = torch.compiler.is_compiling
@@ -46,11 +46,9 @@ def row_losses(
     options: LossOptions,
 ) -> tuple[Tensor, Tensor, Tensor | None]:
     labels = padded_labels("labels", labels, logits)
-    losses = _operators.row_losses(
+    losses = _autograd.loss(
         logits,
-        labels,
-        label_length,
-        logit_length,
+        *_indices.beside(logits, labels, label_length, logit_length),
         time_major=False,
         blank_index=blank_index,
         input_kind=input_kind,
