@@ -1,6 +1,6 @@
 """Fast, exact CTC loss and decoders for TensorFlow."""
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 try:
     import tensorflow as _tf

@@ -24,6 +24,8 @@ DECIDED_LATER = {
         "unknown_penalties",
     )
 }
+# The old defaults gave wrong results silently. Stored configurations name their own.
+CORRECTED = {("input_kind", "'auto'"), ("on_infeasible", "'inf'")}
 # These are read into a new Decoder, whose score is better than the one that recorded the results.
 READ_BY_A_NEW_DECODER = {"checkpoint", "stream"}
 
@@ -55,7 +57,7 @@ def signature_breaks(old, new):
     before, now = ({name: default for name, _, default in x} for x in (old, new))
     for name, default in before.items():
         if name not in now or (
-            default not in (None, now[name]) and (name, now[name]) not in DECIDED_LATER
+            default not in (None, now[name]) and (name, now[name]) not in DECIDED_LATER | CORRECTED
         ):
             yield f"{name} is gone, or has another default"
     for name, kind, default in new:
@@ -134,7 +136,7 @@ def test_a_stream_in_mid_word_keeps_its_texts_and_goes_on(release):
 def test_the_next_release_can_be_recorded(tmp_path, name):
     form = stored_forms.FORMS[name]
     form.write(tmp_path)
-    assert np.isfinite(form.read(tmp_path)["numbers"]).all()
+    assert not np.isnan(form.read(tmp_path)["numbers"]).any()
 
 
 def test_keras_configurations_from_before_the_later_options():

@@ -59,27 +59,42 @@ np.savez("results.npz", losses, tape.gradient(losses, logits))
         assert_allclose(a, b, atol=1e-5, rtol=1e-5)
 
 
-def test_portable_forms_run_on_litert(rng):
+@pytest.mark.parametrize("sizes", [(5, 40), (None, None)], ids=["fixed", "any size"])
+def test_portable_forms_run_on_litert(rng, sizes):
     interpreters = pytest.importorskip("ai_edge_litert.interpreter")
-    batch = random_batch(rng)
-    logits = batch.logits.transpose(1, 0, 2)
+    lengths = tf.TensorSpec(sizes[:1], tf.int32)
 
-    @tf.function(input_signature=[tf.TensorSpec(logits.shape), tf.TensorSpec([5], tf.int32)])
-    def run(logits, lengths):
-        loss = ctc.ctc_loss(
-            batch.labels, logits, batch.label_length, lengths, False, backend="portable"
-        )
-        return {"loss": loss, **ctc.keras.CTCDecoder(backend="portable")(logits, lengths)}
+    @tf.function(
+        input_signature=[
+            tf.TensorSpec([*sizes, 7]),
+            lengths,
+            tf.TensorSpec([sizes[0], 9], tf.int32),
+            lengths,
+        ]
+    )
+    def run(logits, lengths, labels, counts):
+        decoder, masked = ctc.keras.CTCDecoder(backend="portable"), ctc.keras.MaskFrames()
+        return {
+            "loss": ctc.ctc_loss(labels, logits, counts, lengths, False, backend="portable"),
+            "after a softmax": decoder(masked(tf.nn.softmax(logits), lengths))["score"],
+            **decoder(logits, lengths),
+        }
 
     converter = tf.lite.TFLiteConverter.from_concrete_functions(
         [run.get_concrete_function()], tf.Module()
     )
     runner = interpreters.Interpreter(model_content=converter.convert()).get_signature_runner()
-    result = runner(logits=logits, lengths=batch.logit_length)
-    assert_allclose(result["loss"], batch.expected()[0], rtol=1e-5)
-    assert_array_equal(
-        result["tokens"], ctc.keras.CTCDecoder()(logits, batch.logit_length)["tokens"]
-    )
+    for shape in [sizes] if sizes[0] else [(5, 40), (1, 57), (3, 38)]:
+        batch = random_batch(rng, *shape)
+        logits, frames = batch.logits.transpose(1, 0, 2), batch.logit_length
+        result = runner(
+            logits=logits, lengths=frames, labels=batch.labels, counts=batch.label_length
+        )
+        expected = ctc.keras.CTCDecoder()(logits, frames)
+        assert_allclose(result["loss"], batch.expected()[0], rtol=1e-5)
+        assert_array_equal(result["tokens"], expected["tokens"])
+        for name in ("score", "after a softmax"):
+            assert_allclose(result[name], expected["score"], rtol=1e-5)
 
 
 def test_c_program_without_python(tmp_path):

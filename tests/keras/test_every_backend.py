@@ -213,6 +213,100 @@ def test_nan_and_rows_without_an_alignment():
     assert_array_equal(np.isnan(numpy(out["score"])), [False, True, False])
 
 
+@pytest.mark.parametrize("jit", JIT)
+def test_too_few_frames_show_in_the_loss_and_spare_the_weights(jit):
+    model = started(models.functional())
+    model.compile(keras.optimizers.SGD(0.1), ctc.keras.CTCLoss(), jit_compile=jit)
+    inputs = [FEATURES, np.where(WEIGHTS == 0, 0, LENGTHS)]
+    loss, kernel = reference_step()
+    assert model.evaluate(inputs, LABELS, sample_weight=1 + WEIGHTS, verbose=0) == np.inf
+    assert_allclose(one_step(model, inputs, LABELS, sample_weight=WEIGHTS)["loss"], loss, 1e-5)
+    assert_allclose(model.get_weights()[0], kernel, atol=1e-5)
+    assert one_step(model, [FEATURES, 0 * LENGTHS], LABELS)["loss"] == np.inf
+    assert_allclose(model.get_weights()[0], kernel, atol=1e-5)
+    for kind in ("layer", "head"):
+        model = with_own_loss(kind)
+        model.compile(keras.optimizers.SGD(0.1), jit_compile=jit)
+        assert_allclose(one_step(model, [*inputs, LABELS, WEIGHTS])["loss"], loss, 1e-5)
+        assert one_step(model, [*inputs, LABELS, 1 + WEIGHTS])["loss"] == np.inf
+        assert np.isfinite(model.get_weights()[0]).all()
+
+
+@pytest.mark.parametrize("jit", JIT)
+@pytest.mark.parametrize(
+    ("options", "policy"),
+    [
+        ({}, "float32"),
+        ({"backend": "portable"}, "float32"),
+        ({"norm_by_times": True}, "float32"),
+        ({}, "mixed_bfloat16"),
+        ({}, "mixed_float16"),
+    ],
+    indirect=["policy"],
+)
+def test_a_model_that_ends_in_a_softmax(options, policy, jit):
+    features, lengths = keras.Input((None, models.FEATURES)), keras.Input(())
+    probs = ctc.keras.MaskFrames()(keras.layers.Dense(4, "softmax")(features), lengths)
+    model, (loss, kernel) = (
+        started(keras.Model([features, lengths], probs)),
+        reference_step(**options),
+    )
+    tolerance = 1e-5 if policy == "float32" else 3e-2
+    score = ctc.keras.CTCDecoder()(model([FEATURES, LENGTHS]))["score"]
+    best = np.max(tf.nn.log_softmax(FEATURES @ KERNEL), -1)
+    assert_allclose(numpy(score), (best * REAL).sum(1), rtol=tolerance)
+    optimizer = keras.optimizers.SGD(0.1)
+    model.compile(optimizer, ctc.keras.CTCLoss(**options), auto_scale_loss=False, jit_compile=jit)
+    logs = one_step(model, [FEATURES, LENGTHS], LABELS, sample_weight=WEIGHTS)
+    assert_allclose(logs["loss"], loss, rtol=tolerance)
+    assert_allclose(model.get_weights()[0], kernel, atol=tolerance)
+
+
+@pytest.mark.parametrize("backend", ["auto", "portable"])
+def test_each_row_is_taken_for_its_own_kind(rng, backend):
+    rows = np.float32([rng.dirichlet(np.ones(5), 30)] * 6)
+    rows[1] = np.log(rows[1])
+    rows[2] *= 1.1
+    rows[3] *= 0.9
+    rows[4, 19, :2] += [-1, 1]  # It sums to 1, but the last real frame is negative.
+    rows[5, :, 1:3] = rows[5, :, 1:3].sum(-1, keepdims=True) * [1, 0]
+    rows[:, 20:] = np.nan
+    labels, lengths = np.tile([1, 3, 3], (6, 1)), np.full(6, 20)
+    as_probs, as_logits = (
+        ctc.ctc_loss(labels, rows, None, lengths, False, input_kind=x) for x in ("probs", "logits")
+    )
+    expected = np.where([1, 0, 0, 0, 0, 1], as_probs, as_logits)
+    loss = ctc.keras.CTCLoss(reduction=None, backend=backend)
+    for frames in (rows[:, :20], ctc.keras.MaskFrames()(rows, lengths)):
+        assert_allclose(numpy(loss(labels, frames)), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(0, 3, 4), (2, 0, 4)])
+def test_empty_frames_have_no_kind(shape):
+    masked = ctc.keras.MaskFrames()(np.zeros(shape, np.float32), np.zeros(shape[0], np.int32))
+    assert tuple(masked.shape) == shape
+
+
+def test_the_loss_under_remat():
+    layer = ctc.keras.MaskFrames()
+    function = keras.remat(lambda x: ctc.keras.CTCLoss(reduction=None)(LABELS, layer(x, LENGTHS)))
+
+    class RowLosses(keras.layers.Layer):
+        def call(self, logits):
+            return function(logits)
+
+        def compute_output_shape(self, shape):
+            return shape[:1]
+
+    model = started(
+        keras.Sequential([keras.Input(FEATURES.shape[1:]), models.projection(), RowLosses()])
+    )
+    model.compile(keras.optimizers.SGD(0.1), lambda weights, losses: weights * losses)
+    loss, kernel = reference_step()
+    assert_allclose(one_step(model, FEATURES, WEIGHTS)["loss"], loss, rtol=1e-5)
+    assert_allclose(model.get_weights()[0], kernel, atol=1e-5)
+
+
 def test_bad_input_names_its_cause():
     logits, one = np.zeros((1, 4, 3), np.float32), np.array([[1]])
     for function, arguments, message in [

@@ -101,23 +101,31 @@ def test_float_labels_and_lengths_survive_a_half_policy():
         assert_allclose(loss, expected, rtol=1e-6)
 
 
-def test_an_infeasible_row_warns_once():
+def test_an_infeasible_row_warns_once_with_the_cause_and_the_cure():
     code = """
-import os, tensorflow as tf, tf_ctc_ops as ctc
+import os, keras, numpy as np, tf_ctc_ops as ctc
 os.dup2(1, 2)
-for _ in range(2):
-    print("loss", float(ctc.keras.CTCLoss()([[1, 1]], tf.zeros([1, 2, 3]))), flush=True)
+for options in ({}, {"on_infeasible": "zero"}, {"backend": "portable"}):
+    model = keras.Sequential([keras.Input((2, 1)), keras.layers.Dense(3)])
+    model.compile("sgd", ctc.keras.CTCLoss(**options), jit_compile=False)
+    for _ in range(2):
+        print("loss", model.train_on_batch(np.ones((1, 2, 1)), np.ones((1, 2))), flush=True)
+    print("=====", flush=True)
 """
-    output = run_python(code)
-    assert output.count("loss 0.0") == 2
-    assert output.count("row 0 has no alignment") == 1
+    default, zero, portable, _ = run_python(code).split("=====")
+    for output, loss in ((default, "inf"), (zero, "0.0"), (portable, "inf")):
+        assert output.count(f"loss {loss}") == 2
+        assert output.count("has no alignment") == output.count("less stride or pooling") == 1
+    assert "These labels need 3 frames, but the row has 2" in default
 
 
 @pytest.mark.parametrize("options", [{}, {"backend": "portable"}, {"beam_width": 16}])
 @pytest.mark.parametrize("kind", ["logits", "log_probs", "probs"])
-def test_decoder_output(kind, options):
+@pytest.mark.parametrize("is_named", [False, True])
+def test_decoder_output(kind, options, is_named):
     probs = 0.05 + 0.8 * np.eye(4, dtype=np.float32)[[[1, 1, 0, 1, 3, 2], [2, 0, 0, 1, 1, 1]]]
     values = {"logits": np.log(probs) + 5, "log_probs": np.log(probs), "probs": probs}[kind]
+    kind = kind if is_named else "auto"
     decoder = ctc.keras.CTCDecoder(ctc.Vocabulary("_ab "), input_kind=kind, **options)
     masked = ctc.keras.MaskFrames(input_kind=kind)(values, [6, 2])
     for result in (decoder(values, [6, 2]), decoder(masked)):

@@ -52,6 +52,7 @@ def ctc_forced_align(
         the path's `log_prob` `[B]`. Padding is -1, with a confidence of 0. So is a whole row
         without an alignment, whose `log_prob` is -inf, and one with bad values, whose is NaN.
     """
+    checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
     with tf.name_scope("ctc_forced_align"):
         lattice = make_lattice(
             labels, logits, label_length, logit_length, logits_time_major, blank_index, input_kind

@@ -95,6 +95,7 @@ def ctc_loss(
         tf.errors.InvalidArgumentError: for bad labels, lengths or batch sizes.
         ValueError, TypeError: for a wrong rank, dtype or option.
     """
+    checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
     options = LossOptions.checked(on_infeasible, norm_by_times, delay_penalty)
     with tf.name_scope(name or "ctc_loss"):
         return loss_and_lattice(
@@ -132,6 +133,7 @@ def ctc_posteriors(
     Returns:
         A tensor like `logits`, with zeros on padding and on infeasible rows.
     """
+    checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
     with tf.name_scope("ctc_posteriors"):
         lattice = make_lattice(
             labels, logits, label_length, logit_length, logits_time_major, blank_index, input_kind

@@ -93,7 +93,6 @@ def make_lattice(
     whole_labels: bool = False,
 ) -> Lattice:
     """Set `whole_labels` if an option will drop labels, so that long rows are not cut short."""
-    checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
     logits = checks.as_frames("logits", logits)
     blank_index = checked_blank(labels, blank_index, checks.class_count(logits))
     labels, label_length = dense_labels(

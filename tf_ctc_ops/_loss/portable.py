@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops._base import checks, padded_rows, runtime_checks
+from tf_ctc_ops._base import backends, checks, padded_rows, runtime_checks
 from tf_ctc_ops._loss import portable_recurrence
 from tf_ctc_ops._loss.inputs import Lattice
 from tf_ctc_ops._loss.options import LossOptions
@@ -91,7 +91,7 @@ class _Problem:
         self.good = (
             in_range & good_lengths & good_labels & tf.reduce_all(good_frames | ~self.real, 1)
         )
-        self.values = tf.where((self.real & good_frames)[..., None], values, 1)
+        self.values = tf.where(tf.expand_dims((self.real & good_frames), -1), values, 1)
         self.end = 2 * self.label_count
         self.chain, self.log_normalizer = self._make_chain(tf.where(used, labels, blank), blank)
         self.likelihood = portable_recurrence.likelihood(self.chain, self.end, self.merge_repeated)
@@ -175,7 +175,7 @@ class _Problem:
             gradient = tf.where(self.values > 0, gradient, tf.maximum(gradient, -cap))
         gradient = tf.where(self.feasible[:, None, None], gradient * weights[:, None, None], 0)
         gradient = tf.where(self.good[:, None, None], gradient, math.nan)
-        return tf.where(self.real[..., None], gradient, 0)
+        return tf.where(tf.expand_dims(self.real, -1), gradient, 0)
 
 
 def _refuse_infeasible(problem: _Problem, losses: tf.Tensor, policy: str) -> tf.Tensor:
@@ -187,6 +187,22 @@ def _refuse_infeasible(problem: _Problem, losses: tf.Tensor, policy: str) -> tf.
     )
     with tf.control_dependencies(assertions):
         return tf.where(allowed, losses, math.nan)
+
+
+def _warn_of_infeasible(problem: _Problem, weights: tf.Tensor) -> tf.Tensor:
+    """Only the gradient warns, because LiteRT could not convert a loss that prints."""
+    message = (
+        "WARNING: tf_ctc_ops: a row has no alignment, so it teaches nothing. The usual cause is "
+        "too few frames for its labels. Give the model more frames, with less stride or pooling, "
+        "or leave such rows out. This is logged once. The first such row is "
+    )
+    is_infeasible = problem.good & ~problem.feasible
+
+    def warn() -> tf.Tensor:
+        row = tf.where(is_infeasible)[0, 0]
+        return tf.raw_ops.Print(input=weights, data=[row], message=message, first_n=1)
+
+    return tf.cond(tf.reduce_any(is_infeasible), warn, lambda: weights)
 
 
 def loss(lattice: Lattice, options: LossOptions) -> tf.Tensor:
@@ -203,6 +219,8 @@ def loss(lattice: Lattice, options: LossOptions) -> tf.Tensor:
 
         def backward(upstream: tf.Tensor) -> tf.Tensor:
             weights = tf.cast(tf.stop_gradient(upstream), losses.dtype)
+            if on_infeasible.startswith("warn") and not backends.compiling():
+                weights = _warn_of_infeasible(problem, weights)
             if options.norm_by_times:
                 weights /= tf.cast(tf.maximum(problem.lengths, 1), weights.dtype)
             gradient = problem.gradient(weights, 65504 if logits.dtype == tf.float16 else 2.0**60)

@@ -29,8 +29,12 @@ def portable(
     blank_index: int,
     softmax: bool,
     merge_repeated: bool = True,
+    is_probs: tf.Tensor | bool = False,
 ) -> BestPath:
-    """Decodes batch-major `inputs` with stock ops alone."""
+    """Decodes batch-major `inputs` with stock ops alone.
+
+    A `[B, 1]` `is_probs` exempts rows of probabilities from the softmax.
+    """
     inputs = checks.with_shape(inputs, [None] * 3)
     inputs = tf.cast(inputs, checks.accumulator_type(inputs.dtype))
     good, assertions = runtime_checks.require_lengths("sequence_length", lengths, inputs)
@@ -39,7 +43,9 @@ def portable(
     best = tf.argmax(inputs, -1, tf.int32)
     peaks = tf.reduce_max(inputs, -1)
     if softmax:
-        peaks = -tf.math.log(tf.reduce_sum(tf.exp(inputs - peaks[..., None]), -1))
+        # LiteRT cannot convert `peaks[..., None]` if two of its sizes are unknown.
+        sums = tf.reduce_sum(tf.exp(inputs - tf.expand_dims(peaks, -1)), -1)
+        peaks = tf.where(is_probs, tf.math.log(peaks), -tf.math.log(sums))
     # Not every device's maximum passes a NaN on.
     numbers = tf.reduce_all(inputs <= math.inf, -1) & (peaks <= math.inf)
     good &= tf.reduce_all(numbers | ~real, 1)
@@ -50,13 +56,9 @@ def portable(
     return BestPath(*padded_rows.compact(best, keep), score)
 
 
-def best_path(
-    inputs: tf.Tensor, lengths: tf.Tensor, blank_index: int, softmax: bool, backend: str
-) -> BestPath:
+def by_kernel(inputs: tf.Tensor, lengths: tf.Tensor, blank_index: int, softmax: bool) -> BestPath:
     """Decodes batch-major `inputs`. With `softmax`, the score is a log-probability."""
     inputs = tf.stop_gradient(inputs)
-    if backends.is_portable(backend, has_xla_kernel=False):
-        return portable(inputs, lengths, blank_index, softmax)
     with backends.kernel_placement():
         *parts, scores = ops.tf_ctc_greedy_decoder(
             inputs,

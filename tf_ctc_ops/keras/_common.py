@@ -10,7 +10,7 @@ from keras import ops
 
 from tf_ctc_ops._base import checks
 from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_is_vocabulary
-from tf_ctc_ops.keras import _backend, _rows
+from tf_ctc_ops.keras import _backend, _input_kinds, _rows
 
 serializable = keras.saving.register_keras_serializable("tf_ctc_ops")
 
@@ -74,9 +74,15 @@ def row_weights(sample_weight: Any, dtype: Any) -> Any:
     return ops.squeeze(weights, 1) if len(shape) == 2 else weights
 
 
+def without_unweighted_infinities(losses: Any, weights: Any) -> Any:
+    """A row of weight 0 must not count, but 0 times its infinite loss would be NaN."""
+    return ops.where(ops.equal(weights, 0) & ops.equal(losses, math.inf), 0, losses)
+
+
 def weighted_mean(losses: Any, sample_weight: Any) -> Any:
     """The mean over the rows, which is 0 for an empty batch."""
-    total = ops.sum(losses * row_weights(sample_weight, losses.dtype))
+    weights = row_weights(sample_weight, losses.dtype)
+    total = ops.sum(without_unweighted_infinities(losses, weights) * weights)
     return total / ops.cast(ops.maximum(ops.shape(losses)[0], 1), total.dtype)
 
 
@@ -84,12 +90,15 @@ def blank_class(logits: Any, blank_index: int) -> Any:
     return checks.as_blank_index(blank_index, static_size(logits, 2)) % ops.shape(logits)[2]
 
 
-def certain_blank(logits: Any, blank_index: int, input_kind: str) -> Any:
-    """A `[C]` frame in which the blank has probability 1. Appending it changes no loss."""
+def certain_blank(logits: Any, blank_index: int, is_probs: Any) -> Any:
+    """A frame in which the blank has probability 1. Appending it changes no loss.
+
+    `is_probs` is a result of `holds_probabilities`, and the frame is `[C]` or `[B, 1, C]`.
+    """
     classes = ops.arange(ops.shape(logits)[2], dtype="int32")
-    on, off = (1.0, 0.0) if input_kind == "probs" else (0.0, -math.inf)
-    frame = ops.where(ops.equal(classes, blank_class(logits, blank_index)), on, off)
-    return ops.cast(frame, logits.dtype)
+    is_blank = ops.equal(classes, blank_class(logits, blank_index))
+    probs, logs = ops.where(is_blank, 1.0, 0.0), ops.where(is_blank, 0.0, -math.inf)
+    return ops.cast(ops.where(is_probs, probs, logs), logits.dtype)
 
 
 def mask_of(frames: Any) -> Any:
@@ -106,8 +115,10 @@ def read_frames(logits: Any, lengths: Any, blank_index: int, input_kind: str) ->
         batch, frames, _ = ops.shape(logits)
         return logits, ops.full((batch,), frames, "int32")
     # pad_sequences puts the padding first, which a length cannot express.
-    blank = certain_blank(logits, blank_index, input_kind)
-    return ops.where(mask[..., None], logits, blank), _rows.end_of(mask)
+    blank = certain_blank(
+        logits, blank_index, _input_kinds.holds_probabilities(logits, mask, input_kind)
+    )
+    return ops.where(ops.expand_dims(mask, -1), logits, blank), _rows.end_of(mask)
 
 
 def as_vocabulary(value: Vocabulary | Mapping[str, Any] | None) -> Vocabulary | None:

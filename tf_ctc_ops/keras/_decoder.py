@@ -18,10 +18,22 @@ from tf_ctc_ops._text.lexicons import Lexicon
 from tf_ctc_ops._text.model_fit import Fit
 from tf_ctc_ops._text.text_search import Threshold
 from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_classes
-from tf_ctc_ops.keras import _backend, _common, _greedy, _stored_tables
+from tf_ctc_ops.keras import _backend, _common, _greedy, _input_kinds, _stored_tables
 
 # The version of the search that a configuration is for. One without a version is for the first.
 _SEARCH_VERSION = 2
+
+
+def _as_logits(frames: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+    """Converts the rows of probabilities. For logits, it nearly always reads one frame."""
+
+    def converted() -> tf.Tensor:
+        real, _ = _common.real_frames(frames, lengths)
+        is_probs = _input_kinds.holds_probabilities(frames, real, "auto")
+        return _input_kinds.as_logits(frames, real, is_probs)
+
+    may_be_probs = tf.reduce_any(tf.reduce_all(frames[:, :1] >= 0, [1, 2]))
+    return checks.with_shape(tf.cond(may_be_probs, converted, lambda: frames), frames.shape)
 
 
 @_common.serializable
@@ -39,7 +51,7 @@ class CTCDecoder(_common.Layer):
             runs if it has a vocabulary and a `beam_width`. One default differs: without a language
             model, a lexicon or hotwords, `"auto"` thresholds prune nothing.
         blank_index: the vocabulary's, or else 0.
-        input_kind: `"logits"`, `"log_probs"` or `"probs"`.
+        input_kind: as for `CTCLoss`.
         backend: `"portable"` decodes greedily with stock ops alone, as `"auto"` does under XLA.
 
     Call arguments:
@@ -70,7 +82,7 @@ class CTCDecoder(_common.Layer):
         hotwords: Hotwords | None = None,
         lm_unit: str = "auto",
         blank_index: int | None = None,
-        input_kind: str = "logits",
+        input_kind: str = "auto",
         backend: str = "auto",
         **kwargs: Any,
     ) -> None:
@@ -82,7 +94,7 @@ class CTCDecoder(_common.Layer):
                 f"since {_backend.NAME} has no strings. Load the trained model there, or pass the "
                 "logits to a tf_ctc_ops.Decoder, or greedy tokens to Vocabulary.decode"
             )
-        checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
+        _input_kinds.checked(input_kind)
         checks.check_choice("backend", backend, backends.BACKENDS)
         self._vocabulary = _common.as_vocabulary(vocabulary)
         self._blank_index = _common.blank_of(self._vocabulary, blank_index)
@@ -128,7 +140,7 @@ class CTCDecoder(_common.Layer):
             "word_bonus": word_bonus,
             "unknown_penalty": unknown_penalty,
             "hotwords": hotwords,
-            "input_kind": input_kind,
+            "input_kind": "logits" if input_kind == "auto" else input_kind,
             **self._thresholds,
         }
         if (version := stored.get("version", 1 if stored else _SEARCH_VERSION)) > _SEARCH_VERSION:
@@ -161,6 +173,14 @@ class CTCDecoder(_common.Layer):
     ) -> dict[str, Any]:
         logits, lengths = _common.read_frames(logits, lengths, self._blank_index, self._input_kind)
         check_classes(self._vocabulary, _common.static_size(logits, 2))
+        is_probs = False
+        if self._input_kind == "auto":
+            if self._beam_width is None and _greedy.uses_stock_ops(self._backend):
+                # The best path is the same for either kind, so nothing has to be converted.
+                real, _ = _common.real_frames(logits, lengths)
+                is_probs = _input_kinds.holds_probabilities(logits, real, "auto")[:, 0]
+            else:
+                logits = _as_logits(logits, lengths)
         if self._text_search is not None:
             settings = {"hotwords": hotwords, "hotword_boosts": hotword_boosts}
             return self._search_text(self._text_search, Frames(logits, lengths), settings)
@@ -170,10 +190,11 @@ class CTCDecoder(_common.Layer):
             )
         blank = checks.as_blank_index(self._blank_index, _common.static_size(logits, 2))
         if self._input_kind == "probs":
-            logits = keras.ops.log(_greedy.widened(logits))
-        softmax = self._input_kind == "logits"
+            logits = keras.ops.log(_input_kinds.widened(logits))
+        softmax = self._input_kind in ("logits", "auto")
         if self._beam_width is None:
-            result = _greedy.best_path(logits, lengths, blank, softmax, self._backend)._asdict()
+            path = _greedy.best_path(logits, lengths, blank, softmax, self._backend, is_probs)
+            result = path._asdict()
         else:
             result = self._search_labels(logits, lengths, softmax)
         if self._vocabulary is not None:

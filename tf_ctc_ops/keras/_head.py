@@ -9,7 +9,7 @@ from keras import ops
 from tf_ctc_ops._base import checks
 from tf_ctc_ops._loss import from_features, projection
 from tf_ctc_ops._loss.options import LossOptions
-from tf_ctc_ops.keras import _backend, _common, _greedy, _losses, _mask_frames, _rows
+from tf_ctc_ops.keras import _backend, _common, _input_kinds, _losses, _mask_frames, _rows
 
 
 def _log_probs_of(classes: Any, features: Any, kernel: Any, bias: Any) -> Any:
@@ -22,7 +22,7 @@ def _log_probs_of(classes: Any, features: Any, kernel: Any, bias: Any) -> Any:
     kernel, bias = ops.cast(kernel, features.dtype), ops.cast(bias, features.dtype)
 
     def project(chunk: Any) -> Any:
-        logits = _greedy.widened(ops.matmul(chunk, kernel) + bias)
+        logits = _input_kinds.widened(ops.matmul(chunk, kernel) + bias)
         own = ops.take_along_axis(logits, classes[:, None], axis=2)
         return own - ops.logsumexp(logits, 2, keepdims=True)
 
@@ -59,7 +59,7 @@ def _losses_and_counts(
     classes = ops.clip(_rows.compact(labels, is_new), 0, class_count - 1)
     classes = ops.pad(classes, [[0, 0], [1, 0]], constant_values=blank % class_count)
     log_probs = _log_probs_of(classes, ops.where(real[..., None], features, 0), kernel, bias)
-    log_probs = ops.where(real[..., None], log_probs, _common.certain_blank(log_probs, 0, "logits"))
+    log_probs = ops.where(real[..., None], log_probs, _common.certain_blank(log_probs, 0, False))
     places = ops.maximum(ops.cumsum(ops.cast(is_new, "int32"), axis=1), 1)
     losses, *_ = _backend.row_losses(
         places, log_probs, counts, _rows.end_of(real), blank_index=0, options=options, **kind
@@ -92,7 +92,7 @@ class CTCHead(_common.Layer):
         classes: int,
         blank_index: int = 0,
         *,
-        on_infeasible: str = "zero",
+        on_infeasible: str = "inf",
         norm_by_label_length: bool = False,
         use_bias: bool = True,
         kernel_initializer: Any = "glorot_uniform",

@@ -9,15 +9,16 @@ from keras import ops
 
 from tf_ctc_ops._base import backends, checks
 from tf_ctc_ops._loss.options import LossOptions
-from tf_ctc_ops.keras import _backend, _common, _rows
+from tf_ctc_ops.keras import _backend, _common, _input_kinds, _rows
 
 
 def loss_options(
     on_infeasible: str, norm_by_times: bool = False, delay_penalty: float = 0.0
 ) -> LossOptions:
-    """In Keras, `"zero"` also warns."""
+    """In Keras, `"inf"` and `"zero"` also warn, since `fit` shows no single row's loss."""
     options = LossOptions.checked(on_infeasible, norm_by_times, delay_penalty)
-    return options._replace(on_infeasible="warn") if on_infeasible == "zero" else options
+    warning = {"inf": "warn_inf", "zero": "warn"}
+    return options._replace(on_infeasible=warning.get(on_infeasible, on_infeasible))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,7 +37,7 @@ class _RowLosses:
     def of(cls, arguments: Mapping[str, Any]) -> "_RowLosses":
         """Checks the options among a constructor's `arguments`."""
         given = cls(**{field.name: arguments[field.name] for field in dataclasses.fields(cls)})
-        checks.check_choice("input_kind", given.input_kind, checks.INPUT_KINDS)
+        _input_kinds.checked(given.input_kind)
         checks.check_choice("backend", given.backend, backends.BACKENDS)
         return dataclasses.replace(
             given,
@@ -62,20 +63,27 @@ class _RowLosses:
         logits = ops.cast(logits, "float64" if dtype == "float64" else "float32")
         if self.norm_by_times or self.delay_penalty:
             # These options depend on the number of frames, so leave out what MaskFrames padded.
-            blank = _common.certain_blank(logits, self.blank_index, self.input_kind)
             real = _rows.within(logits, logit_length)
+            is_probs = _input_kinds.holds_probabilities(logits, real, self.input_kind)
+            blank = _common.certain_blank(logits, self.blank_index, is_probs)
             is_used = real & ops.any(ops.not_equal(logits, blank), -1)
             padding = _rows.count(real) - _rows.end_of(is_used)
             logit_length = logit_length - ops.cast(padding, logit_length.dtype)
         if label_length is not None:
             label_length = _common.as_lengths("label_length", label_length)
+        input_kind = self.input_kind
+        if input_kind == "auto" and _backend.IS_TENSORFLOW and backends.is_portable(self.backend):
+            with _common.require_batch_size("logit_length", logit_length, logits):
+                real = _rows.within(logits, logit_length)
+            is_probs = _input_kinds.holds_probabilities(logits, real, input_kind)
+            logits, input_kind = _input_kinds.as_logits(logits, real, is_probs), "logits"
         losses, labels, counts = _backend.row_losses(
             labels,
             logits,
             label_length,
             logit_length,
             blank_index=self.blank_index,
-            input_kind=self.input_kind,
+            input_kind=input_kind,
             backend=self.backend,
             options=self._loss_options(),
         )
@@ -104,9 +112,10 @@ class CTCLoss(keras.losses.Loss):
 
     Args:
         blank_index: negative values count from the end.
-        on_infeasible: for a row without an alignment: `"zero"`, with a warning the first time;
-            `"inf"`; or `"error"`.
-        input_kind: `"logits"`, `"log_probs"` or `"probs"`.
+        on_infeasible: what a row without an alignment costs: `"inf"` or `"zero"`, both with a
+            gradient of 0 and a warning the first time; or `"error"`.
+        input_kind: `"logits"`, `"log_probs"` or `"probs"`. `"auto"` takes a row for probabilities
+            if its frames are non-negative and sum to 1, and otherwise for logits.
         norm_by_label_length: divides each row's loss by its label count, as PyTorch's mean does.
         norm_by_times: divides each row's gradient by its frames, without those of `MaskFrames`.
         delay_penalty: as for `tf_ctc_ops.ctc_loss`, also without the frames of `MaskFrames`.
@@ -118,8 +127,8 @@ class CTCLoss(keras.losses.Loss):
         self,
         blank_index: int = 0,
         *,
-        on_infeasible: str = "zero",
-        input_kind: str = "logits",
+        on_infeasible: str = "inf",
+        input_kind: str = "auto",
         norm_by_label_length: bool = False,
         norm_by_times: bool = False,
         delay_penalty: float = 0.0,
@@ -139,6 +148,7 @@ class CTCLoss(keras.losses.Loss):
         losses = self.call(y_true, y_pred)
         if sample_weight is not None:
             sample_weight = _common.row_weights(sample_weight, self.dtype) * ops.ones_like(losses)
+            losses = _common.without_unweighted_infinities(losses, sample_weight)
         return _Reduction(self.name, self.reduction, self.dtype)(losses, losses, sample_weight)
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
@@ -165,8 +175,8 @@ class CTCLossLayer(_common.Layer):
         self,
         blank_index: int = 0,
         *,
-        on_infeasible: str = "zero",
-        input_kind: str = "logits",
+        on_infeasible: str = "inf",
+        input_kind: str = "auto",
         norm_by_label_length: bool = False,
         norm_by_times: bool = False,
         delay_penalty: float = 0.0,

@@ -5,16 +5,17 @@ import keras
 from keras import ops
 
 from tf_ctc_ops._base import checks
-from tf_ctc_ops.keras import _backend, _common
+from tf_ctc_ops.keras import _backend, _common, _input_kinds
 
 
 def overwrite_padding(logits: Any, real: Any, good: Any, blank_index: int, input_kind: str) -> Any:
     """`good` says which rows have a valid length, or is None if all do."""
-    fill = _common.certain_blank(logits, blank_index, input_kind)
+    is_probs = _input_kinds.holds_probabilities(logits, real, input_kind)
+    fill = _common.certain_blank(logits, blank_index, is_probs)
     if good is not None:
         # In compiled code nothing can raise, and a row with a bad length is NaN instead.
         fill = fill + ops.cast(ops.where(good, 0.0, math.nan), logits.dtype)[:, None, None]
-    result = ops.where(real[..., None], logits, fill)
+    result = ops.where(ops.expand_dims(real, -1), logits, fill)
     return checks.with_shape(result, logits.shape) if _backend.IS_TENSORFLOW else result
 
 
@@ -28,7 +29,7 @@ class MaskFrames(_common.Layer):
     Args:
         blank_index: negative values count from the end.
         input_kind: `"logits"` and `"log_probs"` get 0 for the blank and -inf for the rest;
-            `"probs"` gets 1 and 0.
+            `"probs"` gets 1 and 0. `"auto"` chooses for each row, as `CTCLoss` does.
 
     Call arguments:
         logits: `[B, T, C]`.
@@ -36,11 +37,10 @@ class MaskFrames(_common.Layer):
             Keras mask.
     """
 
-    def __init__(self, blank_index: int = 0, *, input_kind: str = "logits", **kwargs: Any) -> None:
+    def __init__(self, blank_index: int = 0, *, input_kind: str = "auto", **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
         self._blank_index = checks.as_int("blank_index", blank_index)
-        self._input_kind = input_kind
+        self._input_kind = _input_kinds.checked(input_kind)
 
     def call(self, logits: Any, lengths: Any = None) -> Any:
         real, good, logits = _common.mask_of(logits), None, _common.as_frames("logits", logits)

@@ -25,8 +25,9 @@ def shift(rows: Any, fill: Any) -> Any:
 
 def end_of(mask: Any) -> Any:
     """The column after each row's last true entry, or 0 if it has none."""
-    # The extra column spares PyTorch and JAX the maximum of nothing.
-    return ops.max(ops.pad(ops.where(mask, positions(mask) + 1, 0), [[0, 0], [1, 0]]), axis=1)
+    # Without the extra column, PyTorch would give rows of width 0 a single result.
+    ends = ops.pad(ops.where(mask, positions(mask) + 1, 0), [[0, 0], [1, 0]])
+    return ops.max(ends, axis=1, initial=0)
 
 
 def label_count(labels: Any, blank: Any) -> Any:
@@ -34,7 +35,7 @@ def label_count(labels: Any, blank: Any) -> Any:
     return end_of((labels >= 0) & ops.not_equal(labels, blank))
 
 
-def _flat_indices(rows: Any, columns: Any) -> Any:
+def flat_indices(rows: Any, columns: Any) -> Any:
     """Where each row's given columns lie in `ops.ravel(rows)`."""
     batch, width = ops.shape(rows)
     return columns + width * ops.arange(batch, dtype="int32")[:, None]
@@ -42,14 +43,14 @@ def _flat_indices(rows: Any, columns: Any) -> Any:
 
 def pick(rows: Any, columns: Any) -> Any:
     """Is `ops.take_along_axis` on axis 1, without the broadcasting that makes it slow to trace."""
-    return ops.take(ops.ravel(rows), _flat_indices(rows, columns), 0)
+    return ops.take(ops.ravel(rows), flat_indices(rows, columns), 0)
 
 
 def compact(rows: Any, keep: Any) -> Any:
     """Moves the kept entries to the left, and pads with -1."""
     batch, width = ops.shape(rows)
     columns = ops.cumsum(ops.cast(keep, "int32"), axis=1) - 1
-    targets = ops.where(keep, _flat_indices(rows, columns), -1)
+    targets = ops.where(keep, flat_indices(rows, columns), -1)
     # On PyTorch, Keras adds up segments in float32. That holds positions, but not hashes.
     sources = ops.ravel(ops.where(keep, positions(rows), 0))
     sources = ops.segment_sum(sources, ops.ravel(targets), batch * width + 1)[:-1]
