@@ -15,7 +15,7 @@ from commands import ROOT, Command
 
 Record = dict[str, Any]
 
-TOTAL_SECONDS = 470
+TOTAL_SECONDS = 560
 # A few cores take far longer to build and emulate than a GPU's machine takes to build and run.
 EMULATION_SLOWDOWN = 4
 RECORD_MARK = "RECORD "

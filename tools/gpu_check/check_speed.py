@@ -67,13 +67,16 @@ def _torch_step(contender: str, labels: Any, logits: Any) -> Step | None:
 
 
 def _jax_step(labels: Any, logits: Any) -> Step:
-    def total(logits: Any, labels: Any) -> tuple[Any, Any]:
-        paddings = np.zeros(logits.shape[:2]), np.zeros(labels.shape)
-        losses = tf_ctc_ops.jax.ctc_loss(logits, paddings[0], labels, paddings[1])
+    """The paddings are arguments, since XLA would fold the work on constant ones away."""
+
+    def total(*arguments: Any) -> tuple[Any, Any]:
+        losses = tf_ctc_ops.jax.ctc_loss(*arguments)
         return losses.sum(), losses
 
     step = jax.jit(jax.grad(total, has_aux=True))
-    arguments = jax.device_put((logits.transpose(1, 0, 2), labels))
+    logits = logits.transpose(1, 0, 2)
+    paddings = np.zeros(logits.shape[:2], np.float32), np.zeros(labels.shape, np.float32)
+    arguments = jax.device_put((logits, paddings[0], labels, paddings[1]))
     return lambda: jax.block_until_ready(step(*arguments))[::-1]
 
 

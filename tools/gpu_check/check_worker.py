@@ -18,6 +18,7 @@ if EMULATE := "--emulate" in sys.argv:
 
 import check_build  # noqa: E402
 import check_cases  # noqa: E402
+import check_frameworks  # noqa: E402
 import check_speed  # noqa: E402
 import cuda_build  # noqa: E402
 import jax  # noqa: E402
@@ -53,6 +54,8 @@ def run_step(step: str, contender: str, folder: Path) -> Iterator[Record]:
         check_build.build(folder, None if EMULATE else torch.cuda.get_device_capability())
     elif step == "cases":
         yield {"cases": check_cases.run_cases(Kernels(folder, EMULATE))}
+    elif step == "frameworks":
+        check_frameworks.CHECKS[contender](Kernels(folder, EMULATE).device)
     elif step == "loss":
         yield from check_speed.time_loss(Kernels(folder, EMULATE), contender)
     else:

@@ -23,7 +23,8 @@ CLOCKS = ("wall", "device")
 
 
 def describe_machine(report: Report) -> None:
-    for record in report.run_worker("machine", 30):
+    # This step is the first to import PyTorch and JAX, from a cold disk.
+    for record in report.run_worker("machine", 120):
         report.add(", ".join(f"{name} {value}" for name, value in record.items()))
 
 
@@ -39,6 +40,16 @@ def run_programs(report: Report) -> None:
 def run_cases(report: Report) -> None:
     for record in report.run_worker("cases", 60):
         report.add(f"{record['cases']} cases gave their known answers.")
+
+
+def check_frameworks(report: Report) -> None:
+    for name in ("16-bit input", "JAX's memory"):
+        report.run_worker("frameworks", 40, name)
+    for name in ("a side stream", "graph capture"):
+        if report.emulate:
+            report.add(f"SKIPPED, needs a GPU: {name}")
+        else:
+            report.run_worker("frameworks", 40, name)
 
 
 def _time(record: Record | None, clock: str) -> float | None:
@@ -109,6 +120,7 @@ def sanitize(report: Report) -> None:
 STAGES: dict[str, Callable[[Report], None]] = {
     "programs": run_programs,
     "cases": run_cases,
+    "frameworks": check_frameworks,
     "sanitizers": sanitize,
     "loss": time_loss,
     "beam": time_beam,

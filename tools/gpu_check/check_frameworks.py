@@ -1,0 +1,111 @@
+"""Checks the PyTorch and JAX losses in the ways that training programs use a GPU."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import torch
+from shapes import Shape
+
+import tf_ctc_ops.jax
+import tf_ctc_ops.torch
+
+SHAPE = Shape("", 4, 50, 9, 300)
+LENGTHS = torch.tensor([50, 41, 30, 22]), torch.tensor([9, 0, 5, 7])
+# About a tenth of a second, which is far longer than the host needs to queue the loss.
+DELAY_CYCLES = 200_000_000
+
+
+def _inputs(device: str) -> tuple[Any, Any]:
+    """The labels are on the host, and the time-major logits on the device."""
+    labels, logits = SHAPE.make_inputs()
+    return torch.tensor(labels), torch.tensor(logits, device=device)
+
+
+def _ours(logits: Any, *rest: Any) -> tuple[Any, Any]:
+    leaf = logits.detach().requires_grad_()
+    loss = tf_ctc_ops.torch.ctc_loss(leaf, *rest, input_kind="logits")
+    return loss.detach(), torch.autograd.grad(loss, leaf)[0]
+
+
+def _compare(results: tuple[Any, Any], logits: Any, labels: Any) -> None:
+    """Raises unless a mean loss and its gradient are right to the precision of the logits."""
+    leaf = logits.detach().cpu().double().requires_grad_()
+    loss = torch.nn.functional.ctc_loss(leaf.log_softmax(-1), labels, *LENGTHS)
+    tolerance = max(2 * torch.finfo(logits.dtype).eps, 1e-5)
+    for actual, exact in zip(results, (loss, *torch.autograd.grad(loss, leaf)), strict=True):
+        torch.testing.assert_close(actual.cpu().double(), exact, rtol=tolerance, atol=1e-6)
+
+
+def _jax_mean(logits: Any, frame_paddings: Any, labels: Any, label_paddings: Any) -> Any:
+    losses = tf_ctc_ops.jax.ctc_loss(logits, frame_paddings, labels, label_paddings)
+    return (losses / jnp.maximum((1 - label_paddings).sum(1), 1)).mean()
+
+
+def check_half_types(device: str) -> None:
+    """JAX also gets its padding first, which the kernels must read around."""
+    labels, logits = _inputs(device)
+    frame_paddings, label_paddings = (
+        (np.arange(size) >= lengths.numpy()[:, None]).astype(np.float32)
+        for size, lengths in zip((SHAPE.frames, SHAPE.labels), LENGTHS, strict=True)
+    )
+    rows, shifts = np.arange(SHAPE.batch)[:, None], LENGTHS[0].numpy()[:, None]
+    order = (np.arange(SHAPE.frames) + shifts) % SHAPE.frames
+    for name in ("float16", "bfloat16"):
+        narrow = logits.to(getattr(torch, name))
+        _compare(_ours(narrow, labels, *LENGTHS), narrow, labels)
+        moved = narrow.float().cpu().numpy().transpose(1, 0, 2)[rows, order]
+        loss, gradient = jax.jit(jax.value_and_grad(_jax_mean))(
+            jnp.asarray(moved, name), frame_paddings[rows, order], labels.numpy(), label_paddings
+        )
+        restored = np.array(gradient, np.float32)[rows, np.argsort(order)].transpose(1, 0, 2)
+        _compare((torch.tensor(float(loss)), torch.tensor(restored)), narrow, labels)
+
+
+def check_jax_memory(_device: str) -> None:
+    shapes = (32, 400, 1024), (32, 400), (32, 80), (32, 80)
+    arrays = list(map(jax.ShapeDtypeStruct, shapes, ("float32", "float32", "int32", "float32")))
+    compiled = jax.jit(jax.value_and_grad(_jax_mean)).lower(*arrays).compile()
+    spare, logits = compiled.memory_analysis().temp_size_in_bytes, 4 * arrays[0].size
+    assert spare < logits / 2, f"{spare:,} temporary bytes, for logits of {logits:,}"
+
+
+def check_side_stream(device: str) -> None:
+    """A kernel on any other stream would read the logits before they are written."""
+    labels, logits = _inputs(device)
+    flat = torch.cat([row[:count] for row, count in zip(labels, LENGTHS[1], strict=True)])
+    on_device = [x.to(device) for x in (flat, *LENGTHS)]
+    for rest in ((labels, *LENGTHS), (flat, *LENGTHS), on_device):
+        _ours(logits, *rest)
+        late = torch.full_like(logits, torch.nan)
+        torch.cuda.synchronize()
+        with torch.cuda.stream(stream := torch.cuda.Stream()):
+            torch.cuda._sleep(DELAY_CYCLES)
+            torch.cuda.set_sync_debug_mode("error")
+            results = _ours(late.copy_(logits), *rest)
+            torch.cuda.set_sync_debug_mode("default")
+        stream.synchronize()
+        _compare(results, logits, labels)
+
+
+def check_graph_capture(device: str) -> None:
+    labels, logits = _inputs(device)
+    for place in ("cpu", device):
+        rest = [x.to(place) for x in (labels, *LENGTHS)]
+        _ours(logits, *rest)
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            results = _ours(logits, *rest)
+        for _ in range(2):
+            logits.normal_()
+            graph.replay()
+            _compare(results, logits, labels)
+
+
+CHECKS: dict[str, Callable[[str], None]] = {
+    "16-bit input": check_half_types,
+    "JAX's memory": check_jax_memory,
+    "a side stream": check_side_stream,
+    "graph capture": check_graph_capture,
+}
