@@ -116,20 +116,27 @@ class RowEmissions {
     V columns[kFewClasses];
     V peak = Splat<V>(-kInfinity<Real>);
     for (int c = 0; c < classes; c += kWidth) {
-      const int count = std::min(kWidth, classes - c);
       V square[kWidth];
-      CTC_UNROLL
-      for (int i = 0; i < kWidth; ++i) {
-        square[i] = count == kWidth
-                        ? Load(frames[i] + c)
-                        : LoadFirst(frames[i] + c, count, -kInfinity<Real>);
+      if (classes >= kWidth) {
+        // The last square overlaps the one before it.
+        c = std::min(c, classes - kWidth);
+        const Real* rows[kWidth];
+        CTC_UNROLL
+        for (int i = 0; i < kWidth; ++i) rows[i] = frames[i] + c;
+        LoadTransposed(rows, square);
+      } else {
+        CTC_UNROLL
+        for (int i = 0; i < kWidth; ++i)
+          square[i] = LoadFirst(frames[i], classes, -kInfinity<Real>);
+        Transpose(square);
       }
-      Transpose(square);
+      V highest = Splat<V>(-kInfinity<Real>);
       CTC_UNROLL
       for (int i = 0; i < kWidth; ++i) {
         columns[c + i] = square[i];
-        peak = Max(square[i], peak);
+        highest = Max(square[i], highest);
       }
+      peak = Max(highest, peak);
     }
     // Prefetches of the next tile are interleaved with the arithmetic, because
     // a burst of prefetches would stall.

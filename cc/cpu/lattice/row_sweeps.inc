@@ -233,27 +233,32 @@ class RowSweeps {
 
   // Transposes a tile's emissions from [slot][frame] to [frame][position].
   void SpreadEmissions(int64_t tile, Band band, Cells cells) const {
-    SpreadPart<&Value::mantissa>(tile, band, cells);
-    SpreadPart<&Value::exponent>(tile, band, cells);
-    if constexpr (kIsDual<Value>)
-      SpreadPart<&Value::tangent>(tile, band, cells);
+    const Value* table = row_.TableOf(tile);
+    const int32_t* slots = row_.position_slots;
+    Value* emissions = scratch_.emissions + cells.first;
+    for (int64_t v = band.begin; v < band.end; ++v) {
+      const Value* sources[kWidth];
+      CTC_UNROLL
+      for (int i = 0; i < kWidth; ++i)
+        sources[i] = table + slots[v * kWidth + i];
+      SpreadPart<&Value::mantissa>(sources, emissions + v, cells.stride);
+      SpreadPart<&Value::exponent>(sources, emissions + v, cells.stride);
+      if constexpr (kIsDual<Value>)
+        SpreadPart<&Value::tangent>(sources, emissions + v, cells.stride);
+    }
   }
 
   template <V Value::* kPart>
-  void SpreadPart(int64_t tile, Band band, Cells cells) const {
-    const Value* table = row_.TableOf(tile);
-    Value* emissions = scratch_.emissions;
-    for (int64_t v = band.begin; v < band.end; ++v) {
-      const int32_t* slots = row_.position_slots + v * kWidth;
-      V square[kWidth];
-      CTC_UNROLL
-      for (int i = 0; i < kWidth; ++i) square[i] = table[slots[i]].*kPart;
-      Transpose(square);
-      CTC_UNROLL
-      for (int i = 0; i < kWidth; ++i) {
-        emissions[cells.first + i * cells.stride + v].*kPart = square[i];
-      }
-    }
+  static CTC_INLINE void SpreadPart(const Value* const* sources, Value* target,
+                                    int64_t stride) {
+    const Real* rows[kWidth];
+    CTC_UNROLL
+    for (int i = 0; i < kWidth; ++i)
+      rows[i] = reinterpret_cast<const Real*>(&(sources[i]->*kPart));
+    V square[kWidth];
+    LoadTransposed(rows, square);
+    CTC_UNROLL
+    for (int i = 0; i < kWidth; ++i) target[i * stride].*kPart = square[i];
   }
 
   // Advances alpha across one tile (equations 6 and 7). For each frame, `edges`

@@ -89,8 +89,8 @@ CTC_INLINE Scaled<V> Plus(Scaled<V> a, Scaled<V> b) {
       top};
 #else
   const auto gap = (Signed<V>)(a.exponent - b.exponent);
-  const V larger = gap < 0 ? b.mantissa : a.mantissa;
-  const V smaller = gap < 0 ? a.mantissa : b.mantissa;
+  const V larger = Blend(gap, b.mantissa, a.mantissa);
+  const V smaller = Blend(gap, a.mantissa, b.mantissa);
   const auto minus_distance = (V)(gap | (Signed<V>)Splat<V>(-0.0));
   return {MulAdd(smaller, PowerOfTwo(minus_distance), larger), top};
 #endif
@@ -99,8 +99,8 @@ CTC_INLINE Scaled<V> Plus(Scaled<V> a, Scaled<V> b) {
 // `a` where `choice` is negative, and otherwise `b`.
 template <class V>
 CTC_INLINE Scaled<V> Select(Signed<V> choice, Scaled<V> a, Scaled<V> b) {
-  return {choice < 0 ? a.mantissa : b.mantissa,
-          choice < 0 ? a.exponent : b.exponent};
+  return {Blend(choice, a.mantissa, b.mantissa),
+          Blend(choice, a.exponent, b.exponent)};
 }
 
 template <int kFirst, class V>

@@ -73,10 +73,11 @@ CTC_INLINE void TransposeUnits(V* rows) {
     V zipped[kCount];
     CTC_UNROLL
     for (int i = 0; i < kCount / 2; ++i) {
-      const V a = rows[i * kUnit];
-      const V b = rows[(i + kCount / 2) * kUnit];
-      zipped[2 * i] = Shuffle<Zip<kWidth, kRun, kUnit, 0>>(a, b);
-      zipped[2 * i + 1] = Shuffle<Zip<kWidth, kRun, kUnit, 1>>(a, b);
+      // Recent Intel CPUs have two ports for these shuffles only on integers.
+      const auto a = (Signed<V>)rows[i * kUnit];
+      const auto b = (Signed<V>)rows[(i + kCount / 2) * kUnit];
+      zipped[2 * i] = (V)Shuffle<Zip<kWidth, kRun, kUnit, 0>>(a, b);
+      zipped[2 * i + 1] = (V)Shuffle<Zip<kWidth, kRun, kUnit, 1>>(a, b);
     }
     CTC_UNROLL
     for (int i = 0; i < kCount; ++i) rows[i * kUnit] = zipped[i];
@@ -95,4 +96,28 @@ CTC_INLINE void Transpose(V* rows) {
     CTC_UNROLL
     for (int i = 0; i < kBlock; ++i) TransposeUnits<kWidth, kBlock>(rows + i);
   }
+}
+
+// Loads a vector from each of `rows`, and transposes that square.
+template <class Real>
+CTC_INLINE void LoadTransposed(const Real* const* rows, Vec<Real>* square) {
+  constexpr int kWidth = kLanes<Real>;
+#if CTC_SIMD_BYTES == 32
+  // Loading the halves separately transposes the blocks without a shuffle.
+  constexpr int kBlock = kWidth / 2;
+  CTC_UNROLL
+  for (int column = 0; column < kWidth; column += kBlock) {
+    CTC_UNROLL
+    for (int i = 0; i < kBlock; ++i) {
+      square[column + i] = (Vec<Real>)_mm256_loadu2_m128i(
+          reinterpret_cast<const __m128i*>(rows[i + kBlock] + column),
+          reinterpret_cast<const __m128i*>(rows[i] + column));
+    }
+    TransposeUnits<kBlock, 1>(square + column);
+  }
+#else
+  CTC_UNROLL
+  for (int i = 0; i < kWidth; ++i) square[i] = Load(rows[i]);
+  Transpose(square);
+#endif
 }

@@ -96,6 +96,23 @@ CTC_INLINE V Min(V a, V b) {
 }
 #endif
 
+// `a` where `choice` is negative, and otherwise `b`.
+template <class V>
+CTC_INLINE V Blend(Signed<V> choice, V a, V b) {
+#if CTC_SIMD_BYTES == 32
+  // The instruction reads the sign itself, but GCC compares first, even for the
+  // intrinsic.
+  if constexpr (sizeof(Lane<V>) == 4) {
+    V result;
+    asm("vblendvps %3, %2, %1, %0"
+        : "=x"(result)
+        : "x"(b), "x"(a), "x"(choice));
+    return result;
+  }
+#endif
+  return choice < 0 ? a : b;
+}
+
 // MulAdd is a * b + c, fused if kHasFma. The build forbids the compiler to fuse
 // on its own, so that an expression rounds the same wherever it is inlined.
 #if defined(__aarch64__)
