@@ -41,6 +41,36 @@ def loss_step(labels: tf.Tensor, logits: tf.Tensor, backend: str, jit: bool) -> 
     return functools.partial(step, labels, logits)
 
 
+def keras_step(name: str, input_kind: str, labels: tf.Tensor, logits: tf.Tensor) -> Any:
+    """The decoder is greedy. The other two take the loss and its gradient."""
+    part = getattr(ctc.keras, name)(input_kind=input_kind)
+    loss = part if name == "CTCLoss" else ctc.keras.CTCLoss()
+
+    @tf.function
+    def step(logits: tf.Tensor, lengths: tf.Tensor) -> Any:
+        if name == "CTCDecoder":
+            return part(logits, lengths)
+        with tf.GradientTape() as tape:
+            tape.watch(logits)
+            value = loss(labels, logits if part is loss else part(logits, lengths))
+        return tape.gradient(value, logits)
+
+    return functools.partial(step, logits, tf.fill(logits.shape[:1], logits.shape[1]))
+
+
+def print_cost_of_auto() -> None:
+    names = "CTCLoss", "MaskFrames", "CTCDecoder"
+    harness.print_header('`"auto"` / `"logits"`', *(f"`{name}`" for name in names))
+    for shape in SHAPES:
+        labels, logits = shape.make_inputs()
+        inputs = tf.constant(labels), tf.constant(logits.transpose(1, 0, 2))
+        times = (
+            harness.milliseconds({x: keras_step(name, x, *inputs) for x in ("auto", "logits")})
+            for name in names
+        )
+        harness.print_row(shape.name, *(f"{x['auto'] / x['logits']:.2f}" for x in times))
+
+
 def main() -> None:
     harness.start(harness.make_parser(__doc__).parse_args().simd, harness.all_cores(), ["keras"])
     harness.print_header("train step (ms)", "`CTCLoss`", "`keras.losses.CTC`", "speed-up")
@@ -63,6 +93,7 @@ def main() -> None:
         }
         times = harness.milliseconds({k: loss_step(labels, logits, *v) for k, v in forms.items()})
         harness.print_row(shape.name, *times.values(), f"{times['xla'] / times['plain']:.2f}")
+    print_cost_of_auto()
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -108,6 +109,13 @@ def jax_step(loss: Any, batch: Batch) -> Contender:
     return lambda: jax.block_until_ready(step(*arguments))[::-1]
 
 
+def copy_step(logits: Any, threads: int) -> Callable[[], object]:
+    """Copies the logits into memory that is already mapped. No loss can be faster."""
+    sources = np.array_split(logits.ravel(), threads)
+    targets, pool = [x.copy() for x in sources], ThreadPoolExecutor(threads)
+    return lambda: list(pool.map(np.copyto, targets, sources))
+
+
 def measure(batch: Batch) -> dict[str, float]:
     contenders = {
         "ours": tensorflow_step(ctc.ctc_loss, batch),
@@ -120,11 +128,14 @@ def measure(batch: Batch) -> dict[str, float]:
     expected = contenders["ours"]()[0]
     for contender in contenders.values():
         np.testing.assert_allclose(contender()[0], expected, rtol=1e-3, atol=1e-3)
-    return harness.milliseconds(contenders)
+    copy = copy_step(batch.logits, harness.all_cores())
+    return harness.milliseconds({**contenders, "one copy": copy})
 
 
 def print_table(batches: Iterator[Batch]) -> None:
-    harness.print_header("shape (ms)", "B, T, L, C", "ours", *BINDINGS, *PEERS, "speed-up")
+    harness.print_header(
+        "shape (ms)", "B, T, L, C", "ours", *BINDINGS, *PEERS, "one copy", "speed-up"
+    )
     results, speed_ups = [], []
     for batch in batches:
         results.append(times := measure(batch))
@@ -139,12 +150,28 @@ def print_table(batches: Iterator[Batch]) -> None:
         print(f"{binding}: {gain:.1f}x {peer}, in {cost:.2f} times our TensorFlow op's time")
 
 
+def print_trivial_call() -> None:
+    """On a GPU, the host's time for a call is longer than that of the kernels."""
+    log_probs = torch.randn(2, 1, 3).log_softmax(-1).requires_grad_()
+    rest = torch.tensor([[1]]), torch.tensor([2]), torch.tensor([1])
+    times = harness.milliseconds(
+        {
+            "ours": lambda: tf_ctc_ops.torch.ctc_loss(log_probs, *rest).backward(),
+            "PyTorch": lambda: torch.nn.functional.ctc_loss(log_probs, *rest).backward(),
+        }
+    )
+    ours, theirs = (1e3 * x for x in times.values())
+    print(f"\nA trivial eager call in PyTorch, forward and backward, takes {ours:.0f} µs.", end=" ")
+    print(f"PyTorch's own takes {theirs:.0f} µs, so the ratio is {ours / theirs:.2f}.")
+
+
 def main() -> None:
     parser = harness.make_parser(__doc__)
     parser.add_argument("folder", type=Path, nargs="?", help="adds the real emissions in it")
     options = parser.parse_args()
     torch.set_num_threads(harness.all_cores())
     harness.start(options.simd, harness.all_cores(), ["torch", "jax", "optax"])
+    print_trivial_call()
     print_table(map(Batch.of, SHAPES))
     if options.folder:
         print_table(real_batches(options.folder))
