@@ -11,19 +11,19 @@ cc_binary(
     name = "libwarpctc.so",
     linkopts = C_LIBRARY_LINK_FLAGS,
     linkshared = True,
-    deps = ["//cc/capi"],
+    deps = ["//cc/warpctc"],
 )
 
 cc_binary(
     name = "libtf_ctc_bindings.so",
     linkopts = BINDINGS_LINK_FLAGS,
     linkshared = True,
-    deps = ["//cc/bindings"],
+    deps = ["//cc/capi"],
 )
 
 genrule(
     name = "header",
-    srcs = ["//cc/capi:ctc.h"],
+    srcs = ["//cc/warpctc:ctc.h"],
     outs = ["include/ctc.h"],
     cmd = "cp $< $@",
 )

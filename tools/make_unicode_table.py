@@ -1,4 +1,4 @@
-"""Prints cc/text/unicode_table.inc, from the Unicode data that Python has.
+"""Prints cc/unicode/unicode_table.inc, from the Unicode data that Python has.
 
 The C++ layers below cc/tf depend on no library, so they cannot ask ICU.
 """

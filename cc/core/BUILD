@@ -2,10 +2,6 @@ load("//tools/bazel_rules:layer.bzl", "cc_layer")
 
 cc_layer(
     name = "core",
-    visibility = [
-        "//cc:__subpackages__",
-        "//tests/native:__pkg__",
-    ],
 )
 
 filegroup(

@@ -38,13 +38,7 @@ cc_library(
         "-lrt",
     ],
     linkstatic = True,
-    visibility = [
-        "//cc/bindings:__pkg__",
-        "//cc/capi:__pkg__",
-        "//cc/ops:__pkg__",
-        "//cc/tf:__pkg__",
-        "//cc/xla:__pkg__",
-    ],
+    visibility = ["//cc/ops:__pkg__"],
     deps = ["//cc/core"],
 )
 

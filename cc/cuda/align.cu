@@ -1,4 +1,4 @@
-// The Viterbi search of cc/cpu/lattice/viterbi.inc, with one thread block per
+// The Viterbi search of cc/lattice/viterbi.inc, with one thread block per
 // row. It adds the same float64 numbers in the same order as the CPU, and so
 // finds the same path.
 //

@@ -1,5 +1,5 @@
 // One frame of the alpha and beta recurrences for the position that a lane
-// holds. cc/cpu/lattice/row_sweeps.inc writes them out, with the same names.
+// holds. cc/lattice/row_sweeps.inc writes them out, with the same names.
 //
 // A frame multiplies a mantissa by less than 8, so normalising once per chunk
 // keeps even the product of alpha and beta in range.

@@ -1,4 +1,4 @@
-// Probabilities as mantissa * 2^exponent, as in cc/cpu/lattice/scaled.inc, but
+// Probabilities as mantissa * 2^exponent, as in cc/lattice/scaled.inc, but
 // with an integer exponent.
 //
 // The lattice has two forms, which come from one source and give the same bits.

@@ -2,16 +2,10 @@ load("//tools/bazel_rules:layer.bzl", "cc_layer")
 
 cc_layer(
     name = "ops",
-    visibility = [
-        "//cc/bindings:__pkg__",
-        "//cc/capi:__pkg__",
-        "//cc/tf:__pkg__",
-        "//cc/xla:__pkg__",
-    ],
-    deps = [
-        "//cc/core",
-        "//cc/cpu",
-        "//cc/cuda",
+    below = [
+        "cuda",
+        "labels",
+        "lattice",
     ],
 )
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "cc/cpu/lattice/align.h"
-#include "cc/cpu/lattice/loss.h"
+#include "cc/lattice/align.h"
+#include "cc/lattice/loss.h"
 #include "cc/cuda/align.h"
 #include "cc/cuda/loss.h"
 

@@ -1,7 +1,7 @@
 #include "cc/ops/search.h"
 
-#include "cc/cpu/search/greedy.h"
-#include "cc/cpu/search/label_search.h"
+#include "cc/labels/greedy.h"
+#include "cc/labels/label_search.h"
 #include "cc/cuda/decoders.h"
 
 namespace tf_ctc::ops {

@@ -4,7 +4,7 @@
 #define CC_OPS_SHARED_HOOKS_H_
 
 #include "cc/core/hooks.h"
-#include "cc/cpu/simd/kernels.h"
+#include "cc/simd/kernels.h"
 #include "cc/cuda/runtime.h"
 
 // Lets tests and benchmarks choose the instruction set.

@@ -2,18 +2,12 @@ load("//tools/bazel_rules:layer.bzl", "cc_layer")
 
 cc_layer(
     name = "tf",
-    visibility = ["//:__pkg__"],
-    deps = [
-        ":tensorflow",
-        "//cc/core",
-        "//cc/cpu",
-        "//cc/cuda",
-        "//cc/lm",
-        "//cc/ops",
-        "//cc/text",
-        "//cc/xla",
+    below = [
+        "aligner",
+        "tokenizer",
+        "xla",
     ],
-    alwayslink = True,
+    deps = [":tensorflow"],
 )
 
 # Another workspace points this at its own TensorFlow.

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "cc/cpu/search/streams.h"
-#include "cc/cpu/transcript/aligner.h"
+#include "cc/decoder/streams.h"
+#include "cc/aligner/aligner.h"
 #include "cc/tf/frame_rows.h"
 #include "cc/tf/shapes.h"
 #include "cc/tf/tensor_cache.h"

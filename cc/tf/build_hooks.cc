@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include "cc/core/hooks.h"
-#include "cc/cpu/simd/kernels.h"
+#include "cc/simd/kernels.h"
 #include "cc/ops/shared_hooks.h"
 
 // The SIMD targets that this CPU runs, fastest first, and then null.

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "cc/core/choice.h"
-#include "cc/cpu/text/batch.h"
+#include "cc/decoder/batch.h"
 #include "cc/tf/frame_rows.h"
 #include "cc/tf/opened_tables.h"
 #include "cc/tf/search_kernels.h"

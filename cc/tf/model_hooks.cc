@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "cc/core/hooks.h"
-#include "cc/lm/arpa_reader.h"
-#include "cc/lm/arpa_writer.h"
-#include "cc/lm/estimator.h"
-#include "cc/lm/kenlm_reader.h"
+#include "cc/ngram/arpa_reader.h"
+#include "cc/ngram/arpa_writer.h"
+#include "cc/ngram/estimator.h"
+#include "cc/ngram/kenlm_reader.h"
 
 namespace lm = tf_ctc::lm;
 using tf_ctc::Status;

@@ -6,10 +6,10 @@
 #include <mutex>
 #include <optional>
 
-#include "cc/lm/lexicon.h"
-#include "cc/lm/ngram_model.h"
-#include "cc/lm/tables.h"
-#include "cc/lm/word_model.h"
+#include "cc/decoder/lexicon.h"
+#include "cc/ngram/ngram_model.h"
+#include "cc/ngram/tables.h"
+#include "cc/decoder/word_model.h"
 #include "cc/tf/tensor_cache.h"
 #include "cc/tf/text_tensors.h"
 

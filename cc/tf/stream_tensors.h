@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "cc/core/emissions.h"
-#include "cc/cpu/search/streams.h"
-#include "cc/lm/scorer.h"
+#include "cc/decoder/streams.h"
+#include "cc/decoder/scorer.h"
 #include "cc/tf/shapes.h"
 #include "cc/tf/text_tensors.h"
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "cc/text/unicode.h"
-#include "cc/text/utf8.h"
+#include "cc/unicode/unicode.h"
+#include "cc/unicode/utf8.h"
 #include "cc/tf/opened_tables.h"
 #include "cc/tf/shapes.h"
 

@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "cc/cpu/search/v1/text_search.h"
+#include "cc/decoder/v1/text_search.h"
 #include "cc/tf/opened_tables.h"
 #include "cc/tf/search_kernels.h"
 #include "cc/tf/shapes.h"

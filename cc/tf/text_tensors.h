@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cc/text/words.h"
+#include "cc/unicode/words.h"
 #include "cc/tf/adapter.h"
 
 namespace tf_ctc {

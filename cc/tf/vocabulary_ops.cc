@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cc/core/emissions.h"
-#include "cc/text/segmenter.h"
-#include "cc/text/subword_encoder.h"
+#include "cc/tokenizer/segmenter.h"
+#include "cc/tokenizer/subword_encoder.h"
 #include "cc/tf/shapes.h"
 #include "cc/tf/text_tensors.h"
 

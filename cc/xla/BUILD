@@ -2,17 +2,8 @@ load("//tools/bazel_rules:layer.bzl", "cc_layer")
 
 cc_layer(
     name = "xla",
-    visibility = [
-        "//cc/bindings:__pkg__",
-        "//cc/tf:__pkg__",
-    ],
-    deps = [
-        ":ffi_api",
-        "//cc/core",
-        "//cc/cpu",
-        "//cc/cuda",
-        "//cc/ops",
-    ],
+    below = ["ops"],
+    deps = [":ffi_api"],
 )
 
 # Another workspace points this at its own copy of XLA's FFI headers.

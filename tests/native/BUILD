@@ -21,7 +21,8 @@ cc_test(
     copts = COMPILE_FLAGS,
     deps = [
         ":testing",
-        "//cc/cpu",
+        "//cc/labels",
+        "//cc/lattice",
     ],
 )
 
@@ -32,8 +33,7 @@ cc_test(
     copts = COMPILE_FLAGS,
     deps = [
         ":testing",
-        "//cc/cpu",
-        "//cc/lm",
+        "//cc/labels",
     ],
 )
 
@@ -44,7 +44,7 @@ cc_test(
     copts = COMPILE_FLAGS,
     deps = [
         ":testing",
-        "//cc/cpu",
+        "//cc/aligner",
     ],
 )
 

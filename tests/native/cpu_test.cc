@@ -3,10 +3,10 @@
 
 #include <cstring>
 
-#include "cc/cpu/lattice/align.h"
-#include "cc/cpu/lattice/loss.h"
-#include "cc/cpu/search/greedy.h"
-#include "cc/cpu/search/label_search.h"
+#include "cc/lattice/align.h"
+#include "cc/lattice/loss.h"
+#include "cc/labels/greedy.h"
+#include "cc/labels/label_search.h"
 #include "tests/native/batch.h"
 #include "tests/native/threads.h"
 

@@ -58,7 +58,7 @@ def test_the_cpu_tests_pass_on_emulated_gpu_kernels():
 
 @pytest.mark.needs("torch", "jax")
 def test_the_hardware_check_passes(tmp_path):
-    callers = ["cc/bindings/*", "cc/capi/*", "tools/gpu_check/*", "examples/warpctc_cuda.cu"]
+    callers = ["cc/capi/*", "cc/warpctc/*", "tools/gpu_check/*", "examples/warpctc_cuda.cu"]
     callers += ["tf_ctc_ops/torch/*.py", "tf_ctc_ops/jax/*.py"]
     with only_if_changed("hardware_check", KERNELS + CPP_TESTS + ADAPTERS + callers):
         path = tmp_path / "report.md"

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "cc/cpu/search/v1/text_search.h"
-#include "cc/cpu/text/batch.h"
-#include "cc/lm/arpa_reader.h"
+#include "cc/decoder/v1/text_search.h"
+#include "cc/decoder/batch.h"
+#include "cc/ngram/arpa_reader.h"
 #include "tests/native/batch.h"
 
 namespace tf_ctc::testing {

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "cc/lm/tables.h"
+#include "cc/ngram/tables.h"
 #include "tests/native/text_fixture.h"
 #include "tests/native/threads.h"
 

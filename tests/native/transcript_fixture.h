@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "cc/cpu/transcript/aligner.h"
+#include "cc/aligner/aligner.h"
 #include "tests/native/testing.h"
 
 namespace tf_ctc::testing {

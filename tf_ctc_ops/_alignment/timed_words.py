@@ -10,7 +10,7 @@ import numpy as np
 from tf_ctc_ops._alignment.aligner import AlignedText
 from tf_ctc_ops._text.transcripts import Transcripts
 
-# These are the scripts without spaces, as in cc/text/utf8.h.
+# These are the scripts without spaces, as in cc/unicode/utf8.h.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\U00020000-\U0003ffff"
 _BETWEEN_UNSPACED = re.compile(rf"(?<=.)(?=[{_UNSPACED}])(?=\w)")
 _SENTENCE_END = re.compile(r"[.!?\u2026\u3002\uff01\uff1f]\W*$")

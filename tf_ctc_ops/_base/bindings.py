@@ -18,7 +18,7 @@ _ERRORS = {3: ValueError, 8: MemoryError}
 
 
 class Call(ctypes.Structure):
-    """Mirrors the structure in cc/bindings/torch_hooks.cc."""
+    """Mirrors the structure in cc/capi/torch.cc."""
 
     _fields_ = (
         ("logits", c_void_p),

@@ -18,7 +18,7 @@ from tf_ctc_ops._vocabulary.alphabet import case_of
 from tf_ctc_ops._vocabulary.conventions import is_special
 from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
 
-# In the order of ModelUnit in cc/lm/ngram_model.h, after its kUnknown.
+# In the order of ModelUnit in cc/ngram/ngram_model.h, after its kUnknown.
 UNITS = ("word", "character", "token")
 _CHECKSUM_WORD = 2
 _MOST_DESCRIPTIONS = 16

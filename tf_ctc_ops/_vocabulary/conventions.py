@@ -40,7 +40,7 @@ class TokenRules:
     silent_tokens: list[str]  # These write nothing.
     unknown_token: str | None = None
     last_duplicate_wins: bool = False
-    # The rest is for BPE and unigram models; cc/text/subword_encoder.h describes it.
+    # The rest is for BPE and unigram models; cc/tokenizer/subword_encoder.h describes it.
     scores: list[float] | None = None
     merges: list[list[str]] | None = None
     whole_tokens: list[str] | None = None

@@ -14,7 +14,7 @@ from tf_ctc_ops._base.library import ops
 from tf_ctc_ops._vocabulary import conventions
 from tf_ctc_ops._vocabulary.conventions import TokenRules
 
-# The values of PieceRole in cc/text/subword_encoder.h.
+# The values of PieceRole in cc/tokenizer/subword_encoder.h.
 _PLAIN, _BYTE, _WHOLE = range(3)
 
 

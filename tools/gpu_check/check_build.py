@@ -68,7 +68,7 @@ def _build(folder: Path, capability: tuple[int, int] | None) -> None:
     core = [*compile_objects(sources_of("core"), folder, flags), *kernels]
     caller = [
         "examples/warpctc_cuda.cu",
-        "-Icc/capi",
+        "-Icc/warpctc",
         f"-L{folder}",
         "-lwarpctc",
         "-Xlinker",

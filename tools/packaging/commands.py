@@ -20,7 +20,8 @@ SETTINGS: dict[str, Any] = {
 MAX_JOBS = 8
 
 # The layers that need neither TensorFlow nor CUDA.
-CPU_LAYERS = ("cpu", "lm", "text", "core")
+CPU_LAYERS = ("simd", "lattice", "labels", "decoder", "aligner", "ngram", "tokenizer", "unicode")
+CPU_LAYERS += ("cpu", "core")
 
 Command = Sequence[str | Path]
 
@@ -96,12 +97,12 @@ def link_library(output: Path, *inputs: str | Path) -> None:
 def link_c_library(folder: Path, flags: Command, kernels: Sequence[Path]) -> list[Path]:
     """Makes libwarpctc.so. Returns the objects below cc/capi, which other libraries link too."""
     below = [*compile_objects(sources_of("ops", *CPU_LAYERS), folder, flags), *kernels]
-    own = compile_objects(sources_of("capi"), folder, flags)
+    own = compile_objects(sources_of("warpctc"), folder, flags)
     link_library(folder / "libwarpctc.so", *own, *below, *SETTINGS["C_LIBRARY_LINK_FLAGS"])
     return below
 
 
 def link_bindings(folder: Path, flags: Command, below: Sequence[Path]) -> None:
     """Makes libtf_ctc_bindings.so. `flags` must find XLA's headers."""
-    own = compile_objects(sources_of("bindings", "xla"), folder, flags)
+    own = compile_objects(sources_of("capi", "xla"), folder, flags)
     link_library(folder / "libtf_ctc_bindings.so", *own, *below, *SETTINGS["BINDINGS_LINK_FLAGS"])

@@ -47,7 +47,7 @@ def build(tensorflow: TensorFlow, output: Path) -> None:
             folder / "libtf_ctc_ops.so", *adapters, *below, *libraries, *SETTINGS["LINK_FLAGS"]
         )
         (folder / "include").mkdir()
-        shutil.copyfile(ROOT / "cc" / "capi" / "ctc.h", folder / "include" / "ctc.h")
+        shutil.copyfile(ROOT / "cc" / "warpctc" / "ctc.h", folder / "include" / "ctc.h")
         (folder / "build_info.json").write_text(
             json.dumps({"tensorflow_version": tensorflow.version})
         )

@@ -48,7 +48,8 @@ cc_binary(
     tags = ["manual"],
     deps = [
         ":plain",
-        "//cc/cpu",
+        "//cc/labels",
+        "//cc/lattice",
         "@tensorflow//:framework",
     ],
 )

@@ -1,11 +1,11 @@
 // Fuzzes the CPU kernels' arguments. Either validation refuses them, or every
 // kernel must run on them without crashing.
 
-#include "cc/cpu/lattice/align.h"
-#include "cc/cpu/lattice/loss.h"
-#include "cc/cpu/search/greedy.h"
-#include "cc/cpu/search/label_search.h"
-#include "cc/text/segmenter.h"
+#include "cc/lattice/align.h"
+#include "cc/lattice/loss.h"
+#include "cc/labels/greedy.h"
+#include "cc/labels/label_search.h"
+#include "cc/tokenizer/segmenter.h"
 #include "tests/native/batch.h"
 #include "tests/native/fuzz/fuzz.h"
 

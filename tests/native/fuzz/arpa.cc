@@ -1,6 +1,6 @@
 // ARPA text, however it is cut, is refused or gives the same working tables.
 
-#include "cc/lm/tables.h"
+#include "cc/ngram/tables.h"
 #include "tests/native/fuzz/fuzz.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,6 +1,6 @@
 // A KenLM binary, however it is cut, is refused or gives working tables.
 
-#include "cc/lm/kenlm_reader.h"
+#include "cc/ngram/kenlm_reader.h"
 #include "tests/native/fuzz/fuzz.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,0 +1,54 @@
+#include "cc/aligner/graph.h"
+
+#include <algorithm>
+
+namespace tf_ctc::cpu::transcript {
+
+Graph::Graph(const Script& script, const TokenLetters& tokens)
+    : nodes(script.size() + 2) {
+  const std::vector<ScriptWord>& words = script.words;
+  for (size_t w = 0; w < words.size(); ++w) nodes[words[w].begin].word = w;
+  nodes[script.size()].word = words.size();
+
+  struct Arc {
+    State state;
+    int32_t to;
+  };
+  std::vector<Arc> pending;  // Tokens that began at earlier nodes.
+  size_t next_space = 0;     // No token reaches across the start of this word.
+  for (int32_t node = 0; node <= script.size(); ++node) {
+    nodes[node].first_state = states.size();
+    states.push_back({State::kPause, node});
+    const auto still_open =
+        std::remove_if(pending.begin(), pending.end(), [&](const Arc& arc) {
+          if (arc.to == node) states.push_back(arc.state);
+          return arc.to == node;
+        });
+    pending.erase(still_open, pending.end());
+    if (const int32_t w = nodes[node].word; w != kInWord) {
+      if (w > 0 && words[w - 1].wildcard_words > 0) {
+        const ScriptWord& word = words[w - 1];
+        states.push_back({State::kFirstWildcard, word.begin});
+        states.insert(states.end(), word.wildcard_words - 1,
+                      {State::kNextWildcard, word.begin});
+        states.push_back({State::kOverflow, word.begin});
+      }
+      states.push_back({State::kExtra, node});
+      states.push_back({State::kPassage, node});
+    }
+    while (next_space < words.size() && (words[next_space].begin <= node ||
+                                         !words[next_space].follows_space)) {
+      ++next_space;
+    }
+    const int32_t limit =
+        next_space < words.size() ? words[next_space].begin : script.size();
+    tokens.ForEachPrefix(
+        std::u32string_view(script.letters).substr(node, limit - node),
+        [&](int32_t c, int32_t length) {
+          pending.push_back({{c, node}, node + length});
+        });
+  }
+  nodes.back().first_state = states.size();
+}
+
+}  // namespace tf_ctc::cpu::transcript

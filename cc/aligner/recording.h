@@ -1,0 +1,80 @@
+// One row of emissions, with what a greedy decoder hears in it.
+#ifndef CC_ALIGNER_RECORDING_H_
+#define CC_ALIGNER_RECORDING_H_
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "cc/core/decoding.h"
+#include "cc/core/views.h"
+#include "cc/aligner/costs.h"
+#include "cc/aligner/token_letters.h"
+
+namespace tf_ctc::cpu::transcript {
+
+// A score is a class's value minus the frame's best, so it is never above 0.
+struct HeardFrame {
+  double peak;
+  float peak_probability;
+  int32_t best_class;
+  float pause_score;   // That of the best pause.
+  float speech_score;  // That of the best speech token.
+  // A heard token counts as 1, shared equally by its frames. Pauses count as 0.
+  float speech = 0;
+  bool starts_word = false;
+};
+
+class Recording {
+ public:
+  // `values` has one row.
+  Recording(const FramesView& values, Normalize normalize,
+            const TokenLetters& tokens);
+
+  // Whether a frame has NaN or +inf, or only -inf. If so, ask nothing else.
+  bool has_bad_values() const { return has_bad_values_; }
+
+  int32_t size() const { return frames_.size(); }
+  const HeardFrame& operator[](int32_t t) const { return frames_[t]; }
+  bool StartsToken(int32_t t) const {
+    return t == 0 || frames_[t].best_class != frames_[t - 1].best_class;
+  }
+
+  // Returns a function that gives each class's score in frame `t`. The search
+  // asks for the same few classes in the next frames, so it prefetches them.
+  auto Scores(int32_t t) const {
+    return [frame = values_.at(0, t),
+            later = values_.at(0, std::min(t + 3, size() - 1)),
+            dtype = values_.dtype, peak = frames_[t].peak](int32_t c) {
+      __builtin_prefetch(later + c * SizeOf(dtype));
+      const double value = dtype == DType::kFloat32
+                               ? reinterpret_cast<const float*>(frame)[c]
+                               : LoadScalar(frame, dtype, c);
+      return std::max<double>(value - peak, kLowestScore);
+    };
+  }
+
+  float Probability(int32_t t, float score) const {
+    return std::min(1.0f, frames_[t].peak_probability * std::exp(score));
+  }
+
+  double contrast() const { return contrast_; }  // See costs.h.
+  double frames_per_token() const { return frames_per_token_; }
+
+ private:
+  template <class Real>
+  void ReadFrames(Normalize normalize, const TokenLetters& tokens);
+  void FindTokens(const TokenLetters& tokens);
+  void MeasureContrast(const TokenLetters& tokens);
+
+  const FramesView values_;
+  std::vector<HeardFrame> frames_;
+  bool has_bad_values_ = false;
+  double contrast_ = 10;
+  double frames_per_token_ = 4;
+};
+
+}  // namespace tf_ctc::cpu::transcript
+
+#endif  // CC_ALIGNER_RECORDING_H_

@@ -1,0 +1,32 @@
+// Reads the times and confidences of words and sentences off a path.
+#ifndef CC_ALIGNER_TIMING_H_
+#define CC_ALIGNER_TIMING_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "cc/aligner/best_path.h"
+#include "cc/unicode/written_text.h"
+
+namespace tf_ctc::cpu::transcript {
+
+// The end is exclusive. The defaults describe what was not spoken.
+struct Timing {
+  bool spoken() const { return start >= 0; }
+
+  int32_t start = -1, end = -1;
+  float confidence = 0;
+};
+
+struct Timings {
+  std::vector<Timing> words, sentences;  // One for each in the written text.
+  std::vector<Timing> extras;            // Speech that the text lacks.
+};
+
+Timings ReadTimings(const Recording& recording, const TokenLetters& tokens,
+                    const WrittenText& text, const Script& script,
+                    const Graph& graph, const Path& path);
+
+}  // namespace tf_ctc::cpu::transcript
+
+#endif  // CC_ALIGNER_TIMING_H_

@@ -1,0 +1,67 @@
+// The letters that each class of a vocabulary spells.
+//
+// Texts and tokens are compared by their folded letters alone. Case, accents,
+// punctuation and word boundaries play no part.
+#ifndef CC_ALIGNER_TOKEN_LETTERS_H_
+#define CC_ALIGNER_TOKEN_LETTERS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
+#include "cc/decoder/token_texts.h"
+#include "cc/unicode/letter.h"
+#include "cc/unicode/words.h"
+
+namespace tf_ctc::cpu::transcript {
+
+class TokenLetters {
+ public:
+  struct Token {
+    std::u32string letters;
+    // A token is speech if it has letters, or stands for unknown ones. The
+    // others are pauses: the blank, word separators and punctuation.
+    bool is_speech = false;
+    bool has_leading_space = false, has_trailing_space = false;
+    uint32_t mark = 0;  // The punctuation that a pause writes, if any.
+  };
+
+  // A spelling that is not UTF-8 stands for unknown letters.
+  explicit TokenLetters(const Spellings& spellings);
+  TokenLetters(const TokenLetters&) = delete;
+
+  int32_t size() const { return tokens_.size(); }
+  const Token& operator[](int32_t c) const { return tokens_[c]; }
+  const std::vector<int32_t>& pauses() const { return pauses_; }
+  const std::vector<int32_t>& speech() const { return speech_; }
+
+  // The letters of a word, without the combining marks that no token has.
+  std::u32string Fold(std::string_view word) const;
+
+  // Calls `visit(class, length)` for each token that spells a start of `text`.
+  template <class Visit>
+  void ForEachPrefix(std::u32string_view text, Visit visit) const {
+    uint32_t node = kRootNode;
+    for (size_t length = 1; length <= text.size(); ++length) {
+      node = WalkLetter(by_letters_->trie(), node, text[length - 1]);
+      if (node == kAbsent) return;
+      by_letters_->ForEachClassAt(node, [&](uint32_t c) { visit(c, length); });
+    }
+  }
+
+ private:
+  std::vector<Token> tokens_;
+  std::vector<int32_t> pauses_, speech_;
+  std::unordered_set<uint32_t> combining_;
+  std::optional<lm::TokenTrie> by_letters_;  // The constructor always sets it.
+};
+
+// Gives all quotation marks one code, and all dashes another.
+uint32_t PlainMark(uint32_t code);
+
+}  // namespace tf_ctc::cpu::transcript
+
+#endif  // CC_ALIGNER_TOKEN_LETTERS_H_

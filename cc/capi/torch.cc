@@ -1,0 +1,126 @@
+// Runs the loss on raw pointers, for tf_ctc_ops.torch. That module checks the
+// arrays' shapes and types, so nothing here is compiled against PyTorch.
+
+#include <string>
+#include <vector>
+
+#include "cc/capi/platform.h"
+#include "cc/core/hooks.h"
+#include "cc/cpu/page_cache.h"
+#include "cc/cpu/shared_threads.h"
+#include "cc/ops/lattice.h"
+#include "cc/ops/shared_hooks.h"
+
+namespace tf_ctc::bindings {
+
+// tf_ctc_ops/_base/bindings.py mirrors this. All arrays are contiguous and on
+// one device.
+struct Call {
+  const void* logits;
+  const int64_t* labels;
+  const int64_t* label_length;  // Null if the labels are padded.
+  const int64_t* logit_length;
+  const char* input_kind;
+  const char* on_infeasible;
+  int64_t first_axis, second_axis, classes;
+  int64_t label_width;
+  int64_t blank_index;
+  double delay_penalty;
+  int32_t dtype;
+  int32_t reduction;
+  int32_t threads;
+  bool time_major;
+  bool norm_by_times;
+  bool is_on_gpu;
+};
+
+namespace {
+
+thread_local std::string last_error;
+
+template <class Body>
+Status Run(const Call& call, cuda::Stream stream, Workspace on_gpu, Body body) {
+  LossOptions options;
+  options.blank_index = call.blank_index;
+  options.norm_by_times = call.norm_by_times;
+  options.delay_penalty = call.delay_penalty;
+  options.reduction = static_cast<Reduction>(call.reduction);
+  options.wide_losses = true;
+  CTC_RETURN_IF_ERROR(Parse(call.input_kind, &options.input_kind));
+  CTC_RETURN_IF_ERROR(Parse(call.on_infeasible, &options.on_infeasible));
+  CTC_RETURN_IF_ERROR(CheckLossOptions(options));
+
+  ops::Device device;
+  std::vector<cpu::CachedPages> workspaces;
+  device.allocate = [&](int64_t bytes, void** memory) {
+    if (device.stream) {
+      *memory = bytes <= on_gpu.bytes ? on_gpu.data : nullptr;
+    } else {
+      *memory = workspaces.emplace_back(cpu::TakePages(bytes)).get();
+    }
+    return *memory ? Status() : OutOfMemory();
+  };
+  device.pool = cpu::SharedThreads(call.threads);
+  if (UsesCuda(call.is_on_gpu)) {
+    if (!ops::kWithCuda)
+      return {Status::Code::kInternal, "tf_ctc_ops was built without CUDA"};
+    device.stream = stream;
+    device.labels_on_gpu = true;
+  }
+
+  const FrameLayout layout =
+      FrameLayout::Of(static_cast<DType>(call.dtype), call.first_axis,
+                      call.second_axis, call.classes, call.time_major);
+  DenseLabels labels = {IndexView(call.labels, layout.batch * call.label_width),
+                        layout.batch, call.label_width, std::nullopt};
+  if (call.label_length)
+    labels.lengths = IndexView(call.label_length, layout.batch);
+  ops::Lattice lattice(device);
+  CTC_RETURN_IF_ERROR(
+      lattice.Prepare({layout, call.logits}, labels,
+                      IndexView(call.logit_length, layout.batch), options));
+  return body(lattice);
+}
+
+template <class Body>
+int Answer(const Call& call, cuda::Stream stream, Workspace on_gpu, Body body) {
+  const Status status =
+      CatchOutOfMemory([&] { return Run(call, stream, on_gpu, body); });
+  last_error = status.message;
+  return static_cast<int>(status.code);
+}
+
+}  // namespace
+
+// The next two return a Status::Code. Losses and `upstream` are in the
+// accumulator type. The saved state is null for a loss without a gradient.
+CTC_HOOK int TfCtcPrivateLoss(const Call* call, cuda::Stream stream,
+                              void* posteriors, void* normalizers,
+                              void* workspace, int64_t workspace_bytes,
+                              void* losses) {
+  std::optional<SavedState> saved;
+  if (normalizers) saved = SavedState{posteriors, normalizers};
+  return Answer(
+      *call, stream, {workspace, workspace_bytes},
+      [&](const ops::Lattice& lattice) { return lattice.Loss(saved, losses); });
+}
+
+CTC_HOOK int TfCtcPrivateGradient(const Call* call, cuda::Stream stream,
+                                  const void* posteriors,
+                                  const void* normalizers, const void* upstream,
+                                  void* gradient) {
+  return Answer(*call, stream, {}, [&](const ops::Lattice& lattice) {
+    return lattice.Gradient({posteriors, normalizers}, upstream, gradient);
+  });
+}
+
+CTC_HOOK const char* TfCtcPrivateLastError() { return last_error.c_str(); }
+
+CTC_HOOK void* TfCtcPrivateTakePages(size_t bytes) {
+  return cpu::TakePages(bytes);
+}
+CTC_HOOK void TfCtcPrivateReturnPages(void* memory) {
+  cpu::ReturnPages(memory);
+}
+
+}  // namespace tf_ctc::bindings

@@ -1,0 +1,10 @@
+load("//tools/bazel_rules:layer.bzl", "cc_layer")
+
+cc_layer(
+    name = "decoder",
+    below = [
+        "ngram",
+        "simd",
+    ],
+    deps = ["//cc/labels:headers"],
+)

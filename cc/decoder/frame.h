@@ -1,0 +1,92 @@
+// One frame of float32 or float64 values, as the text search reads it.
+#ifndef CC_DECODER_FRAME_H_
+#define CC_DECODER_FRAME_H_
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "cc/core/emissions.h"
+#include "cc/labels/trail.h"
+#include "cc/simd/kernels.h"
+
+namespace tf_ctc::cpu::text {
+
+// A score is a class's value minus the frame's best, so it is never above 0.
+class Frame {
+ public:
+  template <class Real>
+  Frame(const FrameSummary<Real>& summary, int32_t classes, bool softmax)
+      : peak_(summary.peak),
+        classes_(classes),
+        peak_probability_(softmax ? 1 / summary.sum
+                                  : std::exp(summary.peak.value)),
+        most_other_odds_(softmax ? summary.sum - (1 - kSumRounding) : 2) {
+    if constexpr (sizeof(Real) == 4) {
+      narrow_ = summary.values;
+    } else {
+      wide_ = summary.values;
+    }
+  }
+
+  int32_t best_class() const { return peak_.index; }
+
+  // No other class is more probable than the best one times this. It comes from
+  // the softmax sum, and often saves a call to Select.
+  double most_other_odds() const { return most_other_odds_; }
+
+  double Score(int32_t c) const {
+    return (narrow_ ? narrow_[c] : wide_[c]) - peak_.value;
+  }
+
+  // The score, or kImpossible if it is below `floor`.
+  double Score(int32_t c, double floor) const {
+    const double score = Score(c);
+    return score >= floor ? score : kImpossible;
+  }
+
+  float Probability(double score) const {
+    return peak_probability_ *
+           (score == 0 ? 1 : std::exp(static_cast<float>(score)));
+  }
+
+  // Lists the classes that score at least `floor`, and perhaps a few just
+  // below, and returns their number.
+  int32_t Select(double floor, int32_t* classes) const {
+    const double cutoff =
+        peak_.value + floor - 1e-12 * (std::abs(peak_.value) - floor);
+    const Kernels& kernels = ActiveKernels();
+    return narrow_ ? kernels.float32.select_classes(narrow_, classes_, cutoff,
+                                                    classes)
+                   : kernels.float64.select_classes(wide_, classes_, cutoff,
+                                                    classes);
+  }
+
+  // Sorts classes best first, keeps at most `count`, and returns their end.
+  int32_t* KeepBest(int32_t* begin, int32_t* end, int64_t count) const {
+    const auto better = [this](int32_t a, int32_t b) {
+      return Score(a) != Score(b) ? Score(a) > Score(b) : a < b;
+    };
+    if (end - begin > count) {
+      std::partial_sort(begin, begin + count, end, better);
+      return begin + count;
+    }
+    std::sort(begin, end, better);
+    return end;
+  }
+
+ private:
+  static constexpr double kSumRounding = 1e-4;
+
+  const float* narrow_ = nullptr;
+  const double* wide_ = nullptr;
+  FramePeak peak_;
+  int32_t classes_;
+  float peak_probability_;
+  double most_other_odds_;
+};
+
+}  // namespace tf_ctc::cpu::text
+
+#endif  // CC_DECODER_FRAME_H_

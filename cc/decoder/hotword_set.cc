@@ -1,0 +1,98 @@
+#include "cc/decoder/hotword_set.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "cc/core/hash.h"
+#include "cc/unicode/words.h"
+
+namespace tf_ctc::lm {
+namespace {
+
+std::string PatternOf(std::string_view phrase, bool whole_words) {
+  std::string pattern = whole_words ? " " : "";
+  const auto append = [&](char byte) { pattern += byte; };
+  LetterKind previous = LetterKind::kSpace;
+  ForEachWord(phrase, [&](std::string_view word) {
+    if (JoinsNext(std::exchange(previous, LetterKind::kSpace))) append(' ');
+    for (const Letter& letter : LettersOf(word)) {
+      EmitForMatching(letter, std::exchange(previous, letter.kind), append);
+    }
+  });
+  if (previous == LetterKind::kSpace) return "";
+  if (whole_words && previous == LetterKind::kPlain) append(' ');
+  return pattern;
+}
+
+std::vector<std::string> PatternsOf(const std::vector<Hotword>& hotwords,
+                                    bool whole_words) {
+  std::vector<std::string> patterns;
+  for (const Hotword& hotword : hotwords)
+    patterns.push_back(PatternOf(hotword.phrase, whole_words));
+  return patterns;
+}
+
+std::vector<std::string> BoostedWords(const std::vector<Hotword>& hotwords) {
+  std::vector<std::string> words;
+  for (const auto& [phrase, boost] : hotwords) {
+    if (boost <= 0) continue;
+    ForEachWord(phrase, [&](std::string_view word) {
+      words.push_back(Chunk(word).LowerCaseCore());
+    });
+  }
+  return words;
+}
+
+}  // namespace
+
+uint64_t HotwordSet::Fingerprint(const std::vector<Hotword>& hotwords,
+                                 bool whole_words) {
+  uint64_t hash = whole_words;
+  for (const auto& [phrase, boost] : hotwords) {
+    hash = HashBytes(BytesOf(&boost, 1), HashBytes(phrase, hash));
+  }
+  return hash;
+}
+
+HotwordSet::HotwordSet(const std::vector<Hotword>& hotwords, bool whole_words)
+    : HotwordSet(hotwords, whole_words, PatternsOf(hotwords, whole_words)) {}
+
+HotwordSet::HotwordSet(const std::vector<Hotword>& hotwords, bool whole_words,
+                       const std::vector<std::string>& patterns)
+    : fingerprint_(Fingerprint(hotwords, whole_words)),
+      automaton_(Numbered(patterns)),
+      matches_(automaton_.size()),
+      word_arrays_(Numbered(BoostedWords(hotwords))),
+      words_(word_arrays_) {
+  const Trie& trie = automaton_.trie();
+  for (uint32_t i = 0; i < patterns.size(); ++i) {
+    const std::string_view text =
+        std::string_view(patterns[i])
+            .substr(whole_words && !patterns[i].empty());
+    const uint32_t end = trie.Walk(kRootNode, patterns[i]);
+    if (trie.WordAt(end) != i) continue;
+    longest_phrase_bytes_ = std::max(longest_phrase_bytes_, text.size());
+    ForEachCharacter(text, [&](Character character, std::string_view) {
+      if (character.code != ' ') letters_.try_emplace(character.code, i);
+    });
+    const float boost = matches_[end].boost = hotwords[i].boost;
+    uint32_t node = whole_words ? Start() : kRootNode;
+    for (size_t length = 1; length < text.size(); ++length) {
+      Match& match = matches_[node = trie.Child(node, text[length - 1])];
+      match.credit = std::max(match.credit, boost * length / text.size());
+      match.potential = std::max(match.potential, boost);
+      match.threat = std::max(match.threat, -boost);
+    }
+  }
+  for (uint32_t node = 1; node < matches_.size(); ++node) {
+    Match& match = matches_[node];
+    const Match& shorter = matches_[automaton_.Fallback(node)];
+    match.boost += shorter.boost;
+    match.credit = std::max(match.credit, shorter.credit);
+    match.potential = std::max(match.potential, shorter.potential);
+    match.threat = std::max(match.threat, shorter.threat);
+    largest_boost_ = std::max({largest_boost_, match.boost, match.potential});
+  }
+}
+
+}  // namespace tf_ctc::lm

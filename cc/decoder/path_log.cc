@@ -1,0 +1,158 @@
+#include "cc/decoder/path_log.h"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+
+namespace tf_ctc::cpu {
+namespace {
+
+constexpr size_t kMaxLiveEntries = 1 << 29;  // Keeps links within int32.
+
+bool IsFork(const PathEntry& entry) { return entry.label < 0; }
+
+// A fork's label encodes its own link, which may be kNoEntry. This goes both
+// ways.
+int32_t ForkLink(int32_t label_or_link) {
+  return -2 - std::clamp(label_or_link, -INT32_MAX + 2, INT32_MAX - 2);
+}
+
+}  // namespace
+
+int32_t PathLog::AddFork(int32_t previous, const PathFork& fork) {
+  static_assert(sizeof(PathEntry) == sizeof previous + sizeof fork);
+  PathEntry entry = {previous, 0, 0, 0, 0};
+  std::memcpy(reinterpret_cast<char*>(&entry) + sizeof previous, &fork,
+              sizeof fork);
+  entry.label = ForkLink(fork.previous);
+  return Add(entry);
+}
+
+PathFork PathLog::ForkAt(int32_t link) const {
+  const PathEntry entry = (*this)[link];
+  PathFork fork;
+  std::memcpy(&fork, reinterpret_cast<const char*>(&entry) + sizeof link,
+              sizeof fork);
+  fork.previous = ForkLink(entry.label);
+  return fork;
+}
+
+void PathLog::Reset(Span<PathEntry> inherited, int64_t size_after_compacting) {
+  inherited_ = inherited;
+  added_.clear();
+  size_after_compacting_ = size_after_compacting;
+}
+
+void PathLog::Compact(const std::vector<int32_t*>& links) {
+  // An invalid link is renumbered to kBroken, so that Trace still reports it.
+  constexpr int32_t kBroken = kNoEntry - 1;
+  constexpr int32_t kLive = 0;
+  const int32_t count = size();
+  std::vector<int32_t> renumbered(count, kNoEntry);
+  const auto follow = [&](int32_t link, int32_t from) {
+    if (link >= 0 && link < from) renumbered[link] = kLive;
+  };
+  const auto renumber = [&](int32_t link, int32_t from) {
+    if (link == kNoEntry) return kNoEntry;
+    return link >= 0 && link < from ? renumbered[link] : kBroken;
+  };
+  for (const int32_t* link : links) follow(*link, count);
+  size_t live = 0;
+  for (int32_t i = count; i-- > 0;) {
+    if (renumbered[i] != kLive) continue;
+    const PathEntry entry = (*this)[i];
+    follow(entry.previous, i);
+    if (IsFork(entry)) follow(ForkLink(entry.label), i);
+    ++live;
+  }
+  if (live > kMaxLiveEntries) throw std::bad_alloc();
+  std::vector<PathEntry> kept;
+  kept.reserve(2 * live + 2 * kSpareEntries);
+  for (int32_t i = 0; i < count; ++i) {
+    if (renumbered[i] != kLive) continue;
+    renumbered[i] = kept.size();
+    PathEntry& entry = kept.emplace_back((*this)[i]);
+    entry.previous = renumber(entry.previous, i);
+    if (IsFork(entry))
+      entry.label =
+          ForkLink(std::max(renumber(ForkLink(entry.label), i), kNoEntry));
+  }
+  for (int32_t* link : links) *link = renumber(*link, count);
+  inherited_ = {};
+  added_.swap(kept);
+  size_after_compacting_ = live;
+}
+
+void PathLog::ForgetFirstTokens(size_t count,
+                                const std::vector<int32_t*>& links) {
+  if (count == 0) return Compact(links);
+  // Each entry's link in the new log. A path that misses the cut is lost.
+  constexpr int32_t kLost = kNoEntry - 1;
+  std::vector<int32_t> renumbered(size(), kLost), tokens;
+  for (const int32_t* link : links) {
+    tokens.clear();
+    for (int64_t at = *link, after = size(); at >= 0 && at < after;
+         at = (*this)[after = at].previous) {
+      if (!IsFork((*this)[at])) tokens.push_back(at);
+    }
+    if (tokens.size() >= count)
+      renumbered[tokens[tokens.size() - count]] = kNoEntry;
+  }
+  const auto renumber = [&](int32_t link, int64_t from) {
+    return link >= 0 && link < from ? renumbered[link] : kLost;
+  };
+  std::vector<PathEntry> kept;
+  for (int64_t i = 0; i < size(); ++i) {
+    PathEntry entry = (*this)[i];
+    if (renumbered[i] == kNoEntry ||
+        (entry.previous = renumber(entry.previous, i)) == kLost)
+      continue;
+    if (IsFork(entry)) {
+      const int32_t other = renumber(ForkLink(entry.label), i);
+      renumbered[i] = entry.previous;
+      if (other == kLost) continue;
+      entry.label = ForkLink(other);
+    }
+    renumbered[i] = kept.size();
+    kept.push_back(entry);
+  }
+  for (int32_t* link : links)
+    *link = std::max(renumber(*link, size()), kNoEntry);
+  inherited_ = {};
+  added_.swap(kept);
+  Compact(links);
+}
+
+bool PathLog::Trace(PathEntry last, int32_t classes,
+                    std::vector<TimedToken>* tokens,
+                    const std::vector<int32_t>& taken,
+                    std::vector<int32_t>* passed, size_t most) const {
+  if (IsFork(last)) return false;
+  auto next_taken = taken.begin();
+  for (int64_t at = size();; last = (*this)[at = last.previous]) {
+    if (last.label >= classes) return false;
+    if (!IsFork(last)) {
+      TimedToken token = {{last.start, last.end, int64_t{last.end} - last.start,
+                           last.probabilities},
+                          last.label};
+      // Across a fork the times come from two paths, and could overlap.
+      if (!taken.empty() && !tokens->empty()) {
+        token.end =
+            std::min(token.end, std::max<int64_t>(tokens->back().start, 1));
+        token.start = std::min(token.start, token.end - 1);
+      }
+      tokens->push_back(token);
+    } else if (next_taken == taken.end()) {
+      if (passed) passed->push_back(at);
+    } else if (at == *next_taken) {
+      ++next_taken;
+      last.previous = ForkLink(last.label);
+    }
+    if (last.previous == kNoEntry || tokens->size() == most) break;
+    if (last.previous < 0 || last.previous >= at) return false;
+  }
+  std::reverse(tokens->begin(), tokens->end());
+  return true;
+}
+
+}  // namespace tf_ctc::cpu

@@ -1,0 +1,237 @@
+#include "cc/decoder/stored_state.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+#include "cc/decoder/v1/stream_state.h"
+
+namespace tf_ctc::cpu::text {
+namespace {
+
+// After the StreamHeader comes the committed Reading, and then each prefix: a
+// Prefix whose `node` counts its readings, a TextHead, and those readings.
+static_assert(sizeof(Prefix) == 88);
+
+uint64_t ChecksumOf(const lm::NgramModel* model) {
+  return model ? model->checksum() : 0;
+}
+uint64_t ChecksumOf(const lm::Lexicon* lexicon) {
+  return lexicon ? lexicon->checksum() : 0;
+}
+
+// It covers all that the numbers in a TextState refer to, except the hotwords.
+uint64_t Fingerprint(const lm::Scorer& scorer, int32_t blank) {
+  const lm::Guides& guides = scorer.guides();
+  const uint64_t tables =
+      Mix(Mix(ChecksumOf(guides.model), 0), ChecksumOf(guides.lexicon));
+  return Mix(Mix(tables, scorer.tokens().fingerprint()),
+             uint64_t(guides.unit) << 32 | blank);
+}
+
+template <class T>
+bool Take(std::string_view* bytes, T* value) {
+  if (bytes->size() < sizeof(T)) return false;
+  *value = Span<T>(*bytes)[0];
+  bytes->remove_prefix(sizeof(T));
+  return true;
+}
+
+// A score that is not a number would derail the sorting.
+bool IsSound(const Prefix& prefix, int64_t classes) {
+  const auto is_live = [](double score, const Path& path) {
+    return score < 1e100 && path.score < 1e100 &&
+           (score == kImpossible) == (path.score == kImpossible);
+  };
+  return std::abs(prefix.total) < 1e100 &&
+         is_live(prefix.blank, prefix.to_blank) &&
+         is_live(prefix.label, prefix.to_label) &&
+         std::max(prefix.blank, prefix.label) > -1e100 && prefix.last >= 0 &&
+         prefix.last < classes;
+}
+
+// The scorer can take any numbers but these.
+bool IsSound(const lm::TextState& text, const lm::Scorer& scorer,
+             bool has_same_hotwords) {
+  const size_t model_nodes = scorer.guides().word_model
+                                 ? scorer.guides().word_model->cores().size()
+                                 : 1;
+  return text.head.mark_count <= lm::TextHead::kMostMarks &&
+         std::all_of(text.readings.begin(), text.readings.end(),
+                     [&](const lm::Reading& reading) {
+                       return (!has_same_hotwords ||
+                               reading.hotword_node <
+                                   scorer.hotwords().automaton().size()) &&
+                              (reading.word.model_node < model_nodes ||
+                               reading.word.model_node == kAbsent);
+                     });
+}
+
+// Traces at most `most` tokens back from the end of the prefix's best path.
+bool TraceEnd(const SearchState& state, const Prefix& prefix, size_t classes,
+              size_t most, std::vector<TimedToken>* tokens) {
+  const Path& path = prefix.BestPath();
+  return path.start < 0 || state.log.Trace(path.LastToken(prefix.last), classes,
+                                           tokens, {}, nullptr, most);
+}
+
+bool Rematch(const lm::Scorer& scorer, const SearchState& state,
+             const Prefix& prefix, lm::TextState* text) {
+  // Silent tokens and repeated spaces take up some of these.
+  const size_t most = 2 * scorer.hotwords().longest_phrase_bytes() + 8;
+  std::vector<TimedToken> tokens;
+  if (!TraceEnd(state, prefix, scorer.tokens().size(), most, &tokens))
+    return false;
+  std::string ending;
+  for (const TimedToken& token : tokens)
+    ending += scorer.tokens().spellings()[token.label];
+  scorer.RematchHotwords(ending, /*is_whole=*/tokens.size() < most, text);
+  return true;
+}
+
+Status ReadPrefixes(const StreamHeader& header, std::string_view bytes,
+                    const lm::Scorer& scorer, SearchState* state) {
+  const bool has_same_hotwords =
+      header.hotwords == scorer.hotwords().fingerprint();
+  if (!Take(&bytes, &state->committed)) return DamagedStream();
+  if (!has_same_hotwords)
+    state->committed.hotword_node = scorer.hotwords().Start();
+  if (!IsSound({{}, {state->committed}}, scorer, true)) return DamagedStream();
+  lm::TextState text;
+  while (!bytes.empty()) {
+    Prefix prefix;
+    if (!Take(&bytes, &prefix) || !Take(&bytes, &text.head) ||
+        prefix.node < 1 ||
+        static_cast<size_t>(prefix.node) > bytes.size() / sizeof(lm::Reading)) {
+      return DamagedStream();
+    }
+    text.readings.resize(prefix.node);
+    for (lm::Reading& reading : text.readings) Take(&bytes, &reading);
+    if (!IsSound(prefix, scorer.tokens().size()) ||
+        !IsSound(text, scorer, has_same_hotwords) ||
+        (!has_same_hotwords && !Rematch(scorer, *state, prefix, &text))) {
+      return DamagedStream();
+    }
+    scorer.Rank(&text);
+    if ((prefix.node = state->graph.Add(text)) == kRefused)
+      return DamagedStream();
+    state->prefixes.push_back(prefix);
+  }
+  return {};
+}
+
+// Formats 1 and 2 hold token sequences, with the states of another scorer.
+// Each sequence is scored anew, and those that are now one prefix add up.
+Status Migrate(const StreamHeader& header, std::string_view bytes,
+               const lm::Scorer& scorer, int32_t blank, SearchState* state) {
+  const lm::Guides& guides = scorer.guides();
+  const auto fits = [&](bool tokens_are_words) {
+    const uint64_t tables =
+        v1::TablesHash(scorer.tokens().size(), tokens_are_words,
+                       ChecksumOf(guides.model), ChecksumOf(guides.lexicon));
+    return header.decoder == v1::Fingerprint(header.version(), tables,
+                                             scorer.tokens().fingerprint(),
+                                             blank);
+  };
+  if (!fits(false) && !fits(true)) return ForeignStream();
+  std::unordered_map<uint64_t, size_t> places;
+  for (v1::StoredPrefix old; Take(&bytes, &old);) {
+    const auto& [scores, mark] = old;
+    Prefix prefix = {scores.blank - mark.bias,
+                     scores.label - mark.bias,
+                     scores.total - mark.bias,
+                     mark.to_blank,
+                     mark.to_label,
+                     0,
+                     mark.last,
+                     0};
+    if (prefix.blank == kImpossible) prefix.to_blank = kNoPath;
+    if (prefix.label == kImpossible) prefix.to_label = kNoPath;
+    std::vector<TimedToken> tokens;
+    if (!IsSound(prefix, scorer.tokens().size()) ||
+        !TraceEnd(*state, prefix, scorer.tokens().size(), SIZE_MAX, &tokens)) {
+      return DamagedStream();
+    }
+    lm::TextState text = scorer.Start();
+    for (const TimedToken& token : tokens) {
+      prefix.parent_hash = text.head.text_hash;
+      scorer.Advance(token.label, &text);
+    }
+    if ((prefix.node = state->graph.Add(text)) == kRefused) continue;
+    const auto [entry, is_new] =
+        places.try_emplace(Mix(state->graph[prefix.node].identity, prefix.last),
+                           state->prefixes.size());
+    if (is_new) {
+      state->prefixes.push_back(prefix);
+      continue;
+    }
+    Prefix& sum = state->prefixes[entry->second];
+    for (const auto part : {&Prefix::blank, &Prefix::label, &Prefix::total}) {
+      sum.*part = LogAdder::Get()(sum.*part, prefix.*part);
+    }
+    for (const auto path : {&Prefix::to_blank, &Prefix::to_label}) {
+      if ((prefix.*path).score > (sum.*path).score) sum.*path = prefix.*path;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Status LoadState(const StreamView& stream, const lm::Scorer& scorer,
+                 int32_t blank, int64_t beam_width, SearchState* state) {
+  const lm::TextState start = scorer.Start();
+  state->graph.Reset(scorer);
+  state->prefixes.clear();
+  state->committed = start.readings[0];
+  StreamHeader header = {};
+  std::string_view body;
+  if (!stream.is_new()) CTC_RETURN_IF_ERROR(OpenStream(stream, &header, &body));
+  state->log.Reset(header.LogOf(stream), header.log_size_after_compacting);
+  state->offset = header.offset;
+  state->frames = header.frames;
+  if (stream.is_new()) {
+    state->prefixes.push_back({0,
+                               kImpossible,
+                               0,
+                               {0, kNoEntry, -1, 0, 0},
+                               kNoPath,
+                               0,
+                               blank,
+                               state->graph.Add(start)});
+    return {};
+  }
+  if (header.version() <= kLastV1StreamVersion) {
+    CTC_RETURN_IF_ERROR(Migrate(header, body, scorer, blank, state));
+  } else {
+    if (header.decoder != Fingerprint(scorer, blank)) return ForeignStream();
+    CTC_RETURN_IF_ERROR(ReadPrefixes(header, body, scorer, state));
+  }
+  // A lexicon may add one prefix to the width.
+  const size_t most = beam_width + (scorer.guides().lexicon != nullptr);
+  return state->prefixes.size() <= most ? Status() : ForeignStream();
+}
+
+StreamUpdate SaveState(const lm::Scorer& scorer, int32_t blank,
+                       const SearchState& state) {
+  std::string body(BytesOf(&state.committed, 1));
+  for (Prefix prefix : state.prefixes) {
+    const TextNode& text = state.graph[prefix.node];
+    const lm::Reading* const readings =
+        state.graph.ReadingsOf(std::exchange(prefix.node, text.reading_count));
+    body.append(BytesOf(&prefix, 1))
+        .append(BytesOf(&text.head, 1))
+        .append(BytesOf(readings, text.reading_count));
+  }
+  StreamHeader header = {};
+  header.decoder = Fingerprint(scorer, blank);
+  header.hotwords = scorer.hotwords().fingerprint();
+  header.size = body.size();
+  header.frames = state.frames;
+  header.offset = state.offset;
+  return CloseStream(kStreamVersion, header, body, state.log);
+}
+
+}  // namespace tf_ctc::cpu::text

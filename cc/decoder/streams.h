@@ -1,0 +1,84 @@
+// What every version of a stream's state shares, and what is read out of one.
+#ifndef CC_DECODER_STREAMS_H_
+#define CC_DECODER_STREAMS_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cc/core/status.h"
+#include "cc/decoder/path_log.h"
+#include "cc/labels/score_offset.h"
+#include "cc/unicode/words.h"
+
+namespace tf_ctc::cpu {
+
+// Versions 1 and 2 are those of the search in v1/, which has prefixes of one
+// size. Version 3 reads as version 4 with every Reading's `spent_context` at 0.
+inline constexpr uint64_t kStreamVersion = 4;
+inline constexpr uint64_t kLastV1StreamVersion = 2;
+inline constexpr uint64_t kV1PrefixBytes = 240;
+
+// One row's state. Both parts may have padding at the end.
+struct StreamView {
+  bool is_new() const { return beam.find_first_not_of('\0') == beam.npos; }
+
+  std::string_view beam;  // A StreamHeader, and a body that has the prefixes.
+  std::string_view history;  // The entries of the PathLog.
+};
+
+// A row's next state. Its history is `inherited`, which is part of the old one,
+// followed by `added`.
+struct StreamUpdate {
+  std::string beam;
+  std::string_view inherited;
+  std::vector<PathEntry> added;
+};
+
+struct StreamHeader {
+  uint64_t version() const { return format >> 56; }
+  Span<PathEntry> LogOf(const StreamView& stream) const {
+    return Span<PathEntry>(
+        stream.history.substr(0, log_size * sizeof(PathEntry)));
+  }
+
+  uint64_t format;    // "CTCBEAM", and then a byte for the version.
+  uint64_t checksum;  // Of the rest of the header, and the body.
+  uint64_t decoder;   // A fingerprint of the vocabulary and the tables.
+  uint64_t hotwords;  // A fingerprint of the hotwords.
+  uint64_t size;      // Of the body: in bytes, or before version 3 in prefixes.
+  uint64_t frames;
+  uint64_t log_size;
+  uint64_t log_size_after_compacting;
+  ScoreOffset offset;
+};
+
+// Checks the header and the checksum of a stream that is not new.
+Status OpenStream(const StreamView& stream, StreamHeader* header,
+                  std::string_view* body);
+
+// Fills in the header's format, checksum and sizes of the log.
+StreamUpdate CloseStream(uint64_t version, StreamHeader header,
+                         std::string_view body, const PathLog& log);
+
+// Recomputes the checksum, as CloseStream does.
+void SealStream(std::string* beam);
+
+Status DamagedStream();
+Status ForeignStream();
+Status InRow(int64_t row, const Status& status);
+
+struct Transcript {
+  std::string text;
+  std::vector<TimedToken> tokens;
+  std::vector<TimedWord> words;
+  double score = kImpossible;
+  double acoustic_score = kImpossible;
+  double lm_score = kImpossible;
+  int32_t trailing_blanks = 0;  // The frames since its last token.
+};
+
+}  // namespace tf_ctc::cpu
+
+#endif  // CC_DECODER_STREAMS_H_

@@ -1,0 +1,496 @@
+#include "cc/decoder/text_beam.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <utility>
+
+namespace tf_ctc::cpu::text {
+namespace {
+
+constexpr double kNoBar = std::numeric_limits<double>::lowest();
+
+constexpr double kNotYetKnown = std::numeric_limits<double>::infinity();
+
+// While a phrase with a negative boost is being matched, this many further
+// classes are tried, so that the beam has something else to fall back on.
+constexpr int64_t kEscapeClasses = 8;
+
+// Up to this many are sorted by insertion. They come nearly in order.
+constexpr size_t kFewCandidates = 48;
+
+// Room for these further keys makes collisions rare in a small hash map.
+constexpr size_t kSpareKeys = 48;
+
+// The text's key is a hash already, so it needs no further mixing.
+uint64_t KeyOf(uint64_t text_key, int32_t last) {
+  return text_key + last * uint64_t{0x9e3779b97f4a7c15};
+}
+
+// A repeated token is a new one only after a blank.
+double SourceScore(const Prefix& parent, int32_t c) {
+  return parent.last == c ? parent.blank : parent.total;
+}
+
+const Path& SourcePath(const Prefix& parent, int32_t c) {
+  return parent.last == c ? parent.to_blank : parent.BestPath();
+}
+
+}  // namespace
+
+TextBeam::TextBeam(const BeamOptions& options, int32_t classes, int32_t blank,
+                   bool follows_lexicon)
+    : options_(options),
+      width_(options.beam_width),
+      blank_(blank),
+      token_floor_(std::max(-options.token_threshold, kMaskedBelow)),
+      token_odds_(std::exp(token_floor_)),
+      follows_lexicon_(follows_lexicon),
+      log_add_(LogAdder::Get()),
+      gains_after_space_(classes, kNotYetKnown),
+      selected_(classes) {}
+
+void TextBeam::Begin(const lm::Scorer& scorer, SearchState* state) {
+  scorer_ = &scorer;
+  state_ = state;
+  is_guided_ = scorer.guides().lexicon || !scorer.hotwords().empty();
+  all_end_in_blank_ = false;
+  guided_.Reset(scorer);
+}
+
+void TextBeam::Step(const Frame& frame) {
+  frame_ = &frame;
+  const bool prunes_tokens = std::isfinite(options_.token_threshold);
+  int32_t selected = 0;
+  if (frame.most_other_odds() < token_odds_) {
+    selected_[selected++] = frame.best_class();
+  } else if (prunes_tokens) {
+    selected = frame.Select(token_floor_, selected_.data());
+  }
+  if (IsIdle(selected)) {
+    AddBlank();
+  } else if (!state_->prefixes.empty()) {
+    OfferStays();
+    OfferLikelyClasses(selected);
+    if (is_guided_ && prunes_tokens) OfferGuidedClasses();
+    Choose();
+  }
+  ++state_->frames;
+}
+
+// Whether the frame has nothing but the blank to offer, as most do in speech.
+bool TextBeam::IsIdle(int32_t selected) {
+  if (selected != 1 || frame_->best_class() != blank_) return false;
+  if (!is_guided_) return true;
+  if (follows_lexicon_ && scorer_->guides().lexicon) return false;
+  double leeway = scorer_->hotwords().largest_boost();
+  for (const Prefix& prefix : state_->prefixes) {
+    const lm::HotwordSet::Match& match = state_->graph[prefix.node].match;
+    leeway = std::max<double>(
+        {leeway, match.threat, options_.token_threshold + match.potential});
+  }
+  // This overwrites the selection, which the caller does not need beyond the
+  // blank.
+  const bool is_idle =
+      frame_->Select(-std::max(leeway, options_.token_threshold),
+                     selected_.data()) == 1;
+  selected_[0] = blank_;
+  return is_idle;
+}
+
+void TextBeam::AddBlank() {
+  if (std::exchange(all_end_in_blank_, true)) return;
+  for (Prefix& prefix : state_->prefixes) {
+    prefix.blank = prefix.total;
+    prefix.label = kImpossible;
+    prefix.to_blank = prefix.BestPath();
+    prefix.to_label = kNoPath;
+  }
+}
+
+void TextBeam::NoteInFullBeam(double rank) {
+  if (best_ranks_.size() < width_) {
+    best_ranks_.push_back(rank);
+    std::make_heap(best_ranks_.begin(), best_ranks_.end(), std::greater());
+  } else if (rank > best_ranks_[0]) {
+    std::pop_heap(best_ranks_.begin(), best_ranks_.end(), std::greater());
+    best_ranks_.back() = rank;
+    std::push_heap(best_ranks_.begin(), best_ranks_.end(), std::greater());
+  }
+  width_bar_ = best_ranks_[0];
+}
+
+// Adds the paths that start the candidate's token in this frame, from a prefix.
+void TextBeam::Enter(int32_t place, double score, Candidate* candidate) const {
+  const Prefix& parent = state_->prefixes[place];
+  candidate->label =
+      log_add_(candidate->label, SourceScore(parent, candidate->last) + score);
+  const double path = SourcePath(parent, candidate->last).score + score;
+  if (path > candidate->entering) {
+    candidate->entering = path;
+    candidate->parent = place;
+  }
+}
+
+// Enters a prefix's candidate from each prefix that it extends by its token.
+void TextBeam::EnterFromParents(const Prefix& prefix, double score,
+                                Candidate* stay) {
+  const std::vector<Prefix>& prefixes = state_->prefixes;
+  TextGraph& graph = state_->graph;
+  if (next_with_text_.empty()) {
+    first_with_text_.Clear(prefixes.size() + kSpareKeys);
+    for (const Prefix& parent : prefixes) {
+      next_with_text_.push_back(
+          std::exchange(first_with_text_[graph[parent.node].head.text_hash],
+                        next_with_text_.size()));
+    }
+  }
+  for (int32_t parent = first_with_text_.Get(prefix.parent_hash);
+       parent != kNoPlace; parent = next_with_text_[parent]) {
+    const int32_t child = graph.Child(prefixes[parent].node, prefix.last);
+    if (child != kRefused &&
+        graph[child].identity == graph[prefix.node].identity)
+      Enter(parent, score, stay);
+  }
+}
+
+// A prefix stays through a blank or its token again.
+void TextBeam::OfferStays() {
+  const std::vector<Prefix>& prefixes = state_->prefixes;
+  const int32_t count = prefixes.size();
+  next_with_text_.clear();
+  candidate_numbers_.Clear(2 * count + kSpareKeys);
+  candidates_.clear();
+  best_ranks_.clear();
+  best_rank_ = width_bar_ = most_settled_ = kNoBar;
+  beam_threshold_ = std::max<double>(options_.beam_threshold,
+                                     scorer_->hotwords().largest_boost());
+  // A guide can lead through unlikely classes, and such a prefix must live on.
+  const double floor = is_guided_ ? kMaskedBelow : token_floor_;
+  const double blank_score = frame_->Score(blank_, floor);
+  for (int32_t place = 0; place < count; ++place) {
+    const Prefix& prefix = prefixes[place];
+    const double score =
+        prefix.last == blank_ ? kImpossible : frame_->Score(prefix.last, floor);
+    const TextNode& text = state_->graph[prefix.node];
+    most_settled_ = std::max(most_settled_, prefix.total + text.settled_bias);
+    beam_threshold_ =
+        std::max(beam_threshold_, options_.beam_threshold + text.match.threat);
+    if (std::max(blank_score, score) == kImpossible) continue;
+    const double bias = text.bias, blank = prefix.total + blank_score;
+    Candidate& stay = candidates_.emplace_back();
+    stay = {0,        blank, prefix.label + score, blank,      kImpossible,
+            kNoPlace, place, prefix.node,          prefix.last};
+    if (score != kImpossible) {
+      candidate_numbers_[KeyOf(text.identity, prefix.last)] =
+          candidates_.size() - 1;
+      EnterFromParents(prefix, score, &stay);
+      stay.total = log_add_(stay.blank, stay.label);
+    }
+    stay.rank = stay.total + bias;
+    if (stay.total != kImpossible) Note(stay.rank);
+  }
+}
+
+void TextBeam::Offer(int32_t place, int32_t c, double score, int32_t child,
+                     double bar) {
+  if (child == kRefused) return;
+  const TextNode& text = state_->graph[child];
+  const Prefix& prefix = state_->prefixes[place];
+  const double acoustic = SourceScore(prefix, c) + score;
+  const double rank = acoustic + text.bias;
+  // Each contribution must reach the bar on its own, so that the bounds in
+  // OfferToAll never change a result.
+  if (!(rank >= bar)) return;
+  candidate_numbers_.Reserve(candidates_.size() + 1);
+  int32_t& number = candidate_numbers_[KeyOf(text.identity, c)];
+  if (number == HashSlots::kNone) {
+    number = candidates_.size();
+    candidates_.emplace_back() = {rank,
+                                  kImpossible,
+                                  acoustic,
+                                  acoustic,
+                                  SourcePath(prefix, c).score + score,
+                                  place,
+                                  kNoPlace,
+                                  child,
+                                  c};
+    Note(rank);
+  } else if (candidates_[number].stays != kNoPlace) {
+    return;  // OfferStays has added these paths.
+  } else {
+    Candidate& candidate = candidates_[number];
+    Enter(place, score, &candidate);
+    candidate.total = candidate.label;
+    candidate.rank = candidate.total + state_->graph[candidate.node].bias;
+    best_rank_ = std::max(best_rank_, candidate.rank);
+  }
+  beam_threshold_ =
+      std::max(beam_threshold_, options_.beam_threshold + text.match.threat);
+}
+
+// Bounds what a token of letters adds to the bias of the text that ends in
+// `head`, after the token's leading space if it has one.
+double TextBeam::MostGainOfLetters(const lm::TextHead& head, int32_t c) {
+  constexpr double kRounding = 1e-4;
+  const bool starts_word = head.previous == LetterKind::kSpace ||
+                           scorer_->tokens()[c].starts_with_space;
+  if (head.partial_bytes || !(starts_word || JoinsNext(head.previous)))
+    return std::numeric_limits<double>::infinity();
+  if (!starts_word) return scorer_->MostGainInsideWord(c) + kRounding;
+  double& gain = gains_after_space_[c];
+  if (gain == kNotYetKnown) gain = scorer_->GainAfterSpace(c) + kRounding;
+  return gain;
+}
+
+void TextBeam::OfferToAll(int32_t c) {
+  const double score = frame_->Score(c, token_floor_);
+  if (score == kImpossible) return;
+  TextGraph& graph = state_->graph;
+  // A text that a lexicon lets end is worth having even below the bar; see
+  // KeepOneThatCanEnd.
+  const bool has_bar = !(follows_lexicon_ && scorer_->guides().lexicon);
+  const double most = scorer_->MostGain(c) + 1e-9;
+  const bool adds_only_letters = scorer_->AddsOnlyLetters(c);
+  for (size_t place = 0; place < state_->prefixes.size(); ++place) {
+    const Prefix& prefix = state_->prefixes[place];
+    const double bar = has_bar ? Bar() : kNoBar;
+    const double acoustic = SourceScore(prefix, c) + score;
+    const TextNode& text = graph[prefix.node];
+    if (!(acoustic + text.settled_bias + most >= bar)) continue;
+    const double gain = adds_only_letters
+                            ? MostGainOfLetters(text.head, c)
+                            : std::numeric_limits<double>::infinity();
+    // Ending a word only lowers the settled bias, unless marks follow it.
+    if (text.head.mark_count == 0 && acoustic + text.settled_bias + gain < bar)
+      continue;
+    const int32_t base = graph.BaseFor(prefix.node, c);
+    if (base == kRefused || acoustic + graph[base].bias + gain < bar) continue;
+    Offer(place, c, score, graph.Child(prefix.node, c), bar);
+  }
+}
+
+void TextBeam::OfferLikelyClasses(int32_t selected) {
+  // The best class goes first, since it raises the bar for the others.
+  const int32_t best = frame_->best_class();
+  if (best != blank_) OfferToAll(best);
+  if (selected == 1) return;
+  int64_t enough = selected_.size();
+  if (!std::isfinite(options_.token_threshold)) {
+    // Without a bias, a prefix's extensions by its best classes fill the beam
+    // on their own. One more class makes up for the one that repeats its token.
+    if (!scorer_->active()) enough = width_ + 1;
+    const double floor =
+        scorer_->active() ? kMaskedBelow : Bar() - most_settled_ - 1e-9;
+    selected =
+        frame_->Select(std::clamp(floor, kMaskedBelow, 0.0), selected_.data());
+  }
+  int32_t* const begin = selected_.data();
+  int32_t* end = std::remove_if(begin, begin + selected, [&](int32_t c) {
+    return c == blank_ || c == best ||
+           most_settled_ + frame_->Score(c) + scorer_->MostGain(c) + 1e-9 <
+               Bar();
+  });
+  end = frame_->KeepBest(begin, end, enough);
+  for (const int32_t* c = begin; c != end; ++c) OfferToAll(*c);
+}
+
+// Tries classes below the token threshold, where a guide may make up for that.
+void TextBeam::OfferGuidedClasses() {
+  TextGraph& graph = state_->graph;
+  const lm::HotwordSet& hotwords = scorer_->hotwords();
+  const bool follows_lexicon = follows_lexicon_ && scorer_->guides().lexicon;
+  int32_t *escapes = selected_.data(), *escapes_end = escapes;
+  const auto is_better = [](const Candidate& a, const Candidate& b) {
+    return a.rank > b.rank;
+  };
+  const int32_t leader =
+      candidates_.empty()
+          ? state_->prefixes[0].node
+          : std::min_element(candidates_.begin(), candidates_.end(), is_better)
+                ->node;
+  if (const double threat = graph[leader].match.threat; threat > 0) {
+    escapes_end += frame_->Select(token_floor_ - threat, escapes);
+    escapes_end = std::remove_if(escapes, escapes_end, [&](int32_t c) {
+      return c == blank_ || frame_->Score(c) >= token_floor_;
+    });
+    escapes_end = frame_->KeepBest(escapes, escapes_end, kEscapeClasses);
+  }
+  guided_.BeginFrame(*frame_, token_floor_);
+  for (size_t place = 0; place < state_->prefixes.size(); ++place) {
+    const Prefix& prefix = state_->prefixes[place];
+    const double floor = std::max(
+        Bar() - (prefix.total + graph[prefix.node].bias), kMaskedBelow);
+    extra_classes_.assign(escapes, escapes_end);
+    if (follows_lexicon && floor < token_floor_)
+      guided_.AppendForLexicon(graph, prefix.node, floor, &extra_classes_);
+    const size_t unconditional = extra_classes_.size();
+    const double hot_floor =
+        std::max(floor, token_floor_) - hotwords.largest_boost();
+    if (hot_floor < token_floor_ && !scorer_->pronounces()) {
+      guided_.AppendForHotwords(graph, prefix.node, hot_floor, &extra_classes_);
+    }
+    for (size_t i = 0; i < extra_classes_.size(); ++i) {
+      const int32_t c = extra_classes_[i];
+      if (c == blank_ || std::count(&extra_classes_[0], &extra_classes_[i], c))
+        continue;
+      if (i < unconditional || IsWorthAHotword(prefix.node, c)) {
+        Offer(place, c, frame_->Score(c), graph.Child(prefix.node, c), Bar());
+      }
+    }
+  }
+}
+
+// A class may cost as much as a phrase's whole boost, or as the token threshold
+// plus the part of the boost that the phrase has earned so far.
+bool TextBeam::IsWorthAHotword(int32_t node, int32_t c) {
+  TextGraph& graph = state_->graph;
+  const lm::HotwordSet::Match match = graph[node].match;
+  const double cost = -frame_->Score(c);
+  const std::vector<Letter>& letters = scorer_->tokens()[c].letters;
+  const bool can_only_begin =
+      match.potential == 0 && letters.size() == 1 && JoinsNext(letters[0].kind);
+  if (can_only_begin && cost > scorer_->hotwords().largest_boost())
+    return false;
+  const int32_t child = graph.Child(node, c);
+  if (child == kRefused) return false;
+  const lm::HotwordSet::Match& next = graph[child].match;
+  const double earned = next.credit + next.boost - match.boost;
+  return cost <= next.potential ||
+         (earned > match.credit && cost <= options_.token_threshold + earned);
+}
+
+void TextBeam::StartToken(const Candidate& candidate, Path* path) {
+  const Prefix& parent = state_->prefixes[candidate.parent];
+  const Path& before = SourcePath(parent, candidate.last);
+  const int32_t previous = before.start < 0
+                               ? kNoEntry
+                               : state_->log.Add(before.LastToken(parent.last));
+  *path = {candidate.entering, previous, state_->frames, state_->frames + 1,
+           frame_->Probability(frame_->Score(candidate.last))};
+}
+
+// Appends the candidate to `kept_`, with its best paths.
+void TextBeam::Keep(const Candidate& candidate) {
+  const bool is_new = candidate.stays == kNoPlace;
+  const Prefix& old =
+      state_->prefixes[is_new ? candidate.parent : candidate.stays];
+  // Changing a copy is much faster than zeroing a prefix and filling it in.
+  Prefix& kept = kept_.emplace_back(old);
+  kept.blank = candidate.blank;
+  kept.label = candidate.label;
+  kept.total = candidate.total;
+  kept.last = candidate.last;
+  kept.node = candidate.node;
+  if (is_new) {
+    kept.parent_hash = state_->graph[old.node].head.text_hash;
+    kept.to_blank = kNoPath;
+    return StartToken(candidate, &kept.to_label);
+  }
+  if (candidate.blank == kImpossible) {
+    kept.to_blank = kNoPath;
+  } else {
+    const Path& best = old.BestPath();
+    kept.to_blank = best;
+    kept.to_blank.score = best.score + frame_->Score(blank_);
+  }
+  if (candidate.label == kImpossible) {
+    kept.to_label = kNoPath;
+    return;
+  }
+  const double score = frame_->Score(old.last);
+  if (candidate.entering > old.to_label.score + score)
+    return StartToken(candidate, &kept.to_label);
+  kept.to_label.score = old.to_label.score + score;
+  kept.to_label.end = state_->frames + 1;
+  kept.to_label.probabilities =
+      old.to_label.probabilities + frame_->Probability(score);
+}
+
+void TextBeam::Fork(Prefix* winner, const Prefix& loser) {
+  const TextGraph& graph = state_->graph;
+  const double acoustic = loser.total - winner->total;
+  const PathFork fork = {
+      loser.BestPath().previous,
+      static_cast<float>(acoustic + graph[loser.node].bias -
+                         graph[winner->node].bias),
+      static_cast<float>(acoustic),
+      static_cast<float>(graph.ReadingsOf(loser.node)->log_prob -
+                         graph.ReadingsOf(winner->node)->log_prob)};
+  for (Path* path : {&winner->to_blank, &winner->to_label}) {
+    if (path->start >= 0)
+      path->previous = state_->log.AddFork(path->previous, fork);
+  }
+}
+
+// Lists those that reach the bar, best first and otherwise in their own order.
+void TextBeam::SortCandidates() {
+  const double bar = Bar();
+  order_.clear();
+  for (const Candidate& candidate : candidates_) {
+    if (candidate.rank >= bar) order_.push_back(&candidate);
+  }
+  if (order_.size() > kFewCandidates) {
+    std::sort(order_.begin(), order_.end(), [](const auto* a, const auto* b) {
+      return a->rank != b->rank ? a->rank > b->rank : a < b;
+    });
+    return;
+  }
+  for (size_t i = 1; i < order_.size(); ++i) {
+    const Candidate* const candidate = order_[i];
+    size_t place = i;
+    for (; place > 0 && order_[place - 1]->rank < candidate->rank; --place)
+      order_[place] = order_[place - 1];
+    order_[place] = candidate;
+  }
+}
+
+// One prefix more than the width keeps a result that has only whole entries of
+// the lexicon.
+void TextBeam::KeepOneThatCanEnd() {
+  const Candidate* best = nullptr;
+  for (const Candidate& candidate : candidates_) {
+    if (state_->graph[candidate.node].can_end &&
+        candidate.rank > (best ? best->rank : kImpossible))
+      best = &candidate;
+  }
+  if (best) Keep(*best);
+}
+
+void TextBeam::Choose() {
+  TextGraph& graph = state_->graph;
+  SortCandidates();
+  const bool recombines = std::isfinite(options_.beam_threshold) ||
+                          (scorer_->active() && order_.size() >= width_);
+  kept_.clear();
+  kept_by_future_.Clear(order_.size() + kSpareKeys);
+  bool any_can_end = false;
+  for (size_t i = 0; i < order_.size() && kept_.size() < width_; ++i) {
+    const Candidate& candidate = *order_[i];
+    const TextNode& text = graph[candidate.node];
+    int32_t& winner = kept_by_future_[KeyOf(text.future_key, candidate.last)];
+    if (!recombines || winner == HashSlots::kNone) {
+      winner = kept_.size();
+      any_can_end |= text.can_end;
+      Keep(candidate);
+    } else if (options_.top_paths > 1) {
+      Keep(candidate);
+      Fork(&kept_[winner], kept_.back());
+      kept_.pop_back();
+    }
+  }
+  if (!any_can_end && scorer_->guides().lexicon) KeepOneThatCanEnd();
+  state_->prefixes.swap(kept_);
+  all_end_in_blank_ = false;
+
+  if (graph.NeedsCompacting(state_->prefixes.size())) {
+    std::vector<int32_t*> nodes;
+    for (Prefix& prefix : state_->prefixes) nodes.push_back(&prefix.node);
+    graph.Compact(nodes);
+  }
+  if (state_->log.NeedsCompacting())
+    state_->log.Compact(LinksOf(&state_->prefixes));
+}
+
+}  // namespace tf_ctc::cpu::text

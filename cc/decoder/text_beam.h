@@ -1,0 +1,135 @@
+// The beam search for text, one frame at a time.
+#ifndef CC_DECODER_TEXT_BEAM_H_
+#define CC_DECODER_TEXT_BEAM_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "cc/core/decoding.h"
+#include "cc/decoder/hash_slots.h"
+#include "cc/labels/log_add.h"
+#include "cc/decoder/path_log.h"
+#include "cc/labels/score_offset.h"
+#include "cc/decoder/frame.h"
+#include "cc/decoder/guided_classes.h"
+#include "cc/decoder/text_graph.h"
+
+namespace tf_ctc::cpu::text {
+
+// All the paths that spell one text and end in one token. They have the same
+// future, however the text was cut into tokens, so their probabilities add up.
+// A stream's state holds this as it is.
+struct Prefix {
+  const Path& BestPath() const {
+    return to_label.score > to_blank.score ? to_label : to_blank;
+  }
+
+  // Acoustic log-probabilities, relative to the frames' best classes: of the
+  // paths that end in a blank, of those that end in the token, and of both.
+  double blank, label, total;
+  Path to_blank, to_label;  // The best path of each kind.
+  uint64_t parent_hash;     // The `text_hash` of the text without the token.
+  int32_t last;             // The token, or the blank if there is none yet.
+  int32_t node;             // In the TextGraph.
+};
+
+// One stream between two frames.
+struct SearchState {
+  TextGraph graph;
+  std::vector<Prefix> prefixes;  // Best first.
+  PathLog log;
+  ScoreOffset offset;
+  int32_t frames = 0;
+  lm::Reading committed;  // Where the text in the log starts.
+};
+
+// Each frame, every prefix stays or gains a token, and the best are kept.
+//
+// Two prefixes that differ only further back than the scorer looks keep their
+// order for good. A pruned search keeps only the better one, or their
+// combinations would fill the beam on long input. If more than one result is
+// wanted, the other is noted in the log as a fork of the better one's path. So
+// `top_paths` has no effect on the search itself.
+class TextBeam {
+ public:
+  // With `follows_lexicon`, the token threshold gives way to a lexicon; see
+  // GuidedClasses. It always gives way to hotwords.
+  TextBeam(const BeamOptions& options, int32_t classes, int32_t blank,
+           bool follows_lexicon);
+
+  // Both must outlive their use here.
+  void Begin(const lm::Scorer& scorer, SearchState* state);
+
+  void Step(const Frame& frame);
+
+ private:
+  struct Candidate {
+    double rank;  // The acoustic total plus the bias.
+    double blank, label, total;
+    // The best path's score, of those that start the token now.
+    double entering;
+    int32_t parent;  // The prefix that this path comes from, or kNoPlace.
+    int32_t stays;   // The prefix that it was already, or kNoPlace.
+    int32_t node, last;
+  };
+
+  double Bar() const {
+    return std::max(width_bar_, best_rank_ - beam_threshold_);
+  }
+  bool IsIdle(int32_t selected);
+  void AddBlank();
+  // Raises the bar, which is the rank that a new candidate has to reach.
+  void Note(double rank) {
+    best_rank_ = std::max(best_rank_, rank);
+    if (best_ranks_.size() + 1 >= width_) return NoteInFullBeam(rank);
+    best_ranks_.push_back(rank);
+  }
+  void NoteInFullBeam(double rank);
+  void Enter(int32_t place, double score, Candidate* candidate) const;
+  void EnterFromParents(const Prefix& prefix, double score, Candidate* stay);
+  void OfferStays();
+  double MostGainOfLetters(const lm::TextHead& head, int32_t c);
+  void OfferToAll(int32_t c);
+  void Offer(int32_t place, int32_t c, double score, int32_t child, double bar);
+  void OfferLikelyClasses(int32_t selected);
+  void OfferGuidedClasses();
+  bool IsWorthAHotword(int32_t node, int32_t c);
+  void SortCandidates();
+  void KeepOneThatCanEnd();
+  void Choose();
+  void Keep(const Candidate& candidate);
+  void StartToken(const Candidate& candidate, Path* path);
+  void Fork(Prefix* winner, const Prefix& loser);
+
+  const BeamOptions options_;
+  const size_t width_;
+  const int32_t blank_;
+  const double token_floor_, token_odds_;  // The second is exp of the first.
+  const bool follows_lexicon_;
+  const LogAdder& log_add_;
+
+  const lm::Scorer* scorer_ = nullptr;
+  SearchState* state_ = nullptr;
+  bool is_guided_ = false;
+  bool all_end_in_blank_ = false;
+  GuidedClasses guided_;
+  // By class. All rows of a call have the same model, lexicon and weights.
+  std::vector<double> gains_after_space_;
+
+  // The rest lasts for one frame.
+  const Frame* frame_ = nullptr;
+  // First the prefixes that can stay, and then the new ones.
+  std::vector<Candidate> candidates_;
+  HashSlots candidate_numbers_, first_with_text_, kept_by_future_;
+  std::vector<int32_t> next_with_text_;
+  std::vector<double> best_ranks_;  // A heap of at most `width_`, worst on top.
+  double best_rank_ = 0, width_bar_ = 0, beam_threshold_ = 0, most_settled_ = 0;
+  std::vector<int32_t> selected_, extra_classes_;
+  std::vector<const Candidate*> order_;
+  std::vector<Prefix> kept_;
+};
+
+}  // namespace tf_ctc::cpu::text
+
+#endif  // CC_DECODER_TEXT_BEAM_H_

@@ -1,0 +1,79 @@
+// All that the score of a text's continuation depends on.
+//
+// These are plain values without padding, which a stream's state holds as they
+// are. Changing them needs a new version of that format.
+#ifndef CC_DECODER_TEXT_STATE_H_
+#define CC_DECODER_TEXT_STATE_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "cc/ngram/ngram_model.h"
+#include "cc/decoder/word_model.h"
+#include "cc/unicode/letter.h"
+
+namespace tf_ctc::lm {
+
+// One way to cut a text into words. Most texts have just one. There are more
+// where a script has no spaces, where a mark may lie inside a word or end it,
+// and where a pronunciation has several words.
+struct Reading {
+  // These sum over the finished words.
+  double log_prob;  // The n-gram model's.
+  // The terms of score_constants.h, and the spellings of unknown words.
+  double other_log_prob;
+  double boost;  // Of the finished hotwords.
+  uint32_t words;
+  uint32_t unknown_words;
+  Context context;
+  uint32_t hotword_node;
+  // A model of characters scores a space only once more text follows. With a
+  // pronouncing lexicon, this says that a separator must come next.
+  uint16_t owes_space;
+  // How many of the context's oldest words no longer matter, because no n-gram
+  // has them together with the later ones. Scores do not rely on this, since an
+  // odd model may hold an n-gram without its context; only pruning does.
+  uint16_t spent_context;
+  int32_t last_word;  // In a WordTrace, if one is being made.
+
+  // The rest is about the unfinished word. Its nodes are in the tries of the
+  // model's cores, the lexicon and the hotwords' words, and have followed every
+  // letter and mark since the word began.
+  struct Word {
+    uint32_t has_begun;
+    uint32_t model_node, lexicon_node, hot_node;
+    uint32_t core_node;  // The model's node at the last letter that is no mark.
+    uint32_t core_hash;
+    uint32_t is_in_lexicon, is_hot;  // Whether it would be, if it ended now.
+    Affix before;
+    float spelled;  // The log-probability of its letters so far.
+    RecentLetters recent;
+  } word;
+};
+
+// What a text's readings share.
+struct TextHead {
+  static constexpr uint32_t kMostMarks = 4;
+
+  uint64_t text_hash;  // It ignores spaces at either end, and repeated ones.
+  // It stays 0 unless the tokens matter beyond their text.
+  uint64_t tokens_hash;
+  uint64_t recent_bytes;
+  LetterKind previous;     // The kind of the last character.
+  uint32_t last_letter;    // The last character that was no mark.
+  uint32_t partial_bytes;  // Of a character that byte tokens have only begun.
+  uint32_t mark_count;     // Since the last letter or space.
+  uint32_t marks[kMostMarks];
+};
+
+struct TextState {
+  TextHead head;
+  // Best first. There are none if the lexicon refuses the text.
+  std::vector<Reading> readings;
+};
+
+static_assert(sizeof(Reading) == 136 && sizeof(TextHead) == 56);
+
+}  // namespace tf_ctc::lm
+
+#endif  // CC_DECODER_TEXT_STATE_H_

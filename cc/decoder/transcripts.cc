@@ -1,0 +1,294 @@
+#include "cc/decoder/transcripts.h"
+
+#include <algorithm>
+#include <cmath>
+#include <queue>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace tf_ctc::cpu::text {
+namespace {
+
+// Many forks lead to one text. This many are followed for each text wanted.
+constexpr int64_t kTriesForEachText = 32;
+
+// The prefixes that end as one text.
+struct Ending {
+  // It is kImpossible if the lexicon refuses the text's last word.
+  double score;
+  double acoustic_score;
+  double best_score;  // Of the one prefix whose tokens and times are reported.
+  int32_t place;
+  lm::Reading reading;
+};
+
+bool TraceBest(const lm::Scorer& scorer, const SearchState& state,
+               int32_t place, const std::vector<int32_t>& forks_taken,
+               std::vector<TimedToken>* tokens,
+               std::vector<int32_t>* forks_passed = nullptr) {
+  const Prefix& prefix = state.prefixes[place];
+  const Path& path = prefix.BestPath();
+  return path.start < 0 ||
+         state.log.Trace(path.LastToken(prefix.last), scorer.tokens().size(),
+                         tokens, forks_taken, forks_passed);
+}
+
+lm::TextState Replay(const lm::Scorer& scorer, const SearchState& state,
+                     const std::vector<TimedToken>& tokens,
+                     lm::WordTrace* trace) {
+  lm::TextState text = scorer.Continue(state.committed);
+  for (const TimedToken& token : tokens)
+    scorer.Advance(token.label, &text, trace);
+  return text;
+}
+
+// The words of a pronouncing lexicon, up to an entry of the trace.
+std::vector<TimedWord> TracedWords(const lm::Scorer& scorer,
+                                   const lm::WordTrace& trace, int32_t last,
+                                   const std::vector<TimedToken>& tokens) {
+  std::vector<TimedWord> words;
+  for (; last >= 0; last = trace.entries[last].previous) {
+    const lm::WordTrace::Entry& entry = trace.entries[last];
+    TimedWord& word = words.emplace_back();
+    word.text = ToValidUtf8(entry.word);
+    word.end = tokens[entry.end - 1].end;
+    for (int64_t i = entry.end;
+         i-- > (entry.previous < 0 ? 0 : trace.entries[entry.previous].end);) {
+      if (scorer.tokens().spellings()[tokens[i].label].find_first_not_of(' ') ==
+          std::string_view::npos)
+        continue;
+      word.start = tokens[i].start;
+      word.frames += tokens[i].frames;
+      word.probabilities += tokens[i].probabilities;
+    }
+  }
+  std::reverse(words.begin(), words.end());
+  return words;
+}
+
+// Sets the words and the text from the tokens. Input that stops inside an entry
+// of the lexicon keeps the words before it.
+void FillWords(const lm::Scorer& scorer, const SearchState& state, bool final,
+               bool is_refused, Transcript* transcript) {
+  std::vector<TimedToken>& tokens = transcript->tokens;
+  if (scorer.pronounces()) {
+    lm::WordTrace trace;
+    lm::TextState text = Replay(scorer, state, tokens, &trace);
+    if (final && !is_refused) scorer.End(&text);
+    const int32_t last =
+        text.readings.empty() ? -1 : text.readings[0].last_word;
+    transcript->words = TracedWords(scorer, trace, last, tokens);
+  } else {
+    transcript->words = GroupWords(tokens, scorer.tokens().spellings());
+    if (is_refused && !transcript->words.empty()) {
+      while (!tokens.empty() &&
+             tokens.back().start >= transcript->words.back().start)
+        tokens.pop_back();
+      transcript->words = GroupWords(tokens, scorer.tokens().spellings());
+    }
+  }
+  transcript->text = JoinWords(transcript->words);
+}
+
+// Best first. Refused texts come last, in the order of the beam.
+Status RankEndings(const lm::Scorer& scorer, const SearchState& state,
+                   bool final, std::vector<Ending>* endings) {
+  const LogAdder& log_add = LogAdder::Get();
+  std::unordered_map<uint64_t, size_t> by_text;
+  for (size_t place = 0; place < state.prefixes.size(); ++place) {
+    const Prefix& prefix = state.prefixes[place];
+    lm::TextState text = state.graph.StateOf(prefix.node);
+    if (final) scorer.End(&text);
+    const bool is_refused =
+        text.readings.empty() || std::isnan(scorer.Bias(text.readings[0]));
+    const lm::Reading reading =
+        is_refused ? *state.graph.ReadingsOf(prefix.node) : text.readings[0];
+    const double acoustic = prefix.total + state.offset.value();
+    const double score =
+        is_refused ? kImpossible : acoustic + scorer.Bias(reading);
+    uint64_t key = text.head.text_hash;
+    if (scorer.pronounces()) {
+      Transcript words;
+      if (!TraceBest(scorer, state, place, {}, &words.tokens))
+        return DamagedStream();
+      FillWords(scorer, state, final, is_refused, &words);
+      key = HashBytes(words.text);
+    }
+    const Ending ending = {score, acoustic, score, static_cast<int32_t>(place),
+                           reading};
+    const auto [entry, is_new] =
+        by_text.try_emplace(key + is_refused, endings->size());
+    if (is_new) {
+      endings->push_back(ending);
+      continue;
+    }
+    Ending& sum = (*endings)[entry->second];
+    const Ending before =
+        score > sum.best_score ? std::exchange(sum, ending) : ending;
+    sum.score = log_add(sum.score, before.score);
+    sum.acoustic_score = log_add(sum.acoustic_score, before.acoustic_score);
+  }
+  std::stable_sort(
+      endings->begin(), endings->end(),
+      [](const Ending& a, const Ending& b) { return a.score > b.score; });
+  return {};
+}
+
+// An ending's best path, with the other branch taken at some of its forks.
+struct Variant {
+  bool operator<(const Variant& other) const {
+    return score != other.score ? score < other.score : number > other.number;
+  }
+
+  double score, acoustic_score, lm_score;
+  int64_t number;  // In the order of making, which breaks ties.
+  int32_t place;
+  std::vector<int32_t> forks_taken;  // From the latest to the earliest.
+};
+
+// The start of the prefixes' tokens that no further frame can change. The last
+// token that it lists is certain as a class, but may still grow longer.
+Status AgreedTokens(const lm::Scorer& scorer, const SearchState& state,
+                    std::vector<TimedToken>* agreed) {
+  bool first = true;
+  for (const Prefix& prefix : state.prefixes) {
+    for (const Path* path : {&prefix.to_blank, &prefix.to_label}) {
+      if (path->score == kImpossible) continue;
+      std::vector<TimedToken> tokens;
+      if (path->start >= 0 &&
+          !state.log.Trace(path->LastToken(prefix.last), scorer.tokens().size(),
+                           &tokens)) {
+        return DamagedStream();
+      }
+      if (std::exchange(first, false)) *agreed = tokens;
+      size_t count = 0;
+      while (count < std::min(agreed->size(), tokens.size()) &&
+             (*agreed)[count].label == tokens[count].label) {
+        const TimedToken &a = (*agreed)[count], &b = tokens[count];
+        ++count;
+        if (a.start != b.start || a.end != b.end) break;
+      }
+      agreed->resize(count);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Status ReadTranscripts(const lm::Scorer& scorer, const SearchState& state,
+                       bool final, int64_t count, Transcript* transcripts) {
+  if (const double offset = state.offset.value(); !std::isfinite(offset)) {
+    std::fill_n(transcripts, count,
+                Transcript{{}, {}, {}, offset, offset, offset});
+    return {};
+  }
+  std::vector<Ending> endings;
+  CTC_RETURN_IF_ERROR(RankEndings(scorer, state, final, &endings));
+  std::priority_queue<Variant> variants;
+  int64_t made = 0;
+  for (const Ending& ending : endings) {
+    variants.push({ending.score,
+                   ending.acoustic_score,
+                   ending.reading.log_prob,
+                   made++,
+                   ending.place,
+                   {}});
+  }
+  std::unordered_set<std::string_view> texts;
+  for (int64_t tries = kTriesForEachText * count + endings.size();
+       tries > 0 && !variants.empty(); --tries) {
+    const Variant variant = variants.top();
+    variants.pop();
+    const bool is_refused = variant.score == kImpossible;
+    if (is_refused && !texts.empty()) break;
+    Transcript transcript = {
+        {}, {}, {}, variant.score, variant.acoustic_score, variant.lm_score};
+    std::vector<int32_t> forks;
+    if (!TraceBest(scorer, state, variant.place, variant.forks_taken,
+                   &transcript.tokens, &forks)) {
+      return DamagedStream();
+    }
+    FillWords(scorer, state, final, is_refused, &transcript);
+    transcript.trailing_blanks =
+        state.frames -
+        std::max(state.prefixes[variant.place].BestPath().end, 0);
+    if (!texts.count(transcript.text)) {
+      texts.insert((transcripts[texts.size()] = std::move(transcript)).text);
+      if (static_cast<int64_t>(texts.size()) == count) break;
+    }
+    for (const int32_t entry : forks) {
+      const PathFork fork = state.log.ForkAt(entry);
+      if (!(fork.score <= 0)) continue;
+      Variant other = {variant.score + fork.score,
+                       variant.acoustic_score + fork.acoustic_score,
+                       variant.lm_score + fork.lm_score,
+                       made++,
+                       variant.place,
+                       variant.forks_taken};
+      other.forks_taken.push_back(entry);
+      variants.push(std::move(other));
+    }
+  }
+  return {};
+}
+
+Status CommitAgreed(const lm::Scorer& scorer, SearchState* state,
+                    Transcript* done) {
+  CTC_RETURN_IF_ERROR(
+      ReadTranscripts(scorer, *state, /*final=*/false, 1, done));
+  if (!std::isfinite(state->offset.value())) return {};
+  std::vector<TimedToken> tokens;
+  CTC_RETURN_IF_ERROR(AgreedTokens(scorer, *state, &tokens));
+  if (scorer.pronounces()) {
+    if (!tokens.empty()) tokens.pop_back();
+    lm::WordTrace trace;
+    const lm::TextState text = Replay(scorer, *state, tokens, &trace);
+    int32_t shared = text.readings.empty() ? -1 : text.readings[0].last_word;
+    for (const lm::Reading& reading : text.readings) {
+      for (int32_t other = reading.last_word; other != shared;) {
+        int32_t& later = other > shared ? other : shared;
+        later = trace.entries[later].previous;
+      }
+    }
+    done->words = TracedWords(scorer, trace, shared, tokens);
+    tokens.resize(shared < 0 ? 0 : trace.entries[shared].end);
+    if (shared >= 0) state->committed = trace.entries[shared].reading;
+  } else {
+    // The token that starts the next word stays in the state.
+    const Spellings& spellings = scorer.tokens().spellings();
+    while (!tokens.empty() &&
+           spellings[tokens.back().label].substr(0, 1) != " ")
+      tokens.pop_back();
+    if (!tokens.empty()) tokens.pop_back();
+    done->words = GroupWords(tokens, spellings);
+  }
+  done->text = JoinWords(done->words);
+  done->tokens = std::move(tokens);
+  state->log.ForgetFirstTokens(done->tokens.size(), LinksOf(&state->prefixes));
+  return {};
+}
+
+Status CommitBest(const lm::Scorer& scorer, SearchState* state,
+                  Transcript* done) {
+  CTC_RETURN_IF_ERROR(ReadTranscripts(scorer, *state, /*final=*/true, 1, done));
+  if (!std::isfinite(state->offset.value()) || state->prefixes.empty())
+    return {};
+  std::vector<Ending> endings;
+  CTC_RETURN_IF_ERROR(RankEndings(scorer, *state, /*final=*/true, &endings));
+  state->committed = endings[0].reading;
+  if (scorer.pronounces()) state->committed.owes_space = false;
+  // The prefix keeps its token, so that one which spans the cut is not read
+  // twice.
+  Prefix best = state->prefixes[endings[0].place];
+  for (Path* path : {&best.to_blank, &best.to_label})
+    *path = {path->score, kNoEntry, -1, path->end, 0};
+  best.parent_hash = ~uint64_t{0};
+  best.node = state->graph.Add(scorer.Continue(state->committed));
+  if (best.node == kRefused) return DamagedStream();
+  state->prefixes = {best};
+  state->log.Reset({}, 0);
+  return {};
+}
+
+}  // namespace tf_ctc::cpu::text

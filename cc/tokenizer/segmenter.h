@@ -1,0 +1,33 @@
+// Cuts text into the pieces of a vocabulary that has no scores.
+#ifndef CC_TOKENIZER_SEGMENTER_H_
+#define CC_TOKENIZER_SEGMENTER_H_
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "cc/core/status.h"
+
+namespace tf_ctc {
+
+struct Pieces {
+  // What each piece spells, with a space for a word boundary, in byte order.
+  std::function<std::string_view(int64_t)> spelling;
+  const int32_t* ids = nullptr;
+  int64_t count = 0;
+  int32_t unknown_id = -1;  // Negative if an unknown character is an error.
+  bool marks_first_word = false;  // Whether text starts with a word boundary.
+};
+
+// Takes the longest piece at each step, among those that leave the fewest
+// unknown characters. Runs of white space count as one word boundary.
+Status Segment(const Pieces& pieces, std::string_view text,
+               std::vector<int32_t>* ids);
+
+// The error for a text whose first character no piece spells.
+Status UnknownCharacter(std::string_view text);
+
+}  // namespace tf_ctc
+
+#endif  // CC_TOKENIZER_SEGMENTER_H_

@@ -1,0 +1,35 @@
+// The letter case and the class of a character.
+#ifndef CC_UNICODE_UNICODE_H_
+#define CC_UNICODE_UNICODE_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tf_ctc {
+
+// A character whose other case is several characters, such as "ß", is kept.
+uint32_t ToLower(uint32_t code);
+uint32_t ToUpper(uint32_t code);
+
+// Applies one of the two to each character. Bytes that are not UTF-8 are kept.
+std::string ChangeCase(std::string_view text, uint32_t (*change)(uint32_t));
+
+// Whether the character is punctuation, a symbol or some kind of space.
+bool IsMark(uint32_t code);
+
+// Whether it modifies the character before it, as an accent does, or is
+// invisible, as a soft hyphen and a byte order mark are.
+bool IsCombining(uint32_t code);
+
+bool IsNumeral(uint32_t code);
+bool IsOpeningMark(uint32_t code);  // An opening bracket or quotation mark.
+bool IsWhiteSpace(uint32_t code);   // As Python's `str.split` has it.
+
+// Appends the character in lower case, decomposed as by NFKD and without Latin,
+// Greek or Cyrillic accents. "É" gives "e", and "ß" gives "ss".
+void AppendFolded(uint32_t code, std::u32string* folded);
+
+}  // namespace tf_ctc
+
+#endif  // CC_UNICODE_UNICODE_H_

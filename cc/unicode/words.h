@@ -1,0 +1,58 @@
+// Turns timed tokens into timed words.
+#ifndef CC_UNICODE_WORDS_H_
+#define CC_UNICODE_WORDS_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tf_ctc {
+
+// What each class adds to a text. A space is a word boundary.
+using Spellings = std::vector<std::string_view>;
+
+// A run of frames on a path. `frames` counts those of them that emit a token,
+// and `probabilities` sums the path's probability in each of these.
+struct Stretch {
+  float confidence() const { return frames > 0 ? probabilities / frames : 0; }
+
+  int64_t start = 0;
+  int64_t end = 0;
+  int64_t frames = 0;
+  double probabilities = 0;
+};
+
+struct TimedToken : Stretch {
+  int32_t label = 0;
+};
+
+// The blanks between its tokens do not count towards its confidence.
+struct TimedWord : Stretch {
+  std::string text;
+};
+
+// Every label must have a spelling. The words are valid UTF-8.
+std::vector<TimedWord> GroupWords(const std::vector<TimedToken>& tokens,
+                                  const Spellings& spellings);
+
+std::string JoinWords(const std::vector<TimedWord>& words);
+
+inline bool IsSpace(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+// Calls `visit` on each run of bytes between ASCII white space.
+template <bool (&is_space)(char) = IsSpace, class Visit>
+void ForEachWord(std::string_view text, Visit visit) {
+  const char* const end = text.data() + text.size();
+  for (const char* at = text.data(); at < end; ++at) {
+    if (is_space(*at)) continue;
+    const char* const begin = at;
+    while (at < end && !is_space(*at)) ++at;
+    visit(std::string_view(begin, at - begin));
+    if (at == end) return;
+  }
+}
+
+}  // namespace tf_ctc
+
+#endif  // CC_UNICODE_WORDS_H_

@@ -1,0 +1,8 @@
+load("//tools/bazel_rules:layer.bzl", "cc_layer")
+
+exports_files(["ctc.h"])
+
+cc_layer(
+    name = "warpctc",
+    below = ["ops"],
+)
