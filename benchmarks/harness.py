@@ -14,7 +14,7 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 import tensorflow as tf
 
-from tf_ctc_ops._base import library
+from tf_ctc_ops._tf import library
 
 ROUNDS = 5
 SECONDS_PER_TURN = 0.3

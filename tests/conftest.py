@@ -13,7 +13,7 @@ from graph_modes import in_session
 from tensorflow.python.framework import kernels
 
 import tf_ctc_ops as ctc
-from tf_ctc_ops._base import library
+from tf_ctc_ops._tf import library
 
 TARGETS = ["neon"] if platform.machine() == "aarch64" else ["avx512", "avx2", "baseline"]
 

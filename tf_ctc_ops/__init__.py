@@ -14,18 +14,19 @@ except ModuleNotFoundError as _error:
             raise ImportError(f"tf_ctc_ops.{name} needs TensorFlow, which is not installed")
         raise AttributeError(f"module 'tf_ctc_ops' has no attribute {name!r}")
 else:
-    from tf_ctc_ops import _released_modules, compat, keras, plot, sysconfig
-    from tf_ctc_ops._alignment.aligner import AlignedText, Aligner
-    from tf_ctc_ops._alignment.forced import Alignment, aligned_words, ctc_forced_align
-    from tf_ctc_ops._alignment.subtitles import to_subtitles
-    from tf_ctc_ops._lm.language_model import LanguageModel
+    from tf_ctc_ops import _migrations as _released_modules
+    from tf_ctc_ops import compat, keras, plot, sysconfig
+    from tf_ctc_ops._labels.functions import ctc_beam_search_decoder, ctc_greedy_decoder
+    from tf_ctc_ops._loss.forced_alignment import Alignment, aligned_words, ctc_forced_align
     from tf_ctc_ops._loss.from_features import ctc_loss_from_features
     from tf_ctc_ops._loss.functions import ctc_loss, ctc_posteriors
-    from tf_ctc_ops._search.functions import ctc_beam_search_decoder, ctc_greedy_decoder
-    from tf_ctc_ops._text.decoder import Decoder
-    from tf_ctc_ops._text.transcripts import Transcripts
-    from tf_ctc_ops._text.tuning import Tuning
-    from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
+    from tf_ctc_ops._modules.aligner import AlignedText, Aligner
+    from tf_ctc_ops._modules.decoder import Decoder
+    from tf_ctc_ops._modules.transcripts import Transcripts
+    from tf_ctc_ops.numpy._decoder.tuning import Tuning
+    from tf_ctc_ops.numpy._model.language_model import LanguageModel
+    from tf_ctc_ops.numpy._subtitles.subtitles import to_subtitles
+    from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
     _released_modules.register()
 

@@ -1,7 +1,7 @@
 import argparse
 import sys
 
-from tf_ctc_ops import _self_check
+from tf_ctc_ops._command import self_check
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m tf_ctc_ops")
@@ -9,4 +9,4 @@ if __name__ == "__main__":
         "command", choices=["check"], help="print the build, and test each visible device"
     )
     parser.parse_args()
-    sys.exit(0 if _self_check.run() else 1)
+    sys.exit(0 if self_check.run() else 1)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops._alignment import forced, timed_words
-from tf_ctc_ops._alignment.aligner import AlignedText
-from tf_ctc_ops._base import checks
+from tf_ctc_ops._loss import forced_alignment
 from tf_ctc_ops._loss import functions as loss_functions
-from tf_ctc_ops._vocabulary.vocabulary import Vocabulary
+from tf_ctc_ops._modules.aligner import AlignedText
+from tf_ctc_ops._tf import checks
+from tf_ctc_ops.numpy._subtitles import timed_words
+from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
 __all__ = ["aligned_text", "alignment"]
 
@@ -59,7 +60,7 @@ def alignment(
         blank_index = 0 if vocabulary is None else vocabulary.blank_index
     arguments = checks.as_indices("labels", labels, 1)[None], logits[:, None]
     options: dict[str, Any] = {"blank_index": blank_index, "input_kind": input_kind}
-    best = forced.ctc_forced_align(*arguments, **options)
+    best = forced_alignment.ctc_forced_align(*arguments, **options)
     if not len(logits) or not np.isfinite(best.log_prob[0]):
         raise ValueError("there is no alignment to draw: too few frames, or bad values")
     path = best.path[0].numpy()
@@ -94,7 +95,7 @@ def alignment(
     axes.legend(loc="upper left")
     axes.figure.colorbar(image, ax=axes, label="posterior", pad=0.01)
     if vocabulary is not None:
-        words, start, end, _ = (x[0].numpy() for x in forced.aligned_words(best, vocabulary))
+        words, start, end, _ = (x[0].numpy() for x in forced_alignment.aligned_words(best, vocabulary))
         above = axes.secondary_xaxis("top")
         texts = [word.decode(errors="replace") for word in words]
         above.set_xticks((start + end) * step / 2, texts, parse_math=False)

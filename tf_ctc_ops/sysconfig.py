@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from tf_ctc_ops._base import gpu_support, library
+from tf_ctc_ops._base import gpu_support
+from tf_ctc_ops._tf import library
 
 __all__ = ["get_build_info", "get_include", "get_lib"]
 

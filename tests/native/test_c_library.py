@@ -10,7 +10,7 @@ from helpers import ROOT, random_batch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
-from tf_ctc_ops._base import bindings
+from tf_ctc_ops._base import native
 
 FOLDER = ctc.sysconfig.get_lib()
 LIBRARY = ctypes.CDLL(f"{FOLDER}/libwarpctc.so")
@@ -133,6 +133,6 @@ def test_a_gpu_workspace_serves_calls_with_and_without_gradients(sizes, with_gra
     )
     status = LIBRARY.get_workspace_size(*lengths, classes, rows, Options(1), ctypes.byref(size))
     saved = 4 * rows * frames * (min(classes, labels + 1) + 2)
-    lattice = bindings.hooks().TfCtcPrivateWorkspaceBytes(True, False, *sizes, with_gradient)
+    lattice = native.hooks().TfCtcPrivateWorkspaceBytes(True, False, *sizes, with_gradient)
     assert status == SUCCESS
     assert size.value >= saved + lattice

@@ -12,7 +12,7 @@ from helpers import ROOT, loss_and_gradient, output_of, random_batch
 from numpy.testing import assert_allclose
 
 import tf_ctc_ops as ctc
-from tf_ctc_ops import _self_check
+from tf_ctc_ops._command import self_check
 
 INFO = ctc.sysconfig.get_build_info()
 needs_cuda_build = pytest.mark.skipif(not INFO["is_cuda_build"], reason="built without nvcc")
@@ -114,6 +114,6 @@ def test_check_command(monkeypatch, capsys):
     output = output_of(sys.executable, "-m", "tf_ctc_ops", "check")
     assert f"is_cuda_build: {INFO['is_cuda_build']}" in output
     assert len(re.findall(r"CPU:0 .* ok", output)) == 7
-    monkeypatch.setattr(_self_check, "LOSSES", [0.0, 0.0])
-    assert not _self_check.run()
+    monkeypatch.setattr(self_check, "LOSSES", [0.0, 0.0])
+    assert not self_check.run()
     assert "FAILED" in capsys.readouterr().out

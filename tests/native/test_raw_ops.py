@@ -7,8 +7,8 @@ import pytest
 import tensorflow as tf
 from helpers import ROOT
 
-from tf_ctc_ops._base.library import ops
-from tf_ctc_ops._lm import model_files
+from tf_ctc_ops._tf.library import ops
+from tf_ctc_ops.numpy._model import model_files
 
 LATTICE = {
     "logits": np.zeros((4, 2, 5), np.float32),

@@ -12,7 +12,7 @@ import stored_forms
 from tensorflow.python.framework import op_def_registry
 
 import tf_ctc_ops as ctc
-from tf_ctc_ops._base.library import ops
+from tf_ctc_ops._tf.library import ops
 
 FIXTURES = Path(__file__).parents[1] / "compatibility"
 

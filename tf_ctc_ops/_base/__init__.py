@@ -1,1 +1,1 @@
-"""What every feature needs: argument checks, the op library, padded rows and files."""
+"""What needs no framework and serves every feature: the native library, checks and files."""

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_ctc_ops._base import backends, checks, tf_internals
-from tf_ctc_ops._base.library import ops
 from tf_ctc_ops._loss.inputs import Lattice
 from tf_ctc_ops._loss.options import LossOptions
+from tf_ctc_ops._tf import backends, checks, tf_internals
+from tf_ctc_ops._tf.library import ops
 
 _OPTIONS = ("time_major", "blank_index", "input_kind", *LossOptions._fields)
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops._base import backends, checks, padded_rows, runtime_checks
-from tf_ctc_ops._base.checks import TensorLike
 from tf_ctc_ops._loss import functions, inputs, projection
 from tf_ctc_ops._loss.options import LossOptions
+from tf_ctc_ops._tf import backends, checks, padded_rows, runtime_checks
+from tf_ctc_ops._tf.checks import TensorLike
 
 
 def _as_weights(name: str, value: TensorLike, shape: list[int | None]) -> tf.Tensor:

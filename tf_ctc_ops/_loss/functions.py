@@ -4,12 +4,12 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops._base import backends, checks
-from tf_ctc_ops._base.checks import TensorLike
-from tf_ctc_ops._base.library import ops
 from tf_ctc_ops._loss import derivatives, portable
 from tf_ctc_ops._loss.inputs import Lattice, make_lattice
 from tf_ctc_ops._loss.options import LossOptions
+from tf_ctc_ops._tf import backends, checks
+from tf_ctc_ops._tf.checks import TensorLike
+from tf_ctc_ops._tf.library import ops
 
 
 def loss_and_lattice(

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_ctc_ops._base import backends, checks, padded_rows, runtime_checks
-from tf_ctc_ops._base.checks import TensorLike
-from tf_ctc_ops._base.library import ops
+from tf_ctc_ops._tf import backends, checks, padded_rows, runtime_checks
+from tf_ctc_ops._tf.checks import TensorLike
+from tf_ctc_ops._tf.library import ops
 
 SPARSE_TYPES = (tf.SparseTensor, tf.compat.v1.SparseTensorValue)
 

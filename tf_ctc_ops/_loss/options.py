@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tf_ctc_ops._base import checks
+from tf_ctc_ops._tf import checks
 
 ON_INFEASIBLE = ("inf", "zero", "error")
 MAX_DELAY_PENALTY = 100

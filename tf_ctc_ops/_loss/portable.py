@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops._base import backends, checks, padded_rows, runtime_checks
 from tf_ctc_ops._loss import portable_recurrence
 from tf_ctc_ops._loss.inputs import Lattice
 from tf_ctc_ops._loss.options import LossOptions
 from tf_ctc_ops._loss.portable_recurrence import LOG_ZERO, Chain, Log
+from tf_ctc_ops._tf import backends, checks, padded_rows, runtime_checks
 
 MASKED_BELOW = -1e10
 

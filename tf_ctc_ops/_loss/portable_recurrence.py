@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_ctc_ops._base import checks, padded_rows
+from tf_ctc_ops._tf import checks, padded_rows
 
 LOG_ZERO = -1e24
 """Stands for the logarithm of 0. It is finite, so that differences are never NaN."""

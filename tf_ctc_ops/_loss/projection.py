@@ -9,8 +9,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops._base import checks, padded_rows
 from tf_ctc_ops._loss import softmax
+from tf_ctc_ops._tf import checks, padded_rows
 
 # These bound the logits that exist at once.
 CHUNK_VALUES = 1 << 21

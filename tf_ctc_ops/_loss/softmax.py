@@ -6,8 +6,8 @@ frame as a row of its own, without labels. XLA and GPUs are fast enough with sto
 
 import tensorflow as tf
 
-from tf_ctc_ops._base import backends
-from tf_ctc_ops._base.library import ops
+from tf_ctc_ops._tf import backends
+from tf_ctc_ops._tf.library import ops
 
 
 def _as_rows(logits: tf.Tensor) -> dict[str, object]:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tf_ctc_ops._base import bindings, gpu_support
+from tf_ctc_ops._base import gpu_support, native
 from tf_ctc_ops.jax._row_wise import row_wise, sharded_like
 
 _LOSS, _GRADIENT = "tf_ctc_ops_loss", "tf_ctc_ops_gradient"
@@ -19,7 +19,7 @@ _LOSS, _GRADIENT = "tf_ctc_ops_loss", "tf_ctc_ops_gradient"
 def _register() -> None:
     for platform in ("cpu", "CUDA"):
         for name in (_LOSS, _GRADIENT):
-            if handler := bindings.hooks().TfCtcPrivateHandler(
+            if handler := native.hooks().TfCtcPrivateHandler(
                 name == _GRADIENT, platform != "cpu"
             ):
                 jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler), platform)
@@ -30,7 +30,7 @@ def _can_use_cuda() -> bool:
     gpus = [x for x in jax.local_devices() if "cuda" in x.client.platform_version]
     return bool(gpus) and not any(
         gpu_support.warn_if_unusable(
-            bindings.hooks(), str(x), divmod(round(10 * float(x.compute_capability)), 10)
+            native.hooks(), str(x), divmod(round(10 * float(x.compute_capability)), 10)
         )
         for x in gpus
     )
@@ -104,9 +104,9 @@ def loss_function(
     def call_loss(for_gradient: bool, is_on_gpu: bool, *arrays: Array) -> list[Array]:
         (batch, frames, classes), width = arrays[0].shape, arrays[1].shape[1]
         is_float64 = arrays[0].dtype == jnp.float64
-        saved = bindings.saved_shapes(batch, frames * for_gradient, min(classes, width + 1))
+        saved = native.saved_shapes(batch, frames * for_gradient, min(classes, width + 1))
         wide = jnp.float64 if is_float64 else jnp.float32
-        size = bindings.hooks().TfCtcPrivateWorkspaceBytes(
+        size = native.hooks().TfCtcPrivateWorkspaceBytes(
             is_on_gpu, is_float64, batch, frames, classes, width, for_gradient
         )
         results = [jax.ShapeDtypeStruct(shape, wide) for shape in ((batch,), *saved)]

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from tf_ctc_ops._base import bindings, choices
+from tf_ctc_ops._base import arguments, native
 from tf_ctc_ops.jax import _handlers
 
 
@@ -39,10 +39,10 @@ def ctc_loss(
         `[B]` losses in float32, or in float64 for such logits. A bad label raises on a CPU, and
         makes its row NaN on a GPU. A row whose labels have padding before their end is NaN.
     """
-    choices.check_choice("input_kind", input_kind, choices.INPUT_KINDS)
+    arguments.check_choice("input_kind", input_kind, arguments.INPUT_KINDS)
     logits, labels = jnp.asarray(logits), jnp.asarray(labels)
     is_real, is_label = jnp.asarray(logit_paddings) == 0, jnp.asarray(label_paddings) == 0
-    if logits.dtype.name not in bindings.DTYPE_NAMES:
+    if logits.dtype.name not in native.DTYPE_NAMES:
         raise TypeError(f"logits must be floats, not {logits.dtype}")
     if labels.size and not jnp.issubdtype(labels.dtype, jnp.integer):
         raise TypeError(f"labels must be integers, not {labels.dtype}")

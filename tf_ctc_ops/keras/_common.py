@@ -8,9 +8,9 @@ from typing import Any
 import keras
 from keras import ops
 
-from tf_ctc_ops._base import checks
-from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_is_vocabulary
+from tf_ctc_ops._tf import checks
 from tf_ctc_ops.keras import _backend, _input_kinds, _rows
+from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary, check_is_vocabulary
 
 serializable = keras.saving.register_keras_serializable("tf_ctc_ops")
 

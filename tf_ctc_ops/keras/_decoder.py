@@ -7,18 +7,18 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_ctc_ops._base import backends, checks
-from tf_ctc_ops._lm.language_model import LanguageModel
-from tf_ctc_ops._search import functions as search_functions
-from tf_ctc_ops._search import padded_greedy
-from tf_ctc_ops._text import text_search, text_search_v1
-from tf_ctc_ops._text.frames import Frames
-from tf_ctc_ops._text.hotwords import Hotwords
-from tf_ctc_ops._text.lexicons import Lexicon
-from tf_ctc_ops._text.model_fit import Fit
-from tf_ctc_ops._text.text_search import Threshold
-from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_classes
+from tf_ctc_ops._labels import functions as search_functions
+from tf_ctc_ops._labels import padded_greedy
+from tf_ctc_ops._modules import text_search, text_search_v1
+from tf_ctc_ops._modules.frames import Frames
+from tf_ctc_ops._modules.hotwords import Hotwords
+from tf_ctc_ops._modules.text_search import Threshold
+from tf_ctc_ops._tf import backends, checks
 from tf_ctc_ops.keras import _backend, _common, _greedy, _input_kinds, _stored_tables
+from tf_ctc_ops.numpy._decoder.lexicons import Lexicon
+from tf_ctc_ops.numpy._decoder.model_fit import Fit
+from tf_ctc_ops.numpy._model.language_model import LanguageModel
+from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary, check_classes
 
 # The version of the search that a configuration is for. One without a version is for the first.
 _SEARCH_VERSION = 2

@@ -5,9 +5,9 @@ from typing import Any
 import keras
 from keras import ops
 
-from tf_ctc_ops._base import backends, checks
-from tf_ctc_ops._vocabulary.vocabulary import Vocabulary, check_classes
+from tf_ctc_ops._tf import backends, checks
 from tf_ctc_ops.keras import _backend, _common, _edit_distance, _greedy
+from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary, check_classes
 
 
 class _ErrorRate(keras.metrics.Metric):

@@ -6,8 +6,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops._lm import native_job
-from tf_ctc_ops._lm.tables import storing
+from tf_ctc_ops._modules.tables import storing
+from tf_ctc_ops.numpy._model import native_job
 
 
 def add_weight(layer: keras.layers.Layer, name: str, tables: Any, stored_size: int) -> Any:

@@ -15,9 +15,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tf_ctc_ops._base import bindings, gpu_support
+from tf_ctc_ops._base import gpu_support, native
 
-_DTYPE_NUMBERS = {getattr(torch, name): i for i, name in enumerate(bindings.DTYPE_NAMES)}
+_DTYPE_NUMBERS = {getattr(torch, name): i for i, name in enumerate(native.DTYPE_NAMES)}
 _CPU = torch.device("cpu")
 # PyTorch's allocator does as well with smaller tensors.
 _LEAST_RECYCLED_BYTES = 1 << 20
@@ -35,17 +35,17 @@ def output_shapes(
     if not time_major:
         frames, batch = batch, frames
     slots = least(classes, labels.shape[1] + 1)
-    return (batch,), *bindings.saved_shapes(batch, frames if for_gradient else 0, slots)
+    return (batch,), *native.saved_shapes(batch, frames if for_gradient else 0, slots)
 
 
 def _empty(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Tensor:
     """On a CPU, a large tensor gets recycled pages; see cc/cpu/page_cache.h."""
     size = math.prod(shape) * dtype.itemsize
     is_large = size >= _LEAST_RECYCLED_BYTES and device is _CPU
-    if not (is_large and (address := bindings.hooks().TfCtcPrivateTakePages(size))):
+    if not (is_large and (address := native.hooks().TfCtcPrivateTakePages(size))):
         return torch.empty(*shape, dtype=dtype, device=device)
     memory = (ctypes.c_char * size).from_address(address)
-    weakref.finalize(memory, bindings.hooks().TfCtcPrivateReturnPages, address).atexit = False
+    weakref.finalize(memory, native.hooks().TfCtcPrivateReturnPages, address).atexit = False
     storage = torch.frombuffer(memory, dtype=torch.uint8).untyped_storage()
     return torch.empty(0, dtype=dtype, device=device).set_(storage, 0, shape)
 
@@ -55,7 +55,7 @@ def _working_device(device: torch.device) -> torch.device:
     """The CPU takes over from a device on which our kernels cannot run."""
     if device.type == "cuda" and torch.version.cuda:
         card = torch.cuda.get_device_capability(device)
-        if not gpu_support.warn_if_unusable(bindings.hooks(), str(device), card):
+        if not gpu_support.warn_if_unusable(native.hooks(), str(device), card):
             return device
     return _CPU
 
@@ -83,7 +83,7 @@ class Call:
         self._upstream_shape = self._shapes[0] if reduction == "none" else ()
         self._tensors: list[Tensor] = []
         rows, width, read = self._shapes[0], labels.shape[1], self._read
-        self._arguments = bindings.Call(
+        self._arguments = native.Call(
             read("logits", logits, self._shape, self._dtype),
             read("labels", labels, (*rows, width), torch.int64),
             None if label_length is None else read("label_length", label_length, rows, torch.int64),
@@ -95,7 +95,7 @@ class Call:
             blank_index,
             delay_penalty,
             _DTYPE_NUMBERS[self._dtype],
-            bindings.REDUCTIONS.index(reduction),
+            native.REDUCTIONS.index(reduction),
             torch.get_num_threads(),
             time_major,
             norm_by_times,
@@ -119,17 +119,17 @@ class Call:
             with torch.cuda.device(self._device):
                 code = hook(self._arguments, torch.cuda.current_stream().cuda_stream, *arguments)
         if code:
-            raise bindings.error_of(code)
+            raise native.error_of(code)
 
     def _at_home(self, result: Tensor) -> Tensor:
         return result if self._home == self._device else result.to(self._home)
 
     def loss(self, for_gradient: bool) -> tuple[Tensor, ...]:
         """Returns the losses, and the state from which `gradient` works."""
-        hooks, shapes = bindings.hooks(), self._shapes
+        hooks, shapes = native.hooks(), self._shapes
         batch, frames, slots = shapes[1]
         if not for_gradient:
-            shapes = shapes[0], *bindings.saved_shapes(batch, 0, slots)
+            shapes = shapes[0], *native.saved_shapes(batch, 0, slots)
         losses, posteriors, normalizers = [_empty(x, self._wide, self._device) for x in shapes]
         size = hooks.TfCtcPrivateWorkspaceBytes(
             self._device is not _CPU,
@@ -154,7 +154,7 @@ class Call:
     def gradient(self, upstream: Tensor, posteriors: Tensor, normalizers: Tensor) -> Tensor:
         result = _empty(self._shape, self._dtype, self._device)
         self._run(
-            bindings.hooks().TfCtcPrivateGradient,
+            native.hooks().TfCtcPrivateGradient,
             self._read("posteriors", posteriors, self._shapes[1], self._wide),
             self._read("normalizers", normalizers, self._shapes[2], self._wide),
             self._read("upstream", upstream, self._upstream_shape, self._wide),

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import torch
 from torch import Tensor
 
-from tf_ctc_ops._base import bindings, choices
+from tf_ctc_ops._base import arguments, native
 from tf_ctc_ops.torch import _autograd, _indices
 
 Lengths: TypeAlias = Tensor | Sequence[int] | int
@@ -57,8 +57,8 @@ def ctc_loss(
     Raises:
         ValueError, TypeError: for a bad shape, dtype or option, and on a CPU for bad values.
     """
-    choices.check_choice("input_kind", input_kind, choices.INPUT_KINDS)
-    if reduction not in bindings.REDUCTIONS:
+    arguments.check_choice("input_kind", input_kind, arguments.INPUT_KINDS)
+    if reduction not in native.REDUCTIONS:
         raise ValueError(f'reduction must be "none", "mean" or "sum", not {reduction!r}')
     if log_probs.ndim not in (2, 3) or targets.ndim not in (1, 2):
         raise ValueError(

@@ -9,14 +9,14 @@ import jax
 import numpy as np
 import torch
 
-from tf_ctc_ops._base import bindings
+from tf_ctc_ops._base import native
 
 
 class Kernels:
     def __init__(self, folder: Path, emulate: bool) -> None:
         self.device = "cpu" if emulate else "cuda"
-        bindings.LIBRARY = folder / bindings.LIBRARY.name
-        self._library = bindings.hooks()
+        native.LIBRARY = folder / native.LIBRARY.name
+        self._library = native.hooks()
         for op in ("TfCtcLoss", "TfCtcLossGrad", "TfCtcPosteriors"):
             handler = jax.ffi.pycapsule(getattr(self._library, op + "Cuda"))
             jax.ffi.register_ffi_target(op, handler, platform="cpu" if emulate else "CUDA")
@@ -75,10 +75,10 @@ def through_ffi(logits: Any, labels: Any, frames: int, **options: Any) -> dict[s
     """One row's loss, gradient and posteriors, compiled by XLA."""
     steps, _, classes = logits.shape
     inputs = logits, labels, np.array([labels.size], np.int32), np.array([frames], np.int32)
-    size = bindings.hooks().BridgeWorkspaceBytes(
+    size = native.hooks().BridgeWorkspaceBytes(
         *map(ctypes.c_int64, (steps, classes, labels.size))
     )
-    saved = bindings.saved_shapes(1, steps, min(classes, labels.size + 1))
+    saved = native.saved_shapes(1, steps, min(classes, labels.size + 1))
 
     def call(op: str, shapes: Any, *arguments: Any) -> Any:
         results = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]

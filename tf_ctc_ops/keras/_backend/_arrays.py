@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from tf_ctc_ops._base import bindings
+from tf_ctc_ops._base import native
 
 # No row has this many frames or classes.
 _OUT_OF_RANGE = 2**31 - 1
@@ -17,7 +17,7 @@ _OUT_OF_RANGE = 2**31 - 1
 
 def as_frames(name: str, value: Any) -> Any:
     frames = ops.convert_to_tensor(value)
-    if (dtype := keras.backend.standardize_dtype(frames.dtype)) not in bindings.DTYPE_NAMES:
+    if (dtype := keras.backend.standardize_dtype(frames.dtype)) not in native.DTYPE_NAMES:
         raise TypeError(f"{name} must be floats, but has the dtype {dtype}")
     if frames.ndim != 3:
         raise ValueError(f"{name} must have rank 3, but has shape {tuple(frames.shape)}")

@@ -1,1 +1,0 @@
-"""Finding when each label or word of a known transcript is spoken."""

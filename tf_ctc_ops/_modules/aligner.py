@@ -1,0 +1,161 @@
+"""Aligns texts as people write them with recordings that may differ from them."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf_ctc_ops._modules.frames import as_batch
+from tf_ctc_ops._tf import backends, checks
+from tf_ctc_ops._tf.checks import TensorLike
+from tf_ctc_ops._tf.constants import Constants
+from tf_ctc_ops._tf.library import ops
+from tf_ctc_ops._tf.saved_methods import SavesMethods, traced
+from tf_ctc_ops._tf.tf_internals import ragged_tensor
+from tf_ctc_ops.numpy._vocabulary import conventions
+from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary, check_is_vocabulary
+
+# To the op, a spelling that is not UTF-8 is speech whose letters are unknown.
+_UNKNOWN_LETTERS = b"\xff"
+
+
+class AlignedText(tf.experimental.ExtensionType):
+    """Where each row's text was spoken. Read it by attribute: it may gain fields.
+
+    Every field is ragged `[B, None]`. Times are frames, the end exclusive. What was not spoken has
+    times of -1 and a confidence of 0. In a row with bad values, every confidence is NaN.
+
+    Attributes:
+        words: the text split at white space, or by character in a script without spaces.
+        word_confidence: the mean probability of the word's tokens.
+        sentences: as they were written or given.
+        sentence_confidence: the lowest probability of any of the sentence's tokens. It is 0 if a
+            word was not spoken, or if other speech interrupts the sentence.
+        extra_start, extra_end: the stretches of speech that the text lacks.
+    """
+
+    __name__ = "tf_ctc_ops.AlignedText"
+
+    words: tf.RaggedTensor
+    word_start: tf.RaggedTensor
+    word_end: tf.RaggedTensor
+    word_confidence: tf.RaggedTensor
+    sentences: tf.RaggedTensor
+    sentence_start: tf.RaggedTensor
+    sentence_end: tf.RaggedTensor
+    sentence_confidence: tf.RaggedTensor
+    extra_start: tf.RaggedTensor
+    extra_end: tf.RaggedTensor
+
+
+def _spelling_for_op(token: str, spelling: bytes) -> bytes:
+    if spelling and conventions.is_unknown(token):
+        return _UNKNOWN_LETTERS
+    # A token such as <noise> or [laughter] is not speech, and does not spell its name.
+    return b"" if spelling.strip() == token.encode() and conventions.is_special(token) else spelling
+
+
+def _text_arguments(texts: Any) -> dict[str, Any]:
+    if isinstance(texts, (list, tuple)) and texts and all(map(tf.nest.is_nested, texts)):
+        sentences = tf.convert_to_tensor([x for row in texts for x in row], dtype_hint=tf.string)
+        texts = tf.RaggedTensor.from_row_lengths(sentences, list(map(len, texts)))
+    if not isinstance(texts, tf.RaggedTensor):
+        texts = tf.convert_to_tensor(texts, dtype_hint=tf.string)
+    checks.check_dtype("texts", texts, [tf.string])
+    if texts.shape.rank not in (None, 1, 2):
+        raise ValueError(
+            f"texts must be [B] strings or [B, None] sentences, but has shape {texts.shape}"
+        )
+    if texts.shape.rank != 2:
+        splits = tf.range(tf.size(texts, tf.int64) + 1)
+        return {"texts": texts, "text_splits": splits, "texts_are_sentences": False}
+    if not isinstance(texts, tf.RaggedTensor):
+        texts = tf.RaggedTensor.from_tensor(texts)
+    splits = tf.cast(texts.row_splits, tf.int64)
+    return {"texts": texts.values, "text_splits": splits, "texts_are_sentences": True}
+
+
+def _from_outputs(outputs: dict[str, tf.Tensor]) -> AlignedText:
+    fields: dict[str, tf.RaggedTensor] = {}
+    for unit in ("word", "sentence", "extra"):
+        splits = outputs.pop(f"{unit}_splits")
+        rows = tf.experimental.RowPartition.from_row_splits(splits, validate=False)
+        fields |= {k: ragged_tensor(x, rows) for k, x in outputs.items() if k.startswith(unit)}
+    return AlignedText(**fields)
+
+
+class Aligner(SavesMethods):
+    """Finds where the words and sentences of a text are spoken, in a recording of any length.
+
+    The text needs no clean-up. It may hold passages that nobody read, and lack some of the speech.
+
+    >>> aligner = Aligner(Vocabulary("abc ", add_blank=True))
+    >>> out = aligner(9 * tf.one_hot([[0, 1, 2, 4, 3, 1, 2]], 5), ["Ab, bac. Cáb!"])
+    >>> out.word_start.to_list(), out.word_end.to_list()
+    ([[1, -1, 4]], [[3, -1, 7]])
+
+    Args:
+        vocabulary: the model's classes.
+        input_kind: `"logits"`, `"log_probs"` or `"probs"`.
+    """
+
+    def __init__(
+        self, vocabulary: Vocabulary, *, input_kind: str = "logits", name: str | None = None
+    ) -> None:
+        super().__init__(name=name)
+        check_is_vocabulary(vocabulary)
+        checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
+        self._vocabulary, self._input_kind = vocabulary, input_kind
+        spellings = list(map(_spelling_for_op, vocabulary.tokens, vocabulary._spellings))
+        self._constants = Constants({"spellings": np.array(spellings, object)})
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self._vocabulary
+
+    @checks.entry_point
+    def __call__(
+        self, logits: TensorLike, texts: TensorLike, lengths: TensorLike | None = None
+    ) -> AlignedText:
+        """Aligns each row of the logits with its text.
+
+        Args:
+            logits: `[B, T, C]`, a ragged tensor or a list of `[T, C]` arrays.
+            texts: `[B]` UTF-8 strings, or ragged `[B, None]` if already cut into sentences.
+            lengths: the frames in each row of `[B, T, C]` logits.
+        """
+        if backends.compiling():
+            raise ValueError(
+                "an Aligner cannot be compiled with XLA, which has no strings; "
+                "call it outside the function that has jit_compile=True"
+            )
+        frames = as_batch("logits", logits, lengths, len(self._vocabulary))
+        outputs = ops.tf_ctc_align_text(
+            **frames.op_arguments(self._vocabulary, self._input_kind),
+            **_text_arguments(texts),
+            **self._constants.tensors(),
+        )
+        return _from_outputs(dict(outputs._asdict()))
+
+    def _traced_methods(self) -> dict[str, Any]:
+        """Lets a loaded SavedModel's aligner be called as this one is, on float32 logits."""
+        logits = tf.TensorSpec([None, None, len(self._vocabulary)], name="logits")
+        texts = tf.TensorSpec([None], tf.string, "texts")
+        lengths = [tf.TensorSpec([None], dtype, "lengths") for dtype in checks.INDEX_TYPES]
+        forms = texts, tf.RaggedTensorSpec([None, None], tf.string)
+        call = traced(
+            lambda logits, texts, lengths=None: Aligner.__call__(self, logits, texts, lengths),
+            *([logits, form, n] for form in forms for n in (None, *lengths)),
+        )
+
+        # Signatures return only dense tensors, so the rows are padded.
+        @tf.function(input_signature=[logits, texts, lengths[0]], autograph=False)
+        def serve(logits: tf.Tensor, texts: tf.Tensor, lengths: tf.Tensor) -> dict[str, tf.Tensor]:
+            out = self(logits, texts, lengths)
+            fields = {name: getattr(out, name) for name in AlignedText.__annotations__}
+            return {k: x.to_tensor(-1 if x.dtype.is_integer else None) for k, x in fields.items()}
+
+        return {"__call__": call, "_default_save_signature": serve}
+
+
+tf.no_gradient("TfCtcAlignText")

@@ -1,0 +1,1 @@
+"""Text decoding and alignment without a framework."""

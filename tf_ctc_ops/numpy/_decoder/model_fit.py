@@ -1,0 +1,132 @@
+"""Decides whether a language model's words are words, characters or a vocabulary's tokens."""
+
+import math
+import unicodedata
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tf_ctc_ops._modules import tables
+from tf_ctc_ops.numpy._model.token_words import SPACE_WORD, word_for
+from tf_ctc_ops.numpy._vocabulary.alphabet import Alphabet
+from tf_ctc_ops.numpy._vocabulary.conventions import is_special
+from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
+
+LM_UNITS = ("auto", "word", "token")
+_SPACE_WORDS = (SPACE_WORD, "|", "▁", "<sp>", "_")
+_UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+
+# These are shares of the probability of a model's common words.
+_USELESS_BELOW = 0.5
+_DOUBTFUL_BELOW = 0.9
+_NEGLIGIBLE = 0.02
+
+# A model with fewer one-letter words than this may well be about spoken digits or initials.
+_SMALLEST_ALPHABET = 16
+# NeMo writes the token with id n as the character with the code 100 + n.
+_NEMO_OFFSET = 100
+
+
+class Fit(NamedTuple):
+    """It is stored in Keras configurations."""
+
+    unit: str  # "word", "character" or "token".
+    space_word: str = ""  # What a model of characters or tokens calls a space, if anything.
+    is_numbered: bool = False  # Whether its words stand for the tokens' ids, as NeMo's do.
+
+    def unit_words(self, vocabulary: Vocabulary) -> list[str]:
+        """The input of that name in cc/tf/decoder_ops.cc."""
+        if self.unit != "token":
+            return [self.space_word] if self.unit == "character" else []
+        if self.is_numbered:
+            ids = (c - (c > vocabulary.blank_index) for c in range(len(vocabulary)))
+            return [chr(_NEMO_OFFSET + n).encode(errors="replace").decode() for n in ids]
+        return [
+            self.space_word if spelling == b" " else word_for(token) if spelling else ""
+            for token, spelling in zip(vocabulary.tokens, vocabulary._spellings, strict=True)
+        ]
+
+
+def _is_unspaced(word: str) -> bool:
+    return unicodedata.name(word[0], "").startswith(_UNSPACED_SCRIPTS)
+
+
+class _Fitter:
+    def __init__(self, vocabulary: Vocabulary, description: tables.Description) -> None:
+        self._vocabulary, self._alphabet = vocabulary, Alphabet(vocabulary)
+        self._recorded_unit, words = description.unit, description.common_words
+        names = (vocabulary.word_separator or "", *_SPACE_WORDS)
+        self._space_word = next((name for name in names if name in words), "")
+        self._words = {x: p for x, p in words.items() if not is_special(x) or x == self._space_word}
+
+    def _share(self, counts: Callable[[str], bool]) -> float:
+        counted = sum(math.exp(score) for word, score in self._words.items() if counts(word))
+        return counted / total if (total := sum(map(math.exp, self._words.values()))) else 1
+
+    def coverage(self, fit: Fit) -> float:
+        """The share of the model that the vocabulary can write. Punctuation does not count."""
+        known = {word.lower() for word in fit.unit_words(self._vocabulary)}
+
+        def can_write(word: str) -> bool:
+            letters = "".join(x for x in word if unicodedata.category(x)[0] in "LMN")
+            if word.lower() in known or not letters:
+                return True
+            return fit.unit != "token" and not self._alphabet.lacks_in_any_case(letters)
+
+        return self._share(can_write)
+
+    def _is_numbered(self) -> bool:
+        if not self._alphabet.has_subwords or set(map(len, self._words)) != {1}:
+            return False
+        ids = [ord(word) - _NEMO_OFFSET for word in self._words]
+        # The lowest ids are the commonest tokens, so a model of them has some.
+        return 0 <= min(ids) <= 10 and max(ids) < len(self._vocabulary)
+
+    def choose(self, asked: str) -> Fit:
+        if asked == "word" or (asked == "auto" and self._recorded_unit == "word"):
+            return Fit("word")
+        if self._recorded_unit in ("character", "token"):
+            return Fit(self._recorded_unit, self._space_word)
+        if self._is_numbered():
+            return Fit("token", is_numbered=True)
+        is_no_word = asked == "token" or not self._alphabet.has_word_boundary
+        if self._share(lambda x: len(x) > 1 and x != self._space_word) < _NEGLIGIBLE:
+            has_alphabet = len(self._words) >= _SMALLEST_ALPHABET or self._space_word
+            if is_no_word or has_alphabet or self._share(_is_unspaced) > _USELESS_BELOW:
+                return Fit("character", self._space_word)
+        of_tokens = Fit("token", self._space_word)
+        # Only a model of tokens has a word for a boundary, or in WordPiece for its absence.
+        marked = self._share(lambda x: x == self._space_word or x.startswith(("▁", "##", "Ġ")))
+        if asked == "token" or (marked > _NEGLIGIBLE and self.coverage(of_tokens) > _USELESS_BELOW):
+            return of_tokens
+        return of_tokens if is_no_word and not self.needs_no_spaces() else Fit("word")
+
+    def needs_no_spaces(self) -> bool:
+        return self._share(_is_unspaced) > _USELESS_BELOW
+
+    def complaint(self, fit: Fit, usable: float) -> str:
+        cause = "it has other characters"
+        if fit.unit == "token" and self._share(lambda word: len(word) > 1) > 1 - _DOUBTFUL_BELOW:
+            cause = "its words are not single tokens"
+            if not self._alphabet.has_word_boundary:
+                cause += ", and the vocabulary has no word separator"
+        return (
+            f"The vocabulary can spell {usable:.0%} of the language model, by the probability of "
+            f"its common words such as {list(self._words)[:5]}: {cause}."
+        )
+
+
+def fit_model(vocabulary: Vocabulary, model: tf.Tensor, unit: str, pronounces: bool) -> Fit:
+    """Checks that the model is of use. With a lexicon that `pronounces`, any words are."""
+    fitter = _Fitter(vocabulary, tables.describe(model))
+    fit = fitter.choose(unit)
+    usable = fitter.coverage(fit)
+    if pronounces and unit != "token" and (fit.unit != "token" or usable < _DOUBTFUL_BELOW):
+        return Fit("word")
+    if usable < _USELESS_BELOW:
+        raise ValueError(fitter.complaint(fit, usable))
+    if usable < _DOUBTFUL_BELOW:
+        warnings.warn(fitter.complaint(fit, usable), stacklevel=5)
+    return fit

@@ -1,0 +1,1 @@
+"""Timed words as subtitle files."""
