@@ -30,6 +30,8 @@ def holds_probabilities(frames: Any, real: Any, input_kind: str) -> Any:
     if input_kind != "auto":
         return input_kind == "probs"
     batch, length, classes = ops.shape(frames)
+    if 0 in tuple(frames.shape[:2]):
+        return ops.zeros((batch, 1, 1), "bool")
     count = (min if isinstance(length, int) else ops.minimum)(length, _SAMPLED_FRAMES)
     first = ops.cast(ops.argmax(ops.pad(ops.cast(real, "int32"), [[0, 0], [0, 1]]), 1), "int32")
     span = ops.maximum(_rows.end_of(real) - 1 - first, 0)
