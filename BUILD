@@ -1,25 +1,26 @@
-load("//cc:sources.bzl", "BINDINGS_LINK_FLAGS", "C_LIBRARY_LINK_FLAGS", "LINK_FLAGS")
+load("//cc:sources.bzl", "ENGINE_LAYERS", "ENGINE_LINK_FLAGS", "OPS_LINK_FLAGS", "WARPCTC_LINK_FLAGS")
 
-cc_binary(
-    name = "libtf_ctc_ops.so",
-    linkopts = [flag.replace("$", "$$") for flag in LINK_FLAGS],
-    linkshared = True,
-    deps = ["//cc/tf"],
+cc_shared_library(
+    name = "engine",
+    exports_filter = ["//cc/cuda", "//cc/lattice:arithmetic"],
+    shared_lib_name = "libtf_ctc.so",
+    user_link_flags = ENGINE_LINK_FLAGS,
+    deps = ["//cc/" + layer for layer in ENGINE_LAYERS],
 )
 
-cc_binary(
-    name = "libwarpctc.so",
-    linkopts = C_LIBRARY_LINK_FLAGS,
-    linkshared = True,
-    deps = ["//cc/warpctc"],
-)
-
-cc_binary(
-    name = "libtf_ctc_bindings.so",
-    linkopts = BINDINGS_LINK_FLAGS,
-    linkshared = True,
-    deps = ["//cc/capi"],
-)
+[
+    cc_binary(
+        name = name,
+        dynamic_deps = [":engine"],
+        linkopts = [flag.replace("$", "$$") for flag in flags],
+        linkshared = True,
+        deps = [layer],
+    )
+    for name, layer, flags in [
+        ("libtf_ctc_ops.so", "//cc/tf", OPS_LINK_FLAGS),
+        ("libwarpctc.so", "//cc/warpctc", WARPCTC_LINK_FLAGS),
+    ]
+]
 
 genrule(
     name = "header",
@@ -50,7 +51,7 @@ filegroup(
     srcs = [
         ":build_info",
         ":header",
-        ":libtf_ctc_bindings.so",
+        ":engine",
         ":libtf_ctc_ops.so",
         ":libwarpctc.so",
     ],

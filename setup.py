@@ -15,19 +15,23 @@ import commands
 import native_build
 import target_tensorflow
 
-TENSORFLOW = target_tensorflow.find()
+TENSORFLOW = target_tensorflow.find() if target_tensorflow.is_wanted() else None
+REQUIREMENTS = ["numpy", "tqdm"]
+if target_tensorflow.is_wanted():
+    REQUIREMENTS.append(TENSORFLOW.requirement if TENSORFLOW else target_tensorflow.ANY_SUPPORTED)
 
 
 class BuildWithNativeFiles(build_py):
     def run(self) -> None:
         super().run()
-        if TENSORFLOW is None:
+        if target_tensorflow.is_wanted() and TENSORFLOW is None:
             raise SystemExit(f"First run: pip install '{target_tensorflow.ANY_SUPPORTED}'")
         base = commands.ROOT if self.editable_mode else Path(self.build_lib).resolve()
-        if prebuilt := os.environ.get("TF_CTC_OPS_PREBUILT"):
-            native_build.copy_prebuilt(TENSORFLOW, Path(prebuilt), base / "tf_ctc_ops")
-        else:
-            native_build.build(TENSORFLOW, base / "tf_ctc_ops")
+        prebuilt = os.environ.get("TF_CTC_OPS_PREBUILT")
+        folder = Path(prebuilt or Path(build_base, "native"))
+        if not prebuilt:
+            native_build.build(TENSORFLOW, folder)
+        native_build.install(TENSORFLOW, folder, base / "tf_ctc_ops")
 
 
 class PlatformDistribution(setuptools.Distribution):
@@ -46,10 +50,6 @@ with tempfile.TemporaryDirectory() as build_base:
     setuptools.setup(
         distclass=PlatformDistribution,
         cmdclass={"build_py": BuildWithNativeFiles, "bdist_wheel": AnyPythonWheel},
-        install_requires=[
-            "numpy",
-            "tqdm",
-            TENSORFLOW.requirement if TENSORFLOW else target_tensorflow.ANY_SUPPORTED,
-        ],
+        install_requires=REQUIREMENTS,
         options={"build": {"build_base": build_base}},
     )

@@ -14,7 +14,7 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 import tensorflow as tf
 
-from tf_ctc_ops._tf import library
+from tf_ctc_ops._base import native
 
 ROUNDS = 5
 SECONDS_PER_TURN = 0.3
@@ -24,7 +24,7 @@ PAUSE_SECONDS = 0.05
 
 def make_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    targets = library.simd_targets()
+    targets = native.simd_targets()
     parser.add_argument("--simd", choices=targets, default=targets[0])
     return parser
 
@@ -33,7 +33,7 @@ def start(simd: str, threads: int, packages: Sequence[str] = ()) -> None:
     """Sets TensorFlow up, and prints what the figures depend on."""
     tf.config.set_visible_devices([], "GPU")
     tf.config.threading.set_intra_op_parallelism_threads(threads)
-    library.use_simd_target(simd)
+    native.use_simd_target(simd)
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     versions = [f"{name} {importlib.metadata.version(name)}" for name in packages]
     setting = [cpu[1] if cpu else "unknown CPU", simd, f"{threads} thread(s)"]

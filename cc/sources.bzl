@@ -20,8 +20,11 @@ SOURCES = {
         "written_text.cc",
     ],
     "tokenizer": [
+        "alphabet.cc",
+        "encoder.cc",
         "segmenter.cc",
         "subword_encoder.cc",
+        "token_trie.cc",
     ],
     "ngram": [
         "arpa_reader.cc",
@@ -57,10 +60,13 @@ SOURCES = {
         "prefix_tree.cc",
     ],
     "decoder": [
-        "batch.cc",
+        "decoder.cc",
+        "decoder_file.cc",
         "guided_classes.cc",
         "hotword_set.cc",
+        "jobs.cc",
         "lexicon.cc",
+        "migrations.cc",
         "path_log.cc",
         "scorer.cc",
         "scorer_words.cc",
@@ -70,11 +76,6 @@ SOURCES = {
         "text_graph.cc",
         "token_texts.cc",
         "transcripts.cc",
-        "v1/hotwords.cc",
-        "v1/stream_state.cc",
-        "v1/text_scorer.cc",
-        "v1/text_search.cc",
-        "v1/text_trail.cc",
         "word_model.cc",
     ],
     "aligner": [
@@ -103,7 +104,12 @@ SOURCES = {
         "handlers.cc",
     ],
     "capi": [
+        "aligner.cc",
+        "decoder.cc",
+        "entry_points.cc",
         "jax.cc",
+        "language_models.cc",
+        "text.cc",
         "torch.cc",
     ],
     "warpctc": [
@@ -111,14 +117,13 @@ SOURCES = {
     ],
     "tf": [
         "aligner_ops.cc",
-        "build_hooks.cc",
+        "decoder_kernel.cc",
         "decoder_ops.cc",
+        "derived_data.cc",
         "gpu_kernels.cc",
         "lattice_ops.cc",
-        "model_hooks.cc",
         "search_ops.cc",
         "table_ops.cc",
-        "text_search_v1_ops.cc",
         "vocabulary_ops.cc",
         "xla_kernels.cc",
     ],
@@ -129,7 +134,7 @@ COMPILE_FLAGS = [
     "-O3",
     "-DNDEBUG",
     "-fPIC",
-    "-fvisibility=hidden",
+    "-fno-semantic-interposition",
     "-fvisibility-inlines-hidden",
     # Results must have the same bits wherever a function is inlined.
     "-ffp-contract=off",
@@ -137,18 +142,25 @@ COMPILE_FLAGS = [
 
 WARNING_FLAGS = ["-Wall", "-Wextra"]
 
-LINK_FLAGS = [
-    "-pthread",
-    # Finds TensorFlow when a program without Python loads the library.
-    "-Wl,-rpath,$ORIGIN/../tensorflow",
+# libtf_ctc.so has all the kernels. The other two libraries are adapters, which
+# call its C++ functions and export nothing that they need not.
+ENGINE_LAYERS = ["core", "unicode", "tokenizer", "ngram", "cpu", "simd", "lattice", "labels", "decoder", "aligner", "ops", "xla", "capi"]
+
+ENGINE_LINK_FLAGS = [
+    "-Wl,-soname,libtf_ctc.so",
+    "-Wl,-Bsymbolic",
+    # It must never be unloaded, since its idle threads are inside its code.
+    "-Wl,-z,nodelete",
 ]
 
-# Neither library may be unloaded, since its idle threads are inside its code.
-BINDINGS_LINK_FLAGS = ["-Wl,-z,nodelete"]
+ADAPTER_FLAGS = ["-fvisibility=hidden"]
 
-C_LIBRARY_LINK_FLAGS = [
+# The second path finds TensorFlow when a program without Python loads the ops.
+OPS_LINK_FLAGS = ["-Wl,-rpath,$ORIGIN:$ORIGIN/../tensorflow"]
+
+WARPCTC_LINK_FLAGS = [
     "-Wl,-soname,libwarpctc.so",
-    "-Wl,-z,nodelete",
+    "-Wl,-rpath,$ORIGIN",
 ]
 
 # The compute capabilities to build for, by nvcc's major version. Code also runs
@@ -165,7 +177,7 @@ NVCC_FLAGS = [
     "-DNDEBUG",
     "--fmad=false",
     # objcopy cannot hide "unique" symbols, which would then clash with ours.
-    "-Xcompiler=-fPIC,-fvisibility=hidden,-fno-gnu-unique",
+    "-Xcompiler=-fPIC,-fno-gnu-unique",
 ]
 
 # Relative to TensorFlow's package folder.

@@ -47,14 +47,14 @@ def main() -> None:
     if bool(options.logits) != bool(options.vocabulary):
         parser.error("--logits and --vocabulary go together")
 
-    model = ctc.LanguageModel.from_arpa(options.arpa) if options.arpa else None
+    model = ctc.LanguageModel.from_file(options.arpa) if options.arpa else None
     if options.logits:
         vocabulary, logits = ctc.Vocabulary.from_file(options.vocabulary), np.load(options.logits)
     else:
         vocabulary, logits = made_up_emissions()
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "tiny.arpa").write_text(TINY_MODEL)
-            model = model or ctc.LanguageModel.from_arpa(Path(folder, "tiny.arpa"))
+            model = model or ctc.LanguageModel.from_file(Path(folder, "tiny.arpa"))
 
     decoder = ctc.Decoder(vocabulary, language_model=model, hotwords=options.hotwords)
     rate = options.frames_per_second

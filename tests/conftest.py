@@ -13,7 +13,7 @@ from graph_modes import in_session
 from tensorflow.python.framework import kernels
 
 import tf_ctc_ops as ctc
-from tf_ctc_ops._tf import library
+from tf_ctc_ops._base import native
 
 TARGETS = ["neon"] if platform.machine() == "aarch64" else ["avx512", "avx2", "baseline"]
 
@@ -77,14 +77,14 @@ def execution_mode(request, monkeypatch):
 @pytest.fixture
 def simd_target(request):
     """Runs a test on the CPU, once on each instruction set."""
-    supported = library.simd_targets()
+    supported = native.simd_targets()
     target = getattr(request, "param", supported[0])
     if target not in supported:
         pytest.skip(f"this CPU has no {target}")
-    library.use_simd_target(target)
+    native.use_simd_target(target)
     with tf.device("CPU:0"):
         yield target
-    library.use_simd_target(supported[0])
+    native.use_simd_target(supported[0])
 
 
 @pytest.fixture

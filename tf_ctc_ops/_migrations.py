@@ -1,53 +1,138 @@
-"""Keeps the module paths that earlier releases wrote into pickles and `.keras` files.
+"""Opens the pickles and configurations that earlier releases stored.
 
-A pickle names each class and function by the module that defined it. Whenever one that users can
-store moves, its old place is added here.
+cc/decoder/migrations.h and cc/tf/decoder_ops.cc do the same for streams and graphs.
 """
 
+import importlib
+import re
 import sys
 import types
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
-from tf_ctc_ops._labels import functions as search_functions
-from tf_ctc_ops._loss import forced_alignment
-from tf_ctc_ops._loss import functions as loss_functions
-from tf_ctc_ops._modules import decoder, text_search_v1, transcripts
-from tf_ctc_ops.numpy._decoder import tuning
-from tf_ctc_ops.numpy._model.language_model import LanguageModel
-from tf_ctc_ops.numpy._vocabulary import alphabet, vocabulary
-
-
-class Spelling(NamedTuple):
-    """A pickled `Vocabulary` of release 0.1.0 holds one of these, which loading discards."""
-
-    pieces: Any
-    word_separator: Any
-    marks_first_word: Any
+# A pickle names each class and function by the module that defined it. These modules are gone.
+_RELEASED_MODULES = """
+    _alignment _alphabet _decoder _decoders _language_model _model_fit _spelling _text_search
+    _transcripts _tuning _vocabulary _released_modules
+    _alignment.aligner _alignment.forced _alignment.subtitles _base.constants _lm _lm.language_model
+    _search _search.functions _text _text.decoder _text.model_fit _text.text_search
+    _text.text_search_v1 _text.transcripts _text.tuning _vocabulary.alphabet _vocabulary.vocabulary
+"""
+_SILENT_IN_FORMAT_1 = "<s> </s> <blank> <blk> <sos/eos> [cls] [sep] <pad> [pad]"
 
 
-_RELEASED_IN: dict[str, list[Any]] = {
-    "_alignment": [
-        forced_alignment.Alignment,
-        forced_alignment.AlignedWords,
-        forced_alignment.aligned_words,
-        forced_alignment.ctc_forced_align,
-    ],
-    "_alphabet": [alphabet.Alphabet],
-    "_decoder": [decoder.Decoder],
-    "_decoders": [search_functions.ctc_beam_search_decoder, search_functions.ctc_greedy_decoder],
-    "_language_model": [LanguageModel],
-    "_loss": [loss_functions.ctc_loss, loss_functions.ctc_posteriors],
-    "_model_fit": [text_search_v1.ModelFit],
-    "_spelling": [Spelling],
-    "_text_search": [text_search_v1.TextSearch],
-    "_transcripts": [transcripts.Transcripts],
-    "_tuning": [tuning.Tuning],
-    "_vocabulary": [vocabulary.Vocabulary],
-}
+class StoredObject:
+    """Stands for a private class, of which only the attributes are still read."""
 
 
-def register() -> None:
-    for name, members in _RELEASED_IN.items():
-        path = f"tf_ctc_ops.{name}"
-        module = sys.modules.setdefault(path, types.ModuleType(path))
-        vars(module).update({member.__name__: member for member in members})
+class StoredTuple(tuple[Any, ...]):
+    def __new__(cls, *fields: Any) -> "StoredTuple":
+        return super().__new__(cls, fields)
+
+
+def _released(name: str) -> Any:
+    if name in ("Alphabet", "Constants", "TextSearch"):
+        return StoredObject
+    if name in ("Fit", "ModelFit", "Spelling"):
+        return StoredTuple
+    module = "tf_ctc_ops._loss.forced_alignment" if name == "AlignedWords" else "tf_ctc_ops"
+    if name.startswith("_"):
+        raise AttributeError(name)
+    return getattr(importlib.import_module(module), name)
+
+
+def register_released_modules() -> None:
+    for name in _RELEASED_MODULES.split():
+        sys.modules[f"tf_ctc_ops.{name}"] = module = types.ModuleType(f"tf_ctc_ops.{name}")
+        vars(module)["__getattr__"] = _released
+    # Release 0.1.0 had a module where this package is.
+    vars(sys.modules["tf_ctc_ops._loss"]).update(
+        {x: _released(x) for x in ("ctc_loss", "ctc_posteriors")}
+    )
+
+
+def vocabulary_state(state: dict[str, Any]) -> dict[str, Any]:
+    """Release 0.1.0 pickled a vocabulary's attributes as they were."""
+    if "_config" in state:
+        return state
+    config = {"tokens": state["_tokens"], "blank_index": state["_blank_index"], **state["_options"]}
+    gone = (
+        "_tokens",
+        "_blank_index",
+        "_options",
+        "_spelling",
+        "_unknown_id",
+        "_pieces",
+        "_sorted_ids",
+    )
+    return {name: x for name, x in state.items() if name not in gone} | {
+        "_config": {"format_version": 1, **config}
+    }
+
+
+def vocabulary_config(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Format 1 stored no decisions, so this repeats the guesses of release 0.1.0."""
+    if config.get("format_version") != 1:
+        return dict(config)
+    tokens, separator = list(config["tokens"]), config.get("word_separator")
+    blank = config.get("blank_index", 0) % len(tokens)
+    spoken, guess, kind = tokens[:blank] + tokens[blank + 1 :], separator is None, "characters"
+    if separator in (None, "▁") and any(x.startswith("▁") for x in spoken):
+        kind = "longest"
+    elif guess and any(re.match("##[^#]", token) for token in spoken):
+        kind = "wordpiece"
+    elif guess:
+        separator = next((token for token in " |" if token in spoken), None)
+    return {
+        "format_version": 2,
+        "tokens": tokens,
+        "blank_index": blank,
+        "kind": kind,
+        "word_separator": separator,
+        "marks_first_word": guess and kind != "characters",
+        "silent_tokens": sorted({x for x in spoken if x.lower() in _SILENT_IN_FORMAT_1.split()}),
+        "unknown_token": config.get("unknown_token"),
+    }
+
+
+def search_config(config: dict[str, Any], vocabulary: Any) -> dict[str, Any]:
+    """Moves a search of release 0.1.0, which has no version, onto today's."""
+    if "version" in config:
+        return config
+    from tf_ctc_ops.numpy._decoder import settings
+
+    alphabet, fit = vocabulary._alphabet(), config["fit"]
+    # That release read a model of characters as one of tokens.
+    unit = fit and (
+        "character" if fit["unit"] == "token" and not alphabet.has_subwords else fit["unit"]
+    )
+    return config | {
+        "version": 2,
+        "fit": fit and {"unit": unit, "space_word": fit["space_name"] or ""},
+        "weights": settings.default_weights(alphabet, unit, released=config["weights"]),
+        "pronounces": False,
+        "follows_lexicon": True,
+    }
+
+
+def decoder_state(state: dict[str, Any]) -> dict[str, Any]:
+    """Releases 0.1.0 and 0.2.0 pickled a decoder's private search object."""
+    if "_config" in state:
+        return state
+    old = vars(state["_search"])
+    config = {**old, **old["thresholds"], **old["_attributes"], "input_kind": old["_input_kind"]}
+    names = "unit", "case", "space_name"
+    if "tokens_are_words" not in config:
+        names, config["version"] = ("unit", "space_word", "is_numbered"), 2
+    config["fit"] = old["fit"] and dict(zip(names, old["fit"], strict=True))
+    config["hotwords"] = old["hotwords"].items()
+    stored = {
+        "vocabulary": old["vocabulary"].get_config(),
+        "search": search_config(config, old["vocabulary"]),
+    }
+    return state | {"_config": stored}
+
+
+def aligner_state(state: dict[str, Any]) -> dict[str, Any]:
+    """Release 0.2.0 pickled an op's inputs too."""
+    return {name: value for name, value in state.items() if name != "_constants"}

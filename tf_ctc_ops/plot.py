@@ -4,14 +4,9 @@ import itertools
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from tf_ctc_ops._loss import forced_alignment
-from tf_ctc_ops._loss import functions as loss_functions
-from tf_ctc_ops._modules.aligner import AlignedText
-from tf_ctc_ops._tf import checks
+from tf_ctc_ops.numpy import Vocabulary
 from tf_ctc_ops.numpy._subtitles import timed_words
-from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
 __all__ = ["aligned_text", "alignment"]
 
@@ -31,7 +26,7 @@ def _new_axes(rows: int) -> Any:
 
 def alignment(
     labels: Any,
-    logits: checks.TensorLike,
+    logits: Any,
     vocabulary: Vocabulary | None = None,
     *,
     blank_index: int | None = None,
@@ -40,6 +35,8 @@ def alignment(
     axes: Any = None,
 ) -> Any:
     """Draws one utterance's posteriors over time, with its best path, and returns the axes.
+
+    It needs TensorFlow.
 
     Args:
         labels: `[L]` classes or, with a vocabulary, a text.
@@ -50,6 +47,11 @@ def alignment(
         frames_per_second: shows seconds rather than frames.
         axes: matplotlib axes to draw on, rather than a new figure.
     """
+    import tensorflow as tf
+
+    from tf_ctc_ops import aligned_words, ctc_forced_align, ctc_posteriors
+    from tf_ctc_ops._tf import checks
+
     logits = tf.convert_to_tensor(logits)
     checks.check_rank("logits", logits, 2)
     if isinstance(labels, (str, bytes)):
@@ -60,13 +62,11 @@ def alignment(
         blank_index = 0 if vocabulary is None else vocabulary.blank_index
     arguments = checks.as_indices("labels", labels, 1)[None], logits[:, None]
     options: dict[str, Any] = {"blank_index": blank_index, "input_kind": input_kind}
-    best = forced_alignment.ctc_forced_align(*arguments, **options)
+    best = ctc_forced_align(*arguments, **options)
     if not len(logits) or not np.isfinite(best.log_prob[0]):
         raise ValueError("there is no alignment to draw: too few frames, or bad values")
     path = best.path[0].numpy()
-    posteriors = tf.cast(
-        loss_functions.ctc_posteriors(*arguments, **options)[:, 0], tf.float32
-    ).numpy()
+    posteriors = tf.cast(ctc_posteriors(*arguments, **options)[:, 0], tf.float32).numpy()
 
     # The blank is at the bottom, and the other classes follow as they first occur.
     blank = blank_index % logits.shape[1]
@@ -95,7 +95,7 @@ def alignment(
     axes.legend(loc="upper left")
     axes.figure.colorbar(image, ax=axes, label="posterior", pad=0.01)
     if vocabulary is not None:
-        words, start, end, _ = (x[0].numpy() for x in forced_alignment.aligned_words(best, vocabulary))
+        words, start, end, _ = (x[0].numpy() for x in aligned_words(best, vocabulary))
         above = axes.secondary_xaxis("top")
         texts = [word.decode(errors="replace") for word in words]
         above.set_xticks((start + end) * step / 2, texts, parse_math=False)
@@ -111,7 +111,7 @@ def _unspoken_label(words: list[timed_words.TimedWord]) -> str:
 
 
 def aligned_text(
-    out: AlignedText,
+    out: Any,
     start: float = 0,
     end: float | None = None,
     *,
@@ -133,8 +133,9 @@ def aligned_text(
         axes: matplotlib axes to draw on, rather than a new figure.
     """
     step = 1 / (frames_per_second or 1)
-    words = timed_words.aligned_row(out, row)
-    extras = np.stack([out.extra_start[row], out.extra_end[row]], 1) * step
+    aligned = timed_words.rows_of(out)[row]
+    words = timed_words.words_of(aligned)
+    extras = np.reshape([(x.start, x.end) for x in aligned.extra], (-1, 2)) * step
     spoken = [word for word in words if word.start >= 0 and word.end * step > start]
     if end is None and len(spoken) > _DEFAULT_WORDS:
         end = spoken[_DEFAULT_WORDS].start * step

@@ -2,29 +2,28 @@
 
 from typing import Any
 
-from tf_ctc_ops._base import gpu_support
-from tf_ctc_ops._tf import library
+from tf_ctc_ops._base import gpu_support, native
 
 __all__ = ["get_build_info", "get_include", "get_lib"]
 
 
 def get_include() -> str:
     """The folder that holds `ctc.h`."""
-    return str(library.FOLDER / "include")
+    return str(native.FOLDER / "include")
 
 
 def get_lib() -> str:
-    """The folder that holds `libwarpctc.so` and `libtf_ctc_ops.so`."""
-    return str(library.FOLDER)
+    """The folder that holds the libraries."""
+    return str(native.FOLDER)
 
 
 def get_build_info() -> dict[str, Any]:
     """What the libraries were built with, and in `simd` the instruction set that this CPU uses."""
-    cuda = gpu_support.cuda_build(library.hooks)
+    cuda = gpu_support.cuda_build(native.library())
     numbers = [f"{major}{minor}" for major, minor in cuda.capabilities] if cuda else []
     return {
-        **library.BUILD_INFO,
-        "simd": library.simd_targets()[0],
+        **native.build_info(),
+        "simd": native.simd_targets()[0],
         "is_cuda_build": cuda is not None,
         "cuda_version": cuda and "{}.{}".format(*cuda.version),
         "cuda_compute_capabilities": [

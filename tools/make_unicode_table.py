@@ -9,7 +9,6 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 
 ACCENTS = range(0x300, 0x370)
-HANGUL_SYLLABLES = range(0xAC00, 0xD7A4)  # These are decomposed by arithmetic.
 # Unicode does not decompose these letters, but people write them so when they lack the key.
 PLAIN_FORMS = {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ħ": "h", "þ": "th", "ð": "d"}
 PLAIN_FORMS |= {"\N{LATIN SMALL LETTER DOTLESS I}": "i", "\N{MODIFIER LETTER APOSTROPHE}": "'"}
@@ -44,11 +43,20 @@ def category_runs(*categories: str) -> list[list[int]]:
     return runs
 
 
+def decompositions() -> Iterator[list[int]]:
+    """Rows of [character, one or two others]. Applying them again and again gives NFD."""
+    for code in range(0x80, 0x10000):
+        if (parts := unicodedata.decomposition(chr(code))) and not parts.startswith("<"):
+            yield [code, *(int(part, 16) for part in parts.split())]
+
+
 def folds() -> Iterator[list[int]]:
     """Rows of [character, up to three others], where folding does more than lower the case."""
     for code in range(0x80, 0x10000):
         character = chr(code)
-        if unicodedata.category(character)[0] not in "LMN" or code in HANGUL_SYLLABLES:
+        if unicodedata.category(character)[0] not in "LMN" or character != unicodedata.normalize(
+            "NFD", character
+        ):
             continue
         folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
         folded = "".join(PLAIN_FORMS.get(x, x) for x in folded if ord(x) not in ACCENTS)
@@ -66,9 +74,10 @@ if __name__ == "__main__":
     print("// clang-format off")
     print_array("CaseRun kToLower", case_runs(str.lower))
     print_array("CaseRun kToUpper", case_runs(str.upper))
-    print_array("Run kMarks", category_runs("P", "S", "Z"))
+    print_array("Run kPunctuation", category_runs("P", "S", "Z"))
     print_array("Run kCombining", category_runs("M", "Cf", "Cc"))
     print_array("Run kNumerals", category_runs("N"))
-    print_array("Run kOpeningMarks", category_runs("Ps", "Pi"))
-    print_array("Fold kFolds", folds())
+    print_array("Run kOpeningPunctuation", category_runs("Ps", "Pi"))
+    print_array("Replacement kDecompositions", decompositions())
+    print_array("Replacement kFolds", folds())
     print("// clang-format on")

@@ -5,21 +5,18 @@
 
 #include <vector>
 
-#include "cc/cpu/parallel.h"
 #include "cc/aligner/timing.h"
+#include "cc/cpu/parallel.h"
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 
 // Each of `rows` has a batch size of 1 and a class for each token. In a row
 // with bad values, nothing is spoken and every confidence is NaN.
 std::vector<Timings> AlignTexts(const std::vector<FramesView>& rows,
                                 const std::vector<WrittenText>& texts,
-                                const TokenLetters& tokens, Normalize normalize,
-                                const ThreadPool& pool);
+                                const TokenLetters& tokens, InputKind kind,
+                                const cpu::ThreadPool& pool);
 
-// The bytes in one row's text, beyond which positions would overflow.
-inline constexpr int64_t kMostTextBytes = 1 << 28;
-
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner
 
 #endif  // CC_ALIGNER_ALIGNER_H_

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <type_traits>
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 namespace {
 
 constexpr double kNoPath = -INFINITY;
@@ -250,4 +250,4 @@ Path FindBestPath(const Recording& recording, const Script& script,
   return path;
 }
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner

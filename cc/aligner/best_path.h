@@ -9,7 +9,7 @@
 #include "cc/aligner/graph.h"
 #include "cc/aligner/recording.h"
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 
 struct Path {
   std::vector<int64_t> states;  // One for each frame.
@@ -20,6 +20,6 @@ struct Path {
 Path FindBestPath(const Recording& recording, const Script& script,
                   const Graph& graph, const std::vector<Window>& windows);
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner
 
 #endif  // CC_ALIGNER_BEST_PATH_H_

@@ -7,7 +7,7 @@
 
 #include "cc/core/hash.h"
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 namespace {
 
 constexpr int kAnchorLetters = 10;  // A Han character or a kana counts as 3.
@@ -246,4 +246,4 @@ std::vector<Window> FindCorridor(const Recording& recording,
   return windows;
 }
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner

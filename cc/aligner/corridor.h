@@ -13,7 +13,7 @@
 #include "cc/aligner/recording.h"
 #include "cc/aligner/script.h"
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 
 // A range of positions, both ends included. Both are word boundaries.
 struct Window {
@@ -27,6 +27,6 @@ struct Window {
 std::vector<Window> FindCorridor(const Recording& recording,
                                  const TokenLetters& tokens, Script* script);
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner
 
 #endif  // CC_ALIGNER_CORRIDOR_H_

@@ -7,7 +7,7 @@
 #ifndef CC_ALIGNER_COSTS_H_
 #define CC_ALIGNER_COSTS_H_
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 
 // Leaving out one word, and each of its first tokens. Without that limit, it
 // would cost less to give up a whole short sentence than its one long word.
@@ -41,6 +41,6 @@ inline constexpr double kWildcardOverflowToken = 0.1;
 // probability of zero does not rule a word out.
 inline constexpr float kLowestScore = -40;
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner
 
 #endif  // CC_ALIGNER_COSTS_H_

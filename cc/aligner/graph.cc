@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 
 Graph::Graph(const Script& script, const TokenLetters& tokens)
     : nodes(script.size() + 2) {
@@ -51,4 +51,4 @@ Graph::Graph(const Script& script, const TokenLetters& tokens)
   nodes.back().first_state = states.size();
 }
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner

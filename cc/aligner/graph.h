@@ -16,7 +16,7 @@
 
 #include "cc/aligner/script.h"
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 
 struct State {
   // Labels that are not classes. A wildcard has a state for each heard word
@@ -54,6 +54,6 @@ struct Graph {
   std::vector<State> states;
 };
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner
 
 #endif  // CC_ALIGNER_GRAPH_H_

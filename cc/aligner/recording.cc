@@ -2,7 +2,7 @@
 
 #include "cc/simd/frame_reader.h"
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 namespace {
 
 // A wildcard cannot start on a token that scores lower than this.
@@ -18,13 +18,13 @@ T Median(std::vector<T>* values) {
 
 }  // namespace
 
-Recording::Recording(const FramesView& values, Normalize normalize,
-                     const TokenLetters& tokens)
-    : values_(values) {
+Recording::Recording(const FramesView& values, InputKind kind,
+                     const TokenLetters& tokens, const cpu::ThreadPool& pool)
+    : values_(values), pool_(pool) {
   if (values.dtype == DType::kFloat64) {
-    ReadFrames<double>(normalize, tokens);
+    ReadFrames<double>(kind, tokens);
   } else {
-    ReadFrames<float>(normalize, tokens);
+    ReadFrames<float>(kind, tokens);
   }
   if (has_bad_values_) return;
   FindTokens(tokens);
@@ -32,32 +32,36 @@ Recording::Recording(const FramesView& values, Normalize normalize,
 }
 
 template <class Real>
-void Recording::ReadFrames(Normalize normalize, const TokenLetters& tokens) {
+void Recording::ReadFrames(InputKind kind, const TokenLetters& tokens) {
   const Emissions row = {values_, {static_cast<int32_t>(values_.frames)}, 0};
-  const bool softmax = normalize == Normalize::kSoftmax;
-  FrameReader<Real> reader(row, 0, softmax);
+  cpu::FrameReader<Real> reader(row, 0, kind);
   std::vector<int32_t> selected(values_.classes);
   frames_.reserve(values_.frames);
   for (int64_t t = 0; t < values_.frames; ++t) {
-    const auto& [values, peak, sum] = reader.Next();
-    has_bad_values_ = !std::isfinite(peak.value);
+    pool_.ThrowIfStopped();
+    const cpu::FrameSummary<Real>& summary = reader.Next();
+    has_bad_values_ = !std::isfinite(summary.LogPeak());
     if (has_bad_values_) return;
-    double pause = kLowestScore, speech = 0;
+    const auto [peak, best_class] = summary.peak;
+    HeardFrame frame = {peak, summary.kind == InputKind::kProbs,
+                        std::min(summary.PeakProbability(), 1.0f), best_class};
+    Real pause = frame.is_probs ? 0 : -INFINITY, speech = pause;
     for (const int32_t c : tokens.pauses())
-      pause = std::max(pause, values[c] - peak.value);
-    if (!tokens[peak.index].is_speech) {
-      speech = -INFINITY;
-      const int32_t count = ActiveKernels().in<Real>().select_classes(
-          values, values_.classes, peak.value + kFaintestSpeech,
+      pause = std::max(pause, summary.values[c]);
+    frame.pause_score = std::max<double>(kLowestScore, frame.ScoreOf(pause));
+    if (!tokens[best_class].is_speech) {
+      const int32_t count = cpu::ActiveKernels().in<Real>().select_classes(
+          summary.values, values_.classes,
+          frame.is_probs ? peak * std::exp(kFaintestSpeech)
+                         : peak + kFaintestSpeech,
           selected.data());
       for (int32_t i = 0; i < count; ++i) {
         if (tokens[selected[i]].is_speech)
-          speech = std::max(speech, values[selected[i]] - peak.value);
+          speech = std::max(speech, summary.values[selected[i]]);
       }
+      frame.speech_score = frame.ScoreOf(speech);
     }
-    const float probability = softmax ? 1 / sum : std::exp(peak.value);
-    frames_.push_back({peak.value, std::min(probability, 1.0f), peak.index,
-                       static_cast<float>(pause), static_cast<float>(speech)});
+    frames_.push_back(frame);
   }
 }
 
@@ -102,4 +106,4 @@ void Recording::MeasureContrast(const TokenLetters& tokens) {
   if (count > 0) contrast_ = std::max(1.0, sum / count);
 }
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner

@@ -7,20 +7,26 @@
 #include <cstdint>
 #include <vector>
 
-#include "cc/core/decoding.h"
-#include "cc/core/views.h"
 #include "cc/aligner/costs.h"
 #include "cc/aligner/token_letters.h"
+#include "cc/core/loss_problem.h"
+#include "cc/cpu/parallel.h"
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 
-// A score is a class's value minus the frame's best, so it is never above 0.
+// A score is the log of a class's probability over that of the frame's best, so
+// it is never above 0.
 struct HeardFrame {
+  double ScoreOf(double value) const {
+    return is_probs ? std::log(value / peak) : value - peak;
+  }
+
   double peak;
+  bool is_probs;
   float peak_probability;
   int32_t best_class;
-  float pause_score;   // That of the best pause.
-  float speech_score;  // That of the best speech token.
+  float pause_score = 0;   // That of the best pause.
+  float speech_score = 0;  // That of the best speech token.
   // A heard token counts as 1, shared equally by its frames. Pauses count as 0.
   float speech = 0;
   bool starts_word = false;
@@ -29,8 +35,8 @@ struct HeardFrame {
 class Recording {
  public:
   // `values` has one row.
-  Recording(const FramesView& values, Normalize normalize,
-            const TokenLetters& tokens);
+  Recording(const FramesView& values, InputKind kind,
+            const TokenLetters& tokens, const cpu::ThreadPool& pool = {});
 
   // Whether a frame has NaN or +inf, or only -inf. If so, ask nothing else.
   bool has_bad_values() const { return has_bad_values_; }
@@ -44,14 +50,15 @@ class Recording {
   // Returns a function that gives each class's score in frame `t`. The search
   // asks for the same few classes in the next frames, so it prefetches them.
   auto Scores(int32_t t) const {
+    pool_.ThrowIfStopped();
     return [frame = values_.at(0, t),
             later = values_.at(0, std::min(t + 3, size() - 1)),
-            dtype = values_.dtype, peak = frames_[t].peak](int32_t c) {
+            dtype = values_.dtype, heard = frames_[t]](int32_t c) {
       __builtin_prefetch(later + c * SizeOf(dtype));
       const double value = dtype == DType::kFloat32
                                ? reinterpret_cast<const float*>(frame)[c]
                                : LoadScalar(frame, dtype, c);
-      return std::max<double>(value - peak, kLowestScore);
+      return std::max<double>(heard.ScoreOf(value), kLowestScore);
     };
   }
 
@@ -64,17 +71,18 @@ class Recording {
 
  private:
   template <class Real>
-  void ReadFrames(Normalize normalize, const TokenLetters& tokens);
+  void ReadFrames(InputKind kind, const TokenLetters& tokens);
   void FindTokens(const TokenLetters& tokens);
   void MeasureContrast(const TokenLetters& tokens);
 
   const FramesView values_;
+  const cpu::ThreadPool pool_;
   std::vector<HeardFrame> frames_;
   bool has_bad_values_ = false;
   double contrast_ = 10;
   double frames_per_token_ = 4;
 };
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner
 
 #endif  // CC_ALIGNER_RECORDING_H_

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 namespace {
 
 constexpr std::u32string_view kSpokenSymbols = U"#$%&+=@£¥§°×÷€−％";
@@ -33,7 +33,7 @@ int32_t SpokenWordsOfSigns(std::string_view word) {
   bool in_run = false;
   ForEachCharacter(word, [&](Character character, std::string_view) {
     const uint32_t code = character.code;
-    const bool is_mark = IsMark(code);
+    const bool is_mark = IsPunctuation(code);
     const bool is_sign =
         is_mark ? kSpokenSymbols.find(code) != word.npos : IsNumeral(code);
     signs += is_sign && signs < kMostWildcardWords;
@@ -89,4 +89,4 @@ Script Script::Of(const WrittenText& text, const TokenLetters& tokens) {
   return script;
 }
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner

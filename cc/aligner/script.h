@@ -10,7 +10,7 @@
 #include "cc/aligner/token_letters.h"
 #include "cc/unicode/written_text.h"
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 
 struct ScriptWord {
   int32_t index;  // Its place among the written words.
@@ -41,6 +41,6 @@ struct Script {
   std::vector<ScriptWord> words;
 };
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner
 
 #endif  // CC_ALIGNER_SCRIPT_H_

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 namespace {
 
 constexpr size_t kMostMarks = 8;  // At either end of a word.
@@ -177,4 +177,4 @@ Timings ReadTimings(const Recording& recording, const TokenLetters& tokens,
   return TimingReader(recording, tokens, text, graph, path).Read(script);
 }
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner

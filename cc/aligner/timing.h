@@ -8,7 +8,7 @@
 #include "cc/aligner/best_path.h"
 #include "cc/unicode/written_text.h"
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 
 // The end is exclusive. The defaults describe what was not spoken.
 struct Timing {
@@ -27,6 +27,6 @@ Timings ReadTimings(const Recording& recording, const TokenLetters& tokens,
                     const WrittenText& text, const Script& script,
                     const Graph& graph, const Path& path);
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner
 
 #endif  // CC_ALIGNER_TIMING_H_

@@ -1,22 +1,23 @@
 #include "cc/aligner/token_letters.h"
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 namespace {
 
 // The combining marks below Devanagari are accents and optional vowel points,
 // which a text and a model need not agree on.
-constexpr uint32_t kFirstRequiredMark = 0x900;
+constexpr uint32_t kFirstRequiredAccent = 0x900;
 
 template <class Keep>
 std::u32string FoldedLetters(std::string_view text, Keep keep_combining) {
   std::u32string letters, parts;
   ForEachCharacter(text, [&](Character character, std::string_view) {
-    if (IsMark(character.code)) return;
+    if (IsPunctuation(character.code)) return;
     parts.clear();
     AppendFolded(character.code, &parts);
     for (const char32_t part : parts) {
-      if (IsCombining(part) ? part >= kFirstRequiredMark && keep_combining(part)
-                            : !IsMark(part)) {
+      if (IsCombining(part)
+              ? part >= kFirstRequiredAccent && keep_combining(part)
+              : !IsPunctuation(part)) {
         letters += part;
       }
     }
@@ -62,4 +63,4 @@ uint32_t PlainMark(uint32_t code) {
   return code >= U'‐' && code <= U'―' ? '-' : code;
 }
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner

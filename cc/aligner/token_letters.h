@@ -12,11 +12,11 @@
 #include <unordered_set>
 #include <vector>
 
-#include "cc/decoder/token_texts.h"
+#include "cc/tokenizer/token_trie.h"
 #include "cc/unicode/letter.h"
 #include "cc/unicode/words.h"
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 
 class TokenLetters {
  public:
@@ -56,12 +56,12 @@ class TokenLetters {
   std::vector<Token> tokens_;
   std::vector<int32_t> pauses_, speech_;
   std::unordered_set<uint32_t> combining_;
-  std::optional<lm::TokenTrie> by_letters_;  // The constructor always sets it.
+  std::optional<TokenTrie> by_letters_;  // The constructor always sets it.
 };
 
 // Gives all quotation marks one code, and all dashes another.
 uint32_t PlainMark(uint32_t code);
 
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner
 
 #endif  // CC_ALIGNER_TOKEN_LETTERS_H_

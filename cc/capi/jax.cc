@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
+#include "cc/capi/entry_points.h"
 #include "cc/capi/platform.h"
-#include "cc/core/hooks.h"
 #include "cc/ops/lattice.h"
 #include "cc/xla/handlers.h"
 
-namespace tf_ctc::bindings {
+namespace tf_ctc::capi {
 namespace {
 
-// The handlers are compiled with TensorFlow's copy of the FFI headers, and JAX
-// refuses a version newer than its own. Version 0.4 only adds to 0.3, and the
-// handlers use none of its additions.
+// The handlers are compiled with TensorFlow's or some JAX's FFI headers, and
+// JAX refuses a version newer than its own. Version 0.4 only adds to 0.3, and
+// the handlers use none of its additions.
 template <XLA_FFI_Handler* kHandler>
 XLA_FFI_Error* ForJax(XLA_FFI_CallFrame* frame) {
   XLA_FFI_Error* error = kHandler(frame);
@@ -28,8 +28,8 @@ XLA_FFI_Error* ForJax(XLA_FFI_CallFrame* frame) {
 }  // namespace
 
 // Returns null for a GPU in a build without CUDA.
-CTC_HOOK XLA_FFI_Handler* TfCtcPrivateHandler(bool is_gradient,
-                                              bool is_on_gpu) {
+CTC_EXPORT XLA_FFI_Handler* TfCtcPrivateHandler(bool is_gradient,
+                                                bool is_on_gpu) {
   if (!UsesCuda(is_on_gpu))
     return is_gradient ? ForJax<TfCtcLossGradCpu> : ForJax<TfCtcLossCpu>;
 #ifdef CTC_WITH_CUDA
@@ -41,11 +41,11 @@ CTC_HOOK XLA_FFI_Handler* TfCtcPrivateHandler(bool is_gradient,
 
 // The workspace that the caller of the loss provides. On a CPU, the loss
 // allocates its own. PyTorch uses this too.
-CTC_HOOK int64_t TfCtcPrivateWorkspaceBytes(bool is_on_gpu, bool is_float64,
-                                            int64_t batch, int64_t frames,
-                                            int64_t classes,
-                                            int64_t label_width,
-                                            bool for_gradient) {
+CTC_EXPORT int64_t TfCtcPrivateWorkspaceBytes(bool is_on_gpu, bool is_float64,
+                                              int64_t batch, int64_t frames,
+                                              int64_t classes,
+                                              int64_t label_width,
+                                              bool for_gradient) {
   if (!UsesCuda(is_on_gpu)) return 0;
   const DType dtype = is_float64 ? DType::kFloat64 : DType::kFloat32;
   return ops::GpuWorkspaceBytes(
@@ -53,4 +53,4 @@ CTC_HOOK int64_t TfCtcPrivateWorkspaceBytes(bool is_on_gpu, bool is_float64,
       for_gradient ? Saving::kForGradient : Saving::kNothing);
 }
 
-}  // namespace tf_ctc::bindings
+}  // namespace tf_ctc::capi

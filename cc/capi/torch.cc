@@ -1,19 +1,17 @@
 // Runs the loss on raw pointers, for tf_ctc_ops.torch. That module checks the
 // arrays' shapes and types, so nothing here is compiled against PyTorch.
 
-#include <string>
 #include <vector>
 
+#include "cc/capi/entry_points.h"
 #include "cc/capi/platform.h"
-#include "cc/core/hooks.h"
 #include "cc/cpu/page_cache.h"
 #include "cc/cpu/shared_threads.h"
 #include "cc/ops/lattice.h"
-#include "cc/ops/shared_hooks.h"
 
-namespace tf_ctc::bindings {
+namespace tf_ctc::capi {
 
-// tf_ctc_ops/_base/bindings.py mirrors this. All arrays are contiguous and on
+// tf_ctc_ops/torch/_kernels.py mirrors this. All arrays are contiguous and on
 // one device.
 struct Call {
   const void* logits;
@@ -35,8 +33,6 @@ struct Call {
 };
 
 namespace {
-
-thread_local std::string last_error;
 
 template <class Body>
 Status Run(const Call& call, cuda::Stream stream, Workspace on_gpu, Body body) {
@@ -82,45 +78,40 @@ Status Run(const Call& call, cuda::Stream stream, Workspace on_gpu, Body body) {
   return body(lattice);
 }
 
-template <class Body>
-int Answer(const Call& call, cuda::Stream stream, Workspace on_gpu, Body body) {
-  const Status status =
-      CatchOutOfMemory([&] { return Run(call, stream, on_gpu, body); });
-  last_error = status.message;
-  return static_cast<int>(status.code);
-}
-
 }  // namespace
 
-// The next two return a Status::Code. Losses and `upstream` are in the
+// Losses and `upstream` are in the
 // accumulator type. The saved state is null for a loss without a gradient.
-CTC_HOOK int TfCtcPrivateLoss(const Call* call, cuda::Stream stream,
-                              void* posteriors, void* normalizers,
-                              void* workspace, int64_t workspace_bytes,
-                              void* losses) {
+CTC_EXPORT tf_ctc_status TfCtcPrivateLoss(const Call* call, cuda::Stream stream,
+                                          void* posteriors, void* normalizers,
+                                          void* workspace,
+                                          int64_t workspace_bytes,
+                                          void* losses) {
   std::optional<SavedState> saved;
   if (normalizers) saved = SavedState{posteriors, normalizers};
-  return Answer(
-      *call, stream, {workspace, workspace_bytes},
-      [&](const ops::Lattice& lattice) { return lattice.Loss(saved, losses); });
-}
-
-CTC_HOOK int TfCtcPrivateGradient(const Call* call, cuda::Stream stream,
-                                  const void* posteriors,
-                                  const void* normalizers, const void* upstream,
-                                  void* gradient) {
-  return Answer(*call, stream, {}, [&](const ops::Lattice& lattice) {
-    return lattice.Gradient({posteriors, normalizers}, upstream, gradient);
+  return Try([&] {
+    return Run(*call, stream, {workspace, workspace_bytes},
+               [&](const ops::Lattice& lattice) {
+                 return lattice.Loss(saved, losses);
+               });
   });
 }
 
-CTC_HOOK const char* TfCtcPrivateLastError() { return last_error.c_str(); }
+CTC_EXPORT tf_ctc_status TfCtcPrivateGradient(
+    const Call* call, cuda::Stream stream, const void* posteriors,
+    const void* normalizers, const void* upstream, void* gradient) {
+  return Try([&] {
+    return Run(*call, stream, {}, [&](const ops::Lattice& lattice) {
+      return lattice.Gradient({posteriors, normalizers}, upstream, gradient);
+    });
+  });
+}
 
-CTC_HOOK void* TfCtcPrivateTakePages(size_t bytes) {
+CTC_EXPORT void* TfCtcPrivateTakePages(size_t bytes) {
   return cpu::TakePages(bytes);
 }
-CTC_HOOK void TfCtcPrivateReturnPages(void* memory) {
+CTC_EXPORT void TfCtcPrivateReturnPages(void* memory) {
   cpu::ReturnPages(memory);
 }
 
-}  // namespace tf_ctc::bindings
+}  // namespace tf_ctc::capi

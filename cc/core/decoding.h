@@ -15,6 +15,11 @@ namespace tf_ctc {
 inline constexpr int64_t kMaxBeamWidth = 65536;
 inline constexpr int64_t kMaxTopPaths = 4096;
 
+inline constexpr double kImpossible = -std::numeric_limits<double>::infinity();
+
+// A prefix's place is its index in the beam, best first.
+inline constexpr int32_t kNoPlace = -1;
+
 // What is subtracted from each frame to make its scores.
 enum class Normalize { kSoftmax, kMax, kNone };
 
@@ -44,7 +49,7 @@ struct Hypothesis {
   }
 
   std::vector<int32_t> labels;
-  double score = -std::numeric_limits<double>::infinity();
+  double score = kImpossible;
 };
 
 }  // namespace tf_ctc

@@ -61,4 +61,16 @@ Status CheckEmissions(const FramesView& values,
   return {};
 }
 
+Status CheckRow(const FrameLayout& row, int64_t tokens) {
+  if (row.classes == tokens) return CheckLayout(row, 0);
+  return InvalidArgument("the logits have ", row.classes,
+                         " classes, but the vocabulary has ", tokens,
+                         ", counting the blank");
+}
+
+Status InRow(int64_t row, int64_t rows, const Status& status) {
+  if (status.ok() || rows == 1) return status;
+  return InvalidArgument("in row ", row, ", ", status.message);
+}
+
 }  // namespace tf_ctc

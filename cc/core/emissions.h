@@ -33,6 +33,12 @@ Status CheckEmissions(const FramesView& values,
 // Makes the checks that need only the shape, not the contents of any array.
 Status CheckLayout(const FrameLayout& layout, int64_t blank_index);
 
+// Checks one row's frames against the size of a vocabulary.
+Status CheckRow(const FrameLayout& row, int64_t tokens);
+
+// Names the row in an error, if there are several.
+Status InRow(int64_t row, int64_t rows, const Status& status);
+
 Status CheckAxis(const char* name, int64_t size);
 Status CheckBatchSize(const char* name, int64_t rows, int64_t batch);
 

@@ -13,6 +13,7 @@ struct [[nodiscard]] Status {
   // The numbers are the canonical ones, which TensorFlow and XLA use too.
   enum class Code {
     kOk = 0,
+    kCancelled = 1,
     kInvalidArgument = 3,
     kResourceExhausted = 8,
     kInternal = 13

@@ -11,9 +11,17 @@
 
 namespace tf_ctc::cpu {
 
+struct Stopped {};
+
 struct ThreadPool {
+  void ThrowIfStopped() const {
+    if (stop && __atomic_load_n(stop, __ATOMIC_RELAXED)) throw Stopped();
+  }
+
   int size = 1;  // Threads to use, the calling one included.
   std::function<void(std::function<void()>)> schedule;
+  // Another thread sets this to end a text search or an alignment early.
+  const int32_t* stop = nullptr;
 };
 
 // Returns how many threads are worth waking for about `cycles` of work.

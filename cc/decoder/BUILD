@@ -2,9 +2,5 @@ load("//tools/bazel_rules:layer.bzl", "cc_layer")
 
 cc_layer(
     name = "decoder",
-    below = [
-        "ngram",
-        "simd",
-    ],
-    deps = ["//cc/labels:headers"],
+    below = ["labels", "ngram", "tokenizer"],
 )

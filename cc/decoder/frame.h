@@ -7,22 +7,25 @@
 #include <cstdint>
 #include <vector>
 
+#include "cc/core/decoding.h"
 #include "cc/core/emissions.h"
-#include "cc/labels/trail.h"
 #include "cc/simd/kernels.h"
 
-namespace tf_ctc::cpu::text {
+namespace tf_ctc::decoder {
 
-// A score is a class's value minus the frame's best, so it is never above 0.
+// A score is the log of a class's probability over that of the frame's best, so
+// it is never above 0.
 class Frame {
  public:
   template <class Real>
-  Frame(const FrameSummary<Real>& summary, int32_t classes, bool softmax)
+  Frame(const cpu::FrameSummary<Real>& summary, int32_t classes)
       : peak_(summary.peak),
         classes_(classes),
-        peak_probability_(softmax ? 1 / summary.sum
-                                  : std::exp(summary.peak.value)),
-        most_other_odds_(softmax ? summary.sum - (1 - kSumRounding) : 2) {
+        is_probs_(summary.kind == InputKind::kProbs),
+        peak_probability_(summary.PeakProbability()),
+        most_other_odds_(summary.kind == InputKind::kLogProbs
+                             ? 2
+                             : summary.sum - (1 - kSumRounding)) {
     if constexpr (sizeof(Real) == 4) {
       narrow_ = summary.values;
     } else {
@@ -37,7 +40,8 @@ class Frame {
   double most_other_odds() const { return most_other_odds_; }
 
   double Score(int32_t c) const {
-    return (narrow_ ? narrow_[c] : wide_[c]) - peak_.value;
+    return is_probs_ ? std::log(Value(c) / peak_.value)
+                     : Value(c) - peak_.value;
   }
 
   // The score, or kImpossible if it is below `floor`.
@@ -55,8 +59,10 @@ class Frame {
   // below, and returns their number.
   int32_t Select(double floor, int32_t* classes) const {
     const double cutoff =
-        peak_.value + floor - 1e-12 * (std::abs(peak_.value) - floor);
-    const Kernels& kernels = ActiveKernels();
+        is_probs_
+            ? peak_.value * std::exp(floor - 1e-12)
+            : peak_.value + floor - 1e-12 * (std::abs(peak_.value) - floor);
+    const cpu::Kernels& kernels = cpu::ActiveKernels();
     return narrow_ ? kernels.float32.select_classes(narrow_, classes_, cutoff,
                                                     classes)
                    : kernels.float64.select_classes(wide_, classes_, cutoff,
@@ -66,7 +72,7 @@ class Frame {
   // Sorts classes best first, keeps at most `count`, and returns their end.
   int32_t* KeepBest(int32_t* begin, int32_t* end, int64_t count) const {
     const auto better = [this](int32_t a, int32_t b) {
-      return Score(a) != Score(b) ? Score(a) > Score(b) : a < b;
+      return Value(a) != Value(b) ? Value(a) > Value(b) : a < b;
     };
     if (end - begin > count) {
       std::partial_sort(begin, begin + count, end, better);
@@ -79,14 +85,17 @@ class Frame {
  private:
   static constexpr double kSumRounding = 1e-4;
 
+  double Value(int32_t c) const { return narrow_ ? narrow_[c] : wide_[c]; }
+
   const float* narrow_ = nullptr;
   const double* wide_ = nullptr;
-  FramePeak peak_;
+  cpu::FramePeak peak_;
   int32_t classes_;
+  bool is_probs_;
   float peak_probability_;
   double most_other_odds_;
 };
 
-}  // namespace tf_ctc::cpu::text
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_FRAME_H_

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tf_ctc::cpu::text {
+namespace tf_ctc::decoder {
 namespace {
 
 // A list as short as an alphabet is tried whole. Of a longer one, the best few
@@ -13,7 +13,7 @@ constexpr size_t kMostLists = 1 << 14;
 
 }  // namespace
 
-void GuidedClasses::Reset(const lm::Scorer& scorer) {
+void GuidedClasses::Reset(const Scorer& scorer) {
   scorer_ = &scorer;
   const uint64_t fingerprint = scorer.hotwords().fingerprint();
   if (std::exchange(hotwords_fingerprint_, fingerprint) != fingerprint)
@@ -29,13 +29,13 @@ void GuidedClasses::BeginFrame(const Frame& frame, double ceiling) {
 
 void GuidedClasses::Fill(Guide guide, uint32_t guide_node,
                          std::vector<int32_t>* classes) const {
-  const lm::TokenTexts& tokens = scorer_->tokens();
+  const TokenTexts& tokens = scorer_->tokens();
   if (guide == Guide::kHotwords) {
     tokens.as_matched().AppendMatches(
         kRootNode, scorer_->hotwords().automaton().trie(), guide_node, classes);
     return;
   }
-  const lm::Lexicon& lexicon = *scorer_->guides().lexicon;
+  const Lexicon& lexicon = *scorer_->guides().lexicon;
   if (!lexicon.is_pronouncing()) {
     const uint32_t start =
         guide == Guide::kLexicon
@@ -97,15 +97,15 @@ void GuidedClasses::AppendForLexicon(const TextGraph& graph, int32_t node,
 void GuidedClasses::AppendForHotwords(const TextGraph& graph, int32_t node,
                                       double floor,
                                       std::vector<int32_t>* classes) {
-  const lm::HotwordSet& hotwords = scorer_->hotwords();
+  const HotwordSet& hotwords = scorer_->hotwords();
   const uint32_t match = graph.ReadingsOf(node)->hotword_node;
   Append(Guide::kHotwords, match, floor, classes);
   if (match != kRootNode) Append(Guide::kHotwords, kRootNode, floor, classes);
   // A letter of a script without spaces starts a word wherever it comes.
   const bool may_start = !JoinsNext(graph[node].head.previous) ||
-                         scorer_->tokens().has_unspaced_script();
+                         scorer_->tokens().alphabet().has_unspaced_script();
   if (may_start && match != hotwords.Start())
     Append(Guide::kHotwords, hotwords.Start(), floor, classes);
 }
 
-}  // namespace tf_ctc::cpu::text
+}  // namespace tf_ctc::decoder

@@ -14,12 +14,12 @@
 #include "cc/decoder/frame.h"
 #include "cc/decoder/text_graph.h"
 
-namespace tf_ctc::cpu::text {
+namespace tf_ctc::decoder {
 
 class GuidedClasses {
  public:
   // The scorer must outlive its use here.
-  void Reset(const lm::Scorer& scorer);
+  void Reset(const Scorer& scorer);
 
   // Call this for each frame. Only classes that score below `ceiling` are
   // wanted, since the search tries the others anyway.
@@ -48,7 +48,7 @@ class GuidedClasses {
   void Append(Guide guide, uint32_t guide_node, double floor,
               std::vector<int32_t>* classes);
 
-  const lm::Scorer* scorer_ = nullptr;
+  const Scorer* scorer_ = nullptr;
   uint64_t hotwords_fingerprint_ = 0;
   std::unordered_map<uint64_t, List> lists_;
   const Frame* frame_ = nullptr;
@@ -56,6 +56,6 @@ class GuidedClasses {
   double ceiling_ = 0;
 };
 
-}  // namespace tf_ctc::cpu::text
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_GUIDED_CLASSES_H_

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace tf_ctc::cpu {
+namespace tf_ctc::decoder {
 
 class HashSlots {
  public:
@@ -69,6 +69,6 @@ class HashSlots {
   uint32_t round_ = 0;
 };
 
-}  // namespace tf_ctc::cpu
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_HASH_SLOTS_H_

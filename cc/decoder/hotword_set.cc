@@ -6,7 +6,7 @@
 #include "cc/core/hash.h"
 #include "cc/unicode/words.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::decoder {
 namespace {
 
 std::string PatternOf(std::string_view phrase, bool whole_words) {
@@ -43,16 +43,15 @@ std::vector<std::string> BoostedWords(const std::vector<Hotword>& hotwords) {
   return words;
 }
 
-}  // namespace
-
-uint64_t HotwordSet::Fingerprint(const std::vector<Hotword>& hotwords,
-                                 bool whole_words) {
+uint64_t Fingerprint(const std::vector<Hotword>& hotwords, bool whole_words) {
   uint64_t hash = whole_words;
   for (const auto& [phrase, boost] : hotwords) {
     hash = HashBytes(BytesOf(&boost, 1), HashBytes(phrase, hash));
   }
   return hash;
 }
+
+}  // namespace
 
 HotwordSet::HotwordSet(const std::vector<Hotword>& hotwords, bool whole_words)
     : HotwordSet(hotwords, whole_words, PatternsOf(hotwords, whole_words)) {}
@@ -72,9 +71,6 @@ HotwordSet::HotwordSet(const std::vector<Hotword>& hotwords, bool whole_words,
     const uint32_t end = trie.Walk(kRootNode, patterns[i]);
     if (trie.WordAt(end) != i) continue;
     longest_phrase_bytes_ = std::max(longest_phrase_bytes_, text.size());
-    ForEachCharacter(text, [&](Character character, std::string_view) {
-      if (character.code != ' ') letters_.try_emplace(character.code, i);
-    });
     const float boost = matches_[end].boost = hotwords[i].boost;
     uint32_t node = whole_words ? Start() : kRootNode;
     for (size_t length = 1; length < text.size(); ++length) {
@@ -95,4 +91,4 @@ HotwordSet::HotwordSet(const std::vector<Hotword>& hotwords, bool whole_words,
   }
 }
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::decoder

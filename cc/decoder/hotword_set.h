@@ -5,13 +5,12 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
-#include "cc/unicode/letter.h"
 #include "cc/decoder/phrase_automaton.h"
+#include "cc/unicode/letter.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::decoder {
 
 struct Hotword {
   std::string_view phrase;
@@ -48,9 +47,6 @@ class HotwordSet {
   // counts.
   HotwordSet(const std::vector<Hotword>& hotwords, bool whole_words);
 
-  static uint64_t Fingerprint(const std::vector<Hotword>& hotwords,
-                              bool whole_words);
-
   bool empty() const { return matches_.size() == 1; }
   uint64_t fingerprint() const { return fingerprint_; }
   const PhraseAutomaton& automaton() const { return automaton_; }
@@ -66,11 +62,6 @@ class HotwordSet {
   // The lower-case cores of the words in the phrases with a positive boost.
   const Trie& words() const { return words_; }
 
-  // Each lower-case letter of any phrase, and the first phrase that has it.
-  const std::unordered_map<uint32_t, size_t>& letters() const {
-    return letters_;
-  }
-
  private:
   HotwordSet(const std::vector<Hotword>& hotwords, bool whole_words,
              const std::vector<std::string>& patterns);
@@ -82,9 +73,8 @@ class HotwordSet {
   size_t longest_phrase_bytes_ = 0;
   TrieArrays word_arrays_;
   Trie words_;
-  std::unordered_map<uint32_t, size_t> letters_;
 };
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_HOTWORD_SET_H_

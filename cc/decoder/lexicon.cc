@@ -5,7 +5,7 @@
 
 #include "cc/ngram/tables.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::decoder {
 namespace {
 
 // Only format 2 has the last two.
@@ -15,15 +15,7 @@ std::vector<int64_t> Pack(uint64_t version, const TrieArrays& arrays,
                           std::vector<std::string_view> sections) {
   sections.insert(sections.begin(),
                   {BytesOf(arrays.nodes), BytesOf(arrays.bytes)});
-  std::vector<uint64_t> sizes;
-  for (const std::string_view section : sections)
-    sizes.push_back(section.size());
-  TableWriter writer(TableKind::kLexicon, version, sizes);
-  std::vector<int64_t> tables(writer.bytes() / 8);
-  writer.Begin(tables.data());
-  for (size_t i = 0; i < sections.size(); ++i) writer.Copy(i, sections[i]);
-  writer.End();
-  return tables;
+  return ngram::PackTables(ngram::TableKind::kLexicon, version, sections);
 }
 
 }  // namespace
@@ -55,8 +47,9 @@ std::vector<int64_t> Lexicon::Build(const std::vector<Pronunciation>& entries,
 }
 
 Status Lexicon::Open(std::string_view bytes, Lexicon* lexicon) {
-  Tables tables;
-  CTC_RETURN_IF_ERROR(Tables::Open(bytes, TableKind::kLexicon, &tables));
+  ngram::Tables tables;
+  CTC_RETURN_IF_ERROR(
+      ngram::Tables::Open(bytes, ngram::TableKind::kLexicon, &tables));
   *lexicon = {};
   lexicon->checksum_ = tables.checksum;
   lexicon->is_pronouncing_ = tables.version > 1;
@@ -65,7 +58,8 @@ Status Lexicon::Open(std::string_view bytes, Lexicon* lexicon) {
     lexicon->trie_ = Trie(tables.sections[kNodes], tables.sections[kBytes]);
   }
   if (!lexicon->trie_.valid())
-    return DamagedTables(TableKind::kLexicon, "their sections do not fit");
+    return ngram::DamagedTables(ngram::TableKind::kLexicon,
+                                "their sections do not fit");
   if (lexicon->is_pronouncing_) {
     lexicon->words_ = tables.sections[kWords];
     lexicon->needs_separator_ = tables.sections[kNeedsSeparator] == "1";
@@ -73,4 +67,4 @@ Status Lexicon::Open(std::string_view bytes, Lexicon* lexicon) {
   return {};
 }
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::decoder

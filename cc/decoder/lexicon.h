@@ -11,7 +11,7 @@
 #include "cc/core/trie.h"
 #include "cc/unicode/words.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::decoder {
 
 // A word, and the classes that spell it.
 struct Pronunciation {
@@ -65,6 +65,6 @@ class Lexicon {
   std::string_view words_;
 };
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_LEXICON_H_

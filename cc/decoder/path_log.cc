@@ -4,37 +4,37 @@
 #include <cstring>
 #include <new>
 
-namespace tf_ctc::cpu {
+namespace tf_ctc::decoder {
 namespace {
 
 constexpr size_t kMaxLiveEntries = 1 << 29;  // Keeps links within int32.
 
-bool IsFork(const PathEntry& entry) { return entry.label < 0; }
+bool IsArc(const PathEntry& entry) { return entry.label < 0; }
 
-// A fork's label encodes its own link, which may be kNoEntry. This goes both
+// An arc's label encodes its own link, which may be kNoEntry. This goes both
 // ways.
-int32_t ForkLink(int32_t label_or_link) {
+int32_t ArcLink(int32_t label_or_link) {
   return -2 - std::clamp(label_or_link, -INT32_MAX + 2, INT32_MAX - 2);
 }
 
 }  // namespace
 
-int32_t PathLog::AddFork(int32_t previous, const PathFork& fork) {
-  static_assert(sizeof(PathEntry) == sizeof previous + sizeof fork);
+int32_t PathLog::AddArc(int32_t previous, const LatticeArc& arc) {
+  static_assert(sizeof(PathEntry) == sizeof previous + sizeof arc);
   PathEntry entry = {previous, 0, 0, 0, 0};
-  std::memcpy(reinterpret_cast<char*>(&entry) + sizeof previous, &fork,
-              sizeof fork);
-  entry.label = ForkLink(fork.previous);
+  std::memcpy(reinterpret_cast<char*>(&entry) + sizeof previous, &arc,
+              sizeof arc);
+  entry.label = ArcLink(arc.previous);
   return Add(entry);
 }
 
-PathFork PathLog::ForkAt(int32_t link) const {
+LatticeArc PathLog::ArcAt(int32_t link) const {
   const PathEntry entry = (*this)[link];
-  PathFork fork;
-  std::memcpy(&fork, reinterpret_cast<const char*>(&entry) + sizeof link,
-              sizeof fork);
-  fork.previous = ForkLink(entry.label);
-  return fork;
+  LatticeArc arc;
+  std::memcpy(&arc, reinterpret_cast<const char*>(&entry) + sizeof link,
+              sizeof arc);
+  arc.previous = ArcLink(entry.label);
+  return arc;
 }
 
 void PathLog::Reset(Span<PathEntry> inherited, int64_t size_after_compacting) {
@@ -62,7 +62,7 @@ void PathLog::Compact(const std::vector<int32_t*>& links) {
     if (renumbered[i] != kLive) continue;
     const PathEntry entry = (*this)[i];
     follow(entry.previous, i);
-    if (IsFork(entry)) follow(ForkLink(entry.label), i);
+    if (IsArc(entry)) follow(ArcLink(entry.label), i);
     ++live;
   }
   if (live > kMaxLiveEntries) throw std::bad_alloc();
@@ -73,9 +73,9 @@ void PathLog::Compact(const std::vector<int32_t*>& links) {
     renumbered[i] = kept.size();
     PathEntry& entry = kept.emplace_back((*this)[i]);
     entry.previous = renumber(entry.previous, i);
-    if (IsFork(entry))
+    if (IsArc(entry))
       entry.label =
-          ForkLink(std::max(renumber(ForkLink(entry.label), i), kNoEntry));
+          ArcLink(std::max(renumber(ArcLink(entry.label), i), kNoEntry));
   }
   for (int32_t* link : links) *link = renumber(*link, count);
   inherited_ = {};
@@ -93,7 +93,7 @@ void PathLog::ForgetFirstTokens(size_t count,
     tokens.clear();
     for (int64_t at = *link, after = size(); at >= 0 && at < after;
          at = (*this)[after = at].previous) {
-      if (!IsFork((*this)[at])) tokens.push_back(at);
+      if (!IsArc((*this)[at])) tokens.push_back(at);
     }
     if (tokens.size() >= count)
       renumbered[tokens[tokens.size() - count]] = kNoEntry;
@@ -107,11 +107,11 @@ void PathLog::ForgetFirstTokens(size_t count,
     if (renumbered[i] == kNoEntry ||
         (entry.previous = renumber(entry.previous, i)) == kLost)
       continue;
-    if (IsFork(entry)) {
-      const int32_t other = renumber(ForkLink(entry.label), i);
+    if (IsArc(entry)) {
+      const int32_t other = renumber(ArcLink(entry.label), i);
       renumbered[i] = entry.previous;
       if (other == kLost) continue;
-      entry.label = ForkLink(other);
+      entry.label = ArcLink(other);
     }
     renumbered[i] = kept.size();
     kept.push_back(entry);
@@ -127,15 +127,15 @@ bool PathLog::Trace(PathEntry last, int32_t classes,
                     std::vector<TimedToken>* tokens,
                     const std::vector<int32_t>& taken,
                     std::vector<int32_t>* passed, size_t most) const {
-  if (IsFork(last)) return false;
+  if (IsArc(last)) return false;
   auto next_taken = taken.begin();
   for (int64_t at = size();; last = (*this)[at = last.previous]) {
     if (last.label >= classes) return false;
-    if (!IsFork(last)) {
+    if (!IsArc(last)) {
       TimedToken token = {{last.start, last.end, int64_t{last.end} - last.start,
                            last.probabilities},
                           last.label};
-      // Across a fork the times come from two paths, and could overlap.
+      // Across an arc the times come from two paths, and could overlap.
       if (!taken.empty() && !tokens->empty()) {
         token.end =
             std::min(token.end, std::max<int64_t>(tokens->back().start, 1));
@@ -146,7 +146,7 @@ bool PathLog::Trace(PathEntry last, int32_t classes,
       if (passed) passed->push_back(at);
     } else if (at == *next_taken) {
       ++next_taken;
-      last.previous = ForkLink(last.label);
+      last.previous = ArcLink(last.label);
     }
     if (last.previous == kNoEntry || tokens->size() == most) break;
     if (last.previous < 0 || last.previous >= at) return false;
@@ -155,4 +155,4 @@ bool PathLog::Trace(PathEntry last, int32_t classes,
   return true;
 }
 
-}  // namespace tf_ctc::cpu
+}  // namespace tf_ctc::decoder

@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "cc/core/decoding.h"
 #include "cc/core/span.h"
-#include "cc/labels/trail.h"
 #include "cc/unicode/words.h"
 
-namespace tf_ctc::cpu {
+namespace tf_ctc::decoder {
 
 inline constexpr int32_t kNoEntry = -1;
 
@@ -39,7 +39,7 @@ inline constexpr Path kNoPath = {kImpossible, kNoEntry, -1, -1, 0};
 
 // Another way to arrive at some point of a path, and what it adds to the
 // scores. The log holds it as an entry with a negative label.
-struct PathFork {
+struct LatticeArc {
   int32_t previous;
   float score, acoustic_score, lm_score;
 };
@@ -79,10 +79,10 @@ class PathLog {
     return size() - 1;
   }
 
-  // Returns a link that leads to `previous` or, if a trace takes the fork, to
-  // the fork's own.
-  int32_t AddFork(int32_t previous, const PathFork& fork);
-  PathFork ForkAt(int32_t link) const;
+  // Returns a link that leads to `previous` or, if a trace takes the arc, to
+  // the arc's own.
+  int32_t AddArc(int32_t previous, const LatticeArc& arc);
+  LatticeArc ArcAt(int32_t link) const;
 
   // Whether the log has grown enough for Compact to cost O(1) per new entry.
   bool NeedsCompacting() const {
@@ -94,7 +94,7 @@ class PathLog {
   void Compact(const std::vector<int32_t*>& links);
 
   // Drops the first `count` tokens of the paths in `links`, which must have
-  // been traced, and the forks that reach back into those tokens. It then
+  // been traced, and the arcs that reach back into those tokens. It then
   // compacts.
   void ForgetFirstTokens(size_t count, const std::vector<int32_t*>& links);
 
@@ -102,7 +102,7 @@ class PathLog {
   // the `most` last of them. Returns false if a link or a label is out of
   // range.
   //
-  // It takes the forks in `taken`, which go from the latest to the earliest,
+  // It takes the arcs in `taken`, which go from the latest to the earliest,
   // and lists in `passed` those that it meets before all of these in time.
   bool Trace(PathEntry last, int32_t classes, std::vector<TimedToken>* tokens,
              const std::vector<int32_t>& taken = {},
@@ -122,6 +122,6 @@ class PathLog {
   int64_t size_after_compacting_ = 0;
 };
 
-}  // namespace tf_ctc::cpu
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_PATH_LOG_H_

@@ -4,7 +4,7 @@
 #ifndef CC_DECODER_SCORE_CONSTANTS_H_
 #define CC_DECODER_SCORE_CONSTANTS_H_
 
-namespace tf_ctc::lm {
+namespace tf_ctc::decoder {
 
 // A model charges for every character, so on its own it prefers the shortest
 // reading. These give back about as much.
@@ -45,6 +45,6 @@ inline constexpr double kFullWidthMark = -2;
 // For two words with a mark such as a comma, but no space, between them.
 inline constexpr double kMissingSpace = -10;
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_SCORE_CONSTANTS_H_

@@ -10,7 +10,7 @@
 
 #include "cc/decoder/score_constants.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::decoder {
 namespace {
 
 constexpr size_t kMostReadings = 32;
@@ -61,7 +61,8 @@ Status CheckWeights(const Weights& weights) {
   CTC_RETURN_IF_ERROR(CheckWeight("lm_weight", weights.lm_weight, 0));
   CTC_RETURN_IF_ERROR(
       CheckWeight("word_bonus", weights.word_bonus, -kLargestWeight));
-  return CheckWeight("unknown_penalty", weights.unknown_penalty, 0);
+  return CheckWeight("unknown_penalty", weights.unknown_penalty,
+                     -kLargestWeight);
 }
 
 Status CheckBoost(double boost) {
@@ -71,14 +72,14 @@ Status CheckBoost(double boost) {
 Scorer::Scorer(const Guides& guides, const HotwordSet& hotwords)
     : guides_(guides),
       hotwords_(hotwords),
-      word_model_(guides.unit == ModelUnit::kWord ? guides.word_model
-                                                  : nullptr),
+      word_model_(guides.unit == ngram::ModelUnit::kWord ? guides.word_model
+                                                         : nullptr),
       word_list_(guides.lexicon && !pronounces() ? &guides.lexicon->trie()
                                                  : nullptr),
-      marks_are_letters_(word_list_ && !tokens().has_space() &&
-                         !tokens().has_unspaced_script()) {
+      marks_are_letters_(word_list_ && !tokens().alphabet().has_space() &&
+                         !tokens().alphabet().has_unspaced_script()) {
   if (!guides.model) return;
-  if (guides.unit == ModelUnit::kCharacter)
+  if (guides.unit == ngram::ModelUnit::kCharacter)
     space_word_ = guides.model->Find((*guides.unit_words)[0]);
   unknown_lift_ =
       std::max(0.0, (word_model_ ? kLeastUnknownWord : kLeastUnknownUnit) -
@@ -107,7 +108,7 @@ void Scorer::Advance(int32_t token, TextState* state, WordTrace* trace) const {
   if (OnlyLengthensWord(*state, token))
     return LengthenWord(token, &head, &state->readings[0]);
   if (!active()) return;
-  if (pronounces() || guides_.unit == ModelUnit::kToken) {
+  if (pronounces() || guides_.unit == ngram::ModelUnit::kToken) {
     head.tokens_hash = Mix(head.tokens_hash, token);
   }
   const std::vector<Letter>& letters = tokens()[token].letters;
@@ -118,11 +119,11 @@ void Scorer::Advance(int32_t token, TextState* state, WordTrace* trace) const {
   } else {
     for (const Letter& letter : letters) AddCharacter(letter, state);
   }
-  if (guides_.unit == ModelUnit::kToken) {
+  if (guides_.unit == ngram::ModelUnit::kToken) {
     const bool is_mark =
         !letters.empty() &&
         std::all_of(letters.begin(), letters.end(), [](const Letter& x) {
-          return x.kind <= LetterKind::kMark;
+          return x.kind <= LetterKind::kPunctuation;
         });
     for (Reading& reading : state->readings)
       ScoreUnit((*guides_.unit_words)[token], is_mark, &reading);
@@ -170,13 +171,14 @@ void Scorer::AddCharacter(Letter letter, TextState* state) const {
     return;
   for (Reading& reading : readings) {
     MatchHotwords(letter, head.previous, &reading);
-    if (guides_.unit == ModelUnit::kCharacter) ScoreCharacter(letter, &reading);
+    if (guides_.unit == ngram::ModelUnit::kCharacter)
+      ScoreCharacter(letter, &reading);
     if (guides_.model && letter.kind != LetterKind::kSpace) {
       reading.other_log_prob +=
-          letter.kind == LetterKind::kMark ? kMarkCredit : kLetterCredit;
+          letter.kind == LetterKind::kPunctuation ? kMarkCredit : kLetterCredit;
     }
   }
-  if (letter.kind == LetterKind::kMark && !marks_are_letters_) {
+  if (letter.kind == LetterKind::kPunctuation && !marks_are_letters_) {
     for (Reading& reading : readings) AddMark(letter, &reading);
     if (head.mark_count < TextHead::kMostMarks)
       head.marks[head.mark_count++] = letter.code;
@@ -204,12 +206,12 @@ void Scorer::ScoreCharacter(const Letter& letter, Reading* reading) const {
   }
   std::string text;
   AppendCharacter(letter.code, &text);
-  const bool is_mark = letter.kind == LetterKind::kMark;
-  if (is_mark && guides_.model->Find(text) == kUnknownWord) {
+  const bool is_mark = letter.kind == LetterKind::kPunctuation;
+  if (is_mark && guides_.model->Find(text) == ngram::kUnknownWord) {
     const uint32_t narrow = letter.code - kFullWidthOffset;
     if (narrow < '!' || narrow > '~') return;
     text.assign(1, narrow);
-    if (guides_.model->Find(text) == kUnknownWord) return;
+    if (guides_.model->Find(text) == ngram::kUnknownWord) return;
     reading->other_log_prob += kFullWidthMark;
   }
   if (std::exchange(reading->owes_space, false)) {
@@ -230,16 +232,17 @@ void Scorer::ScoreUnit(std::string_view text, bool is_mark,
                        Reading* reading) const {
   if (text.empty()) return;
   uint32_t word = guides_.model->Find(text);
-  for (const auto change : {ToLower, ToUpper}) {
-    if (word == kUnknownWord && !is_mark)
+  for (const auto change : {LetterCase::kLower, LetterCase::kUpper}) {
+    if (word == ngram::kUnknownWord && !is_mark)
       word = guides_.model->Find(ChangeCase(text, change));
   }
-  if (word == kUnknownWord && is_mark) return;
-  if (space_word_ != kUnknownWord && reading->context[0] == kSentenceStart)
+  if (word == ngram::kUnknownWord && is_mark) return;
+  if (space_word_ != ngram::kUnknownWord &&
+      reading->context[0] == ngram::kSentenceStart)
     reading->other_log_prob += GainFromStartingInside(word);
   AddModelWord(word, reading);
   ++reading->words;
-  if (word != kUnknownWord) return;
+  if (word != ngram::kUnknownWord) return;
   reading->other_log_prob += unknown_lift_;
   const HotwordSet::Match& match = hotwords_[reading->hotword_node];
   reading->unknown_words += match.potential <= 0 && match.boost <= 0;
@@ -247,7 +250,7 @@ void Scorer::ScoreUnit(std::string_view text, bool is_mark,
 
 // What a text's first character gains if it follows a space instead of <s>.
 double Scorer::GainFromStartingInside(uint32_t word) const {
-  Context start = guides_.model->Start(), inside = start;
+  ngram::Context start = guides_.model->Start(), inside = start;
   inside[0] = space_word_;
   return std::max(0.0, kInsideSentence + guides_.model->Advance(word, &inside) -
                            guides_.model->Advance(word, &start));
@@ -256,8 +259,8 @@ double Scorer::GainFromStartingInside(uint32_t word) const {
 void Scorer::EndSentence(Reading* reading) const {
   const double end = guides_.model->End(reading->context);
   double best = std::max(end, kLeastSentenceEnd);
-  if (space_word_ != kUnknownWord) {
-    Context context = reading->context;
+  if (space_word_ != ngram::kUnknownWord) {
+    ngram::Context context = reading->context;
     best = std::max(
         best, kInsideSentence + guides_.model->Advance(space_word_, &context));
   }
@@ -291,12 +294,12 @@ double Scorer::MostGain(int32_t token) const {
   const int words = text.most_words + (word_model_ ? TextHead::kMostMarks : 1);
   if (pronounces() && active()) return std::numeric_limits<double>::infinity();
   const double credit = !guides_.model ? 0
-                        : guides_.unit == ModelUnit::kCharacter
+                        : guides_.unit == ngram::ModelUnit::kCharacter
                             ? kMarkCredit + kSpaceCredit
                             : kMarkCredit;
-  return words * std::max(guides_.weights.word_bonus, 0.0) +
+  return words * std::max<double>(guides_.weights.word_bonus, 0) +
          text.most_phrase_ends * double{hotwords_.largest_boost()} +
-         text.most_words * guides_.weights.lm_weight * credit;
+         text.most_words * credit * guides_.weights.lm_weight;
 }
 
 double Scorer::GainAfterSpace(int32_t token) const {
@@ -323,7 +326,8 @@ double Scorer::Bias(const Reading& reading) const {
                                      unknown_lift_ + spelled) -
                 (may_be_hot ? 0 : weights.unknown_penalty);
   if (word.core_node < cores.size())
-    best = std::max(best, weights.lm_weight * cores[word.core_node].best);
+    best =
+        std::max(best, double{weights.lm_weight} * cores[word.core_node].best);
   return bias + best;
 }
 
@@ -349,7 +353,7 @@ void Scorer::RankSeveral(TextState* state) const {
   readings.assign(kept.begin(), kept.end());
 }
 
-uint64_t Scorer::FutureKey(const TextState& state) const {
+uint64_t Scorer::RecombinationKey(const TextState& state) const {
   // The keys of a model of words cover the last word and more already.
   uint64_t key = state.head.recent_bytes << (word_model_ ? 32 : 0);
   if (!active()) return Mix(key, 0);
@@ -397,4 +401,4 @@ void Scorer::RematchHotwords(std::string_view ending, bool is_whole,
   }
 }
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::decoder

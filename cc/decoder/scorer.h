@@ -20,15 +20,15 @@
 #include "cc/decoder/text_state.h"
 #include "cc/decoder/token_texts.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::decoder {
 
 // Beyond this, a weight would cost the acoustic scores their precision.
 inline constexpr double kLargestWeight = 1e6;
 
 struct Weights {
-  double lm_weight = 0;
-  double word_bonus = 0;       // Nats for each word.
-  double unknown_penalty = 0;  // Nats off for each word that the model lacks.
+  float lm_weight = 0;
+  float word_bonus = 0;       // Nats for each word.
+  float unknown_penalty = 0;  // Nats off for each word that the model lacks.
 };
 
 Status CheckWeights(const Weights& weights);
@@ -37,12 +37,13 @@ Status CheckBoost(double boost);
 // The scorer keeps these pointers. Only `tokens` is required.
 struct Guides {
   const TokenTexts* tokens = nullptr;
-  const NgramModel* model = nullptr;
-  ModelUnit unit = ModelUnit::kUnknown;   // It stays so without a model.
+  const ngram::NgramModel* model = nullptr;
+  ngram::ModelUnit unit =
+      ngram::ModelUnit::kUnknown;         // It stays so without a model.
   const WordModel* word_model = nullptr;  // A model of words needs it.
   // For a model of tokens, each class's word. For one of characters, the word
   // for a space. An empty word is skipped.
-  const Spellings* unit_words = nullptr;
+  const std::vector<std::string>* unit_words = nullptr;
   const Lexicon* lexicon = nullptr;
   Weights weights;
 };
@@ -107,8 +108,9 @@ class Scorer {
   double SettledBias(const Reading& reading) const {
     const Weights& weights = guides_.weights;
     return weights.lm_weight * (reading.log_prob + reading.other_log_prob) +
-           weights.word_bonus * reading.words -
-           weights.unknown_penalty * reading.unknown_words + reading.boost;
+           double{weights.word_bonus} * reading.words -
+           double{weights.unknown_penalty} * reading.unknown_words +
+           reading.boost;
   }
   double MostGain(int32_t token) const;
 
@@ -128,7 +130,7 @@ class Scorer {
 
   // Equal for states whose biases change alike from here on, and whose texts
   // end in the same few bytes.
-  uint64_t FutureKey(const TextState& state) const;
+  uint64_t RecombinationKey(const TextState& state) const;
 
   // Finds the place in this scorer's hotwords of a state that other hotwords
   // have led to. `ending` is the text's end, or all of it if `is_whole`.
@@ -196,9 +198,9 @@ class Scorer {
   // What raises the unigram of <unk> to its floor.
   double unknown_lift_ = 0;
   // It stays unknown unless the model is of characters and has a space.
-  uint32_t space_word_ = kUnknownWord;
+  uint32_t space_word_ = ngram::kUnknownWord;
 };
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_SCORER_H_

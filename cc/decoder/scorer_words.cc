@@ -6,7 +6,7 @@
 #include "cc/decoder/score_constants.h"
 #include "cc/decoder/scorer.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::decoder {
 namespace {
 
 bool IsDigit(uint32_t code) { return code - '0' < 10; }
@@ -176,9 +176,9 @@ void Scorer::ScoreWord(const TextHead& head, Reading* reading) const {
     reading->other_log_prob += after.log_prob;
     return;
   }
-  const WordModel::Choice choice =
-      word_model_->Choose({word.core_node, word.core_hash, word.before, after},
-                          tokens().has_both_cases() && !pronounces());
+  const WordModel::Choice choice = word_model_->Choose(
+      {word.core_node, word.core_hash, word.before, after},
+      tokens().alphabet().has_both_cases() && !pronounces());
   AddModelWord(choice.word, reading);
   reading->other_log_prob += choice.log_prob;
   if (head.mark_count == 1 && IsApostrophe(head.marks[0]) &&
@@ -186,7 +186,7 @@ void Scorer::ScoreWord(const TextHead& head, Reading* reading) const {
       word_model_->WordOfMark(head.marks[0]) == kAbsent) {
     reading->other_log_prob += kLoneApostrophe;
   }
-  if (choice.word != kUnknownWord) return;
+  if (choice.word != ngram::kUnknownWord) return;
   const double spelled = word.spelled + word_model_->SpellNext(word.recent, 0);
   const bool is_listed = word.is_hot || guides_.lexicon;
   reading->other_log_prob +=
@@ -259,4 +259,4 @@ void Scorer::Pronounce(int32_t token, TextState* state,
   Rank(state);
 }
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::decoder

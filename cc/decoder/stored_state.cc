@@ -6,37 +6,29 @@
 #include <unordered_map>
 #include <utility>
 
-#include "cc/decoder/v1/stream_state.h"
+#include "cc/decoder/migrations.h"
 
-namespace tf_ctc::cpu::text {
+namespace tf_ctc::decoder {
 namespace {
 
 // After the StreamHeader comes the committed Reading, and then each prefix: a
 // Prefix whose `node` counts its readings, a TextHead, and those readings.
 static_assert(sizeof(Prefix) == 88);
 
-uint64_t ChecksumOf(const lm::NgramModel* model) {
+uint64_t ChecksumOf(const ngram::NgramModel* model) {
   return model ? model->checksum() : 0;
 }
-uint64_t ChecksumOf(const lm::Lexicon* lexicon) {
+uint64_t ChecksumOf(const Lexicon* lexicon) {
   return lexicon ? lexicon->checksum() : 0;
 }
 
 // It covers all that the numbers in a TextState refer to, except the hotwords.
-uint64_t Fingerprint(const lm::Scorer& scorer, int32_t blank) {
-  const lm::Guides& guides = scorer.guides();
+uint64_t Fingerprint(const Scorer& scorer, int32_t blank) {
+  const Guides& guides = scorer.guides();
   const uint64_t tables =
       Mix(Mix(ChecksumOf(guides.model), 0), ChecksumOf(guides.lexicon));
   return Mix(Mix(tables, scorer.tokens().fingerprint()),
              uint64_t(guides.unit) << 32 | blank);
-}
-
-template <class T>
-bool Take(std::string_view* bytes, T* value) {
-  if (bytes->size() < sizeof(T)) return false;
-  *value = Span<T>(*bytes)[0];
-  bytes->remove_prefix(sizeof(T));
-  return true;
 }
 
 // A score that is not a number would derail the sorting.
@@ -53,14 +45,14 @@ bool IsSound(const Prefix& prefix, int64_t classes) {
 }
 
 // The scorer can take any numbers but these.
-bool IsSound(const lm::TextState& text, const lm::Scorer& scorer,
+bool IsSound(const TextState& text, const Scorer& scorer,
              bool has_same_hotwords) {
   const size_t model_nodes = scorer.guides().word_model
                                  ? scorer.guides().word_model->cores().size()
                                  : 1;
-  return text.head.mark_count <= lm::TextHead::kMostMarks &&
+  return text.head.mark_count <= TextHead::kMostMarks &&
          std::all_of(text.readings.begin(), text.readings.end(),
-                     [&](const lm::Reading& reading) {
+                     [&](const Reading& reading) {
                        return (!has_same_hotwords ||
                                reading.hotword_node <
                                    scorer.hotwords().automaton().size()) &&
@@ -77,8 +69,8 @@ bool TraceEnd(const SearchState& state, const Prefix& prefix, size_t classes,
                                            tokens, {}, nullptr, most);
 }
 
-bool Rematch(const lm::Scorer& scorer, const SearchState& state,
-             const Prefix& prefix, lm::TextState* text) {
+bool Rematch(const Scorer& scorer, const SearchState& state,
+             const Prefix& prefix, TextState* text) {
   // Silent tokens and repeated spaces take up some of these.
   const size_t most = 2 * scorer.hotwords().longest_phrase_bytes() + 8;
   std::vector<TimedToken> tokens;
@@ -92,23 +84,23 @@ bool Rematch(const lm::Scorer& scorer, const SearchState& state,
 }
 
 Status ReadPrefixes(const StreamHeader& header, std::string_view bytes,
-                    const lm::Scorer& scorer, SearchState* state) {
+                    const Scorer& scorer, SearchState* state) {
   const bool has_same_hotwords =
       header.hotwords == scorer.hotwords().fingerprint();
   if (!Take(&bytes, &state->committed)) return DamagedStream();
   if (!has_same_hotwords)
     state->committed.hotword_node = scorer.hotwords().Start();
   if (!IsSound({{}, {state->committed}}, scorer, true)) return DamagedStream();
-  lm::TextState text;
+  TextState text;
   while (!bytes.empty()) {
     Prefix prefix;
     if (!Take(&bytes, &prefix) || !Take(&bytes, &text.head) ||
         prefix.node < 1 ||
-        static_cast<size_t>(prefix.node) > bytes.size() / sizeof(lm::Reading)) {
+        static_cast<size_t>(prefix.node) > bytes.size() / sizeof(Reading)) {
       return DamagedStream();
     }
     text.readings.resize(prefix.node);
-    for (lm::Reading& reading : text.readings) Take(&bytes, &reading);
+    for (Reading& reading : text.readings) Take(&bytes, &reading);
     if (!IsSound(prefix, scorer.tokens().size()) ||
         !IsSound(text, scorer, has_same_hotwords) ||
         (!has_same_hotwords && !Rematch(scorer, *state, prefix, &text))) {
@@ -122,39 +114,18 @@ Status ReadPrefixes(const StreamHeader& header, std::string_view bytes,
   return {};
 }
 
-// Formats 1 and 2 hold token sequences, with the states of another scorer.
-// Each sequence is scored anew, and those that are now one prefix add up.
-Status Migrate(const StreamHeader& header, std::string_view bytes,
-               const lm::Scorer& scorer, int32_t blank, SearchState* state) {
-  const lm::Guides& guides = scorer.guides();
-  const auto fits = [&](bool tokens_are_words) {
-    const uint64_t tables =
-        v1::TablesHash(scorer.tokens().size(), tokens_are_words,
-                       ChecksumOf(guides.model), ChecksumOf(guides.lexicon));
-    return header.decoder == v1::Fingerprint(header.version(), tables,
-                                             scorer.tokens().fingerprint(),
-                                             blank);
-  };
-  if (!fits(false) && !fits(true)) return ForeignStream();
+// Scores each prefix anew from its tokens. Those that are now one prefix add
+// up.
+Status Rescore(const std::vector<Prefix>& stored, const Scorer& scorer,
+               SearchState* state) {
   std::unordered_map<uint64_t, size_t> places;
-  for (v1::StoredPrefix old; Take(&bytes, &old);) {
-    const auto& [scores, mark] = old;
-    Prefix prefix = {scores.blank - mark.bias,
-                     scores.label - mark.bias,
-                     scores.total - mark.bias,
-                     mark.to_blank,
-                     mark.to_label,
-                     0,
-                     mark.last,
-                     0};
-    if (prefix.blank == kImpossible) prefix.to_blank = kNoPath;
-    if (prefix.label == kImpossible) prefix.to_label = kNoPath;
+  for (Prefix prefix : stored) {
     std::vector<TimedToken> tokens;
     if (!IsSound(prefix, scorer.tokens().size()) ||
         !TraceEnd(*state, prefix, scorer.tokens().size(), SIZE_MAX, &tokens)) {
       return DamagedStream();
     }
-    lm::TextState text = scorer.Start();
+    TextState text = scorer.Start();
     for (const TimedToken& token : tokens) {
       prefix.parent_hash = text.head.text_hash;
       scorer.Advance(token.label, &text);
@@ -169,7 +140,7 @@ Status Migrate(const StreamHeader& header, std::string_view bytes,
     }
     Prefix& sum = state->prefixes[entry->second];
     for (const auto part : {&Prefix::blank, &Prefix::label, &Prefix::total}) {
-      sum.*part = LogAdder::Get()(sum.*part, prefix.*part);
+      sum.*part = cpu::LogAdder::Get()(sum.*part, prefix.*part);
     }
     for (const auto path : {&Prefix::to_blank, &Prefix::to_label}) {
       if ((prefix.*path).score > (sum.*path).score) sum.*path = prefix.*path;
@@ -180,9 +151,9 @@ Status Migrate(const StreamHeader& header, std::string_view bytes,
 
 }  // namespace
 
-Status LoadState(const StreamView& stream, const lm::Scorer& scorer,
-                 int32_t blank, int64_t beam_width, SearchState* state) {
-  const lm::TextState start = scorer.Start();
+Status LoadState(const StreamView& stream, const Scorer& scorer, int32_t blank,
+                 int64_t beam_width, SearchState* state) {
+  const TextState start = scorer.Start();
   state->graph.Reset(scorer);
   state->prefixes.clear();
   state->committed = start.readings[0];
@@ -203,9 +174,13 @@ Status LoadState(const StreamView& stream, const lm::Scorer& scorer,
                                state->graph.Add(start)});
     return {};
   }
-  if (header.version() <= kLastV1StreamVersion) {
-    CTC_RETURN_IF_ERROR(Migrate(header, body, scorer, blank, state));
+  if (header.version() == 1) {
+    std::vector<Prefix> stored;
+    CTC_RETURN_IF_ERROR(
+        ReadFormat1(header.decoder, body, scorer.guides(), &stored));
+    CTC_RETURN_IF_ERROR(Rescore(stored, scorer, state));
   } else {
+    if (header.version() != kStreamVersion) return DamagedStream();
     if (header.decoder != Fingerprint(scorer, blank)) return ForeignStream();
     CTC_RETURN_IF_ERROR(ReadPrefixes(header, body, scorer, state));
   }
@@ -214,12 +189,12 @@ Status LoadState(const StreamView& stream, const lm::Scorer& scorer,
   return state->prefixes.size() <= most ? Status() : ForeignStream();
 }
 
-StreamUpdate SaveState(const lm::Scorer& scorer, int32_t blank,
+StreamUpdate SaveState(const Scorer& scorer, int32_t blank,
                        const SearchState& state) {
   std::string body(BytesOf(&state.committed, 1));
   for (Prefix prefix : state.prefixes) {
     const TextNode& text = state.graph[prefix.node];
-    const lm::Reading* const readings =
+    const Reading* const readings =
         state.graph.ReadingsOf(std::exchange(prefix.node, text.reading_count));
     body.append(BytesOf(&prefix, 1))
         .append(BytesOf(&text.head, 1))
@@ -231,7 +206,7 @@ StreamUpdate SaveState(const lm::Scorer& scorer, int32_t blank,
   header.size = body.size();
   header.frames = state.frames;
   header.offset = state.offset;
-  return CloseStream(kStreamVersion, header, body, state.log);
+  return CloseStream(header, body, state.log);
 }
 
-}  // namespace tf_ctc::cpu::text
+}  // namespace tf_ctc::decoder

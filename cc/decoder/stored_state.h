@@ -8,16 +8,16 @@
 #include "cc/decoder/streams.h"
 #include "cc/decoder/text_beam.h"
 
-namespace tf_ctc::cpu::text {
+namespace tf_ctc::decoder {
 
 // The weights and the hotwords may have changed since the state was saved. It
 // may also be in an earlier format. `state` refers to the stream's bytes.
-Status LoadState(const StreamView& stream, const lm::Scorer& scorer,
-                 int32_t blank, int64_t beam_width, SearchState* state);
+Status LoadState(const StreamView& stream, const Scorer& scorer, int32_t blank,
+                 int64_t beam_width, SearchState* state);
 
-StreamUpdate SaveState(const lm::Scorer& scorer, int32_t blank,
+StreamUpdate SaveState(const Scorer& scorer, int32_t blank,
                        const SearchState& state);
 
-}  // namespace tf_ctc::cpu::text
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_STORED_STATE_H_

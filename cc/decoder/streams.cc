@@ -5,8 +5,9 @@
 
 #include "cc/core/emissions.h"
 #include "cc/core/hash.h"
+#include "cc/decoder/migrations.h"
 
-namespace tf_ctc::cpu {
+namespace tf_ctc::decoder {
 namespace {
 
 constexpr uint64_t kMagic = 0x4d414542435443;
@@ -27,11 +28,6 @@ Status ForeignStream() {
       "model, lexicon or beam width");
 }
 
-Status InRow(int64_t row, const Status& status) {
-  return status.ok() ? status
-                     : InvalidArgument("in row ", row, ", ", status.message);
-}
-
 Status OpenStream(const StreamView& stream, StreamHeader* header,
                   std::string_view* body) {
   if (stream.beam.size() < sizeof *header) return DamagedStream();
@@ -45,7 +41,7 @@ Status OpenStream(const StreamView& stream, StreamHeader* header,
         ", and this release of tf_ctc_ops reads formats 1 to ", kStreamVersion,
         "; upgrade tf_ctc_ops");
   }
-  const uint64_t unit = version <= kLastV1StreamVersion ? kV1PrefixBytes : 1;
+  const uint64_t unit = version == 1 ? sizeof(PrefixOfFormat1) : 1;
   *body = stream.beam.substr(sizeof *header);
   if (header->size > body->size() / unit) return DamagedStream();
   *body = body->substr(0, header->size * unit);
@@ -61,9 +57,9 @@ Status OpenStream(const StreamView& stream, StreamHeader* header,
   return {};
 }
 
-StreamUpdate CloseStream(uint64_t version, StreamHeader header,
-                         std::string_view body, const PathLog& log) {
-  header.format = kMagic | version << 56;
+StreamUpdate CloseStream(StreamHeader header, std::string_view body,
+                         const PathLog& log) {
+  header.format = kMagic | kStreamVersion << 56;
   header.log_size = log.size();
   header.log_size_after_compacting = log.size_after_compacting();
   std::string beam(BytesOf(&header, 1));
@@ -76,4 +72,4 @@ void SealStream(std::string* beam) {
   std::memcpy(beam->data() + 8, &checksum, sizeof checksum);
 }
 
-}  // namespace tf_ctc::cpu
+}  // namespace tf_ctc::decoder

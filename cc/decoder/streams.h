@@ -12,17 +12,16 @@
 #include "cc/labels/score_offset.h"
 #include "cc/unicode/words.h"
 
-namespace tf_ctc::cpu {
+namespace tf_ctc::decoder {
 
-// Versions 1 and 2 are those of the search in v1/, which has prefixes of one
-// size. Version 3 reads as version 4 with every Reading's `spent_context` at 0.
 inline constexpr uint64_t kStreamVersion = 4;
-inline constexpr uint64_t kLastV1StreamVersion = 2;
-inline constexpr uint64_t kV1PrefixBytes = 240;
 
 // One row's state. Both parts may have padding at the end.
 struct StreamView {
   bool is_new() const { return beam.find_first_not_of('\0') == beam.npos; }
+
+  // It is 0 for a new stream, and is not checked.
+  uint64_t version() const { return beam.size() < 8 ? 0 : uint8_t(beam[7]); }
 
   std::string_view beam;  // A StreamHeader, and a body that has the prefixes.
   std::string_view history;  // The entries of the PathLog.
@@ -31,6 +30,13 @@ struct StreamView {
 // A row's next state. Its history is `inherited`, which is part of the old one,
 // followed by `added`.
 struct StreamUpdate {
+  // `history` must be that of the stream which was updated.
+  void ApplyTo(std::string* next_beam, std::string* history) const {
+    history->resize(inherited.size());
+    history->append(BytesOf(added));
+    *next_beam = beam;
+  }
+
   std::string beam;
   std::string_view inherited;
   std::vector<PathEntry> added;
@@ -47,11 +53,11 @@ struct StreamHeader {
   uint64_t checksum;  // Of the rest of the header, and the body.
   uint64_t decoder;   // A fingerprint of the vocabulary and the tables.
   uint64_t hotwords;  // A fingerprint of the hotwords.
-  uint64_t size;      // Of the body: in bytes, or before version 3 in prefixes.
+  uint64_t size;      // Of the body: in bytes, or in version 1 in prefixes.
   uint64_t frames;
   uint64_t log_size;
   uint64_t log_size_after_compacting;
-  ScoreOffset offset;
+  cpu::ScoreOffset offset;
 };
 
 // Checks the header and the checksum of a stream that is not new.
@@ -59,15 +65,14 @@ Status OpenStream(const StreamView& stream, StreamHeader* header,
                   std::string_view* body);
 
 // Fills in the header's format, checksum and sizes of the log.
-StreamUpdate CloseStream(uint64_t version, StreamHeader header,
-                         std::string_view body, const PathLog& log);
+StreamUpdate CloseStream(StreamHeader header, std::string_view body,
+                         const PathLog& log);
 
 // Recomputes the checksum, as CloseStream does.
 void SealStream(std::string* beam);
 
 Status DamagedStream();
 Status ForeignStream();
-Status InRow(int64_t row, const Status& status);
 
 struct Transcript {
   std::string text;
@@ -79,6 +84,6 @@ struct Transcript {
   int32_t trailing_blanks = 0;  // The frames since its last token.
 };
 
-}  // namespace tf_ctc::cpu
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_STREAMS_H_

@@ -6,7 +6,7 @@
 #include <limits>
 #include <utility>
 
-namespace tf_ctc::cpu::text {
+namespace tf_ctc::decoder {
 namespace {
 
 constexpr double kNoBar = std::numeric_limits<double>::lowest();
@@ -47,11 +47,11 @@ TextBeam::TextBeam(const BeamOptions& options, int32_t classes, int32_t blank,
       token_floor_(std::max(-options.token_threshold, kMaskedBelow)),
       token_odds_(std::exp(token_floor_)),
       follows_lexicon_(follows_lexicon),
-      log_add_(LogAdder::Get()),
+      log_add_(cpu::LogAdder::Get()),
       gains_after_space_(classes, kNotYetKnown),
       selected_(classes) {}
 
-void TextBeam::Begin(const lm::Scorer& scorer, SearchState* state) {
+void TextBeam::Begin(const Scorer& scorer, SearchState* state) {
   scorer_ = &scorer;
   state_ = state;
   is_guided_ = scorer.guides().lexicon || !scorer.hotwords().empty();
@@ -86,7 +86,7 @@ bool TextBeam::IsIdle(int32_t selected) {
   if (follows_lexicon_ && scorer_->guides().lexicon) return false;
   double leeway = scorer_->hotwords().largest_boost();
   for (const Prefix& prefix : state_->prefixes) {
-    const lm::HotwordSet::Match& match = state_->graph[prefix.node].match;
+    const HotwordSet::Match& match = state_->graph[prefix.node].match;
     leeway = std::max<double>(
         {leeway, match.threat, options_.token_threshold + match.potential});
   }
@@ -232,7 +232,7 @@ void TextBeam::Offer(int32_t place, int32_t c, double score, int32_t child,
 
 // Bounds what a token of letters adds to the bias of the text that ends in
 // `head`, after the token's leading space if it has one.
-double TextBeam::MostGainOfLetters(const lm::TextHead& head, int32_t c) {
+double TextBeam::MostGainOfLetters(const TextHead& head, int32_t c) {
   constexpr double kRounding = 1e-4;
   const bool starts_word = head.previous == LetterKind::kSpace ||
                            scorer_->tokens()[c].starts_with_space;
@@ -299,7 +299,7 @@ void TextBeam::OfferLikelyClasses(int32_t selected) {
 // Tries classes below the token threshold, where a guide may make up for that.
 void TextBeam::OfferGuidedClasses() {
   TextGraph& graph = state_->graph;
-  const lm::HotwordSet& hotwords = scorer_->hotwords();
+  const HotwordSet& hotwords = scorer_->hotwords();
   const bool follows_lexicon = follows_lexicon_ && scorer_->guides().lexicon;
   int32_t *escapes = selected_.data(), *escapes_end = escapes;
   const auto is_better = [](const Candidate& a, const Candidate& b) {
@@ -346,7 +346,7 @@ void TextBeam::OfferGuidedClasses() {
 // plus the part of the boost that the phrase has earned so far.
 bool TextBeam::IsWorthAHotword(int32_t node, int32_t c) {
   TextGraph& graph = state_->graph;
-  const lm::HotwordSet::Match match = graph[node].match;
+  const HotwordSet::Match match = graph[node].match;
   const double cost = -frame_->Score(c);
   const std::vector<Letter>& letters = scorer_->tokens()[c].letters;
   const bool can_only_begin =
@@ -355,7 +355,7 @@ bool TextBeam::IsWorthAHotword(int32_t node, int32_t c) {
     return false;
   const int32_t child = graph.Child(node, c);
   if (child == kRefused) return false;
-  const lm::HotwordSet::Match& next = graph[child].match;
+  const HotwordSet::Match& next = graph[child].match;
   const double earned = next.credit + next.boost - match.boost;
   return cost <= next.potential ||
          (earned > match.credit && cost <= options_.token_threshold + earned);
@@ -408,10 +408,10 @@ void TextBeam::Keep(const Candidate& candidate) {
       old.to_label.probabilities + frame_->Probability(score);
 }
 
-void TextBeam::Fork(Prefix* winner, const Prefix& loser) {
+void TextBeam::AddArc(Prefix* winner, const Prefix& loser) {
   const TextGraph& graph = state_->graph;
   const double acoustic = loser.total - winner->total;
-  const PathFork fork = {
+  const LatticeArc arc = {
       loser.BestPath().previous,
       static_cast<float>(acoustic + graph[loser.node].bias -
                          graph[winner->node].bias),
@@ -420,7 +420,7 @@ void TextBeam::Fork(Prefix* winner, const Prefix& loser) {
                          graph.ReadingsOf(winner->node)->log_prob)};
   for (Path* path : {&winner->to_blank, &winner->to_label}) {
     if (path->start >= 0)
-      path->previous = state_->log.AddFork(path->previous, fork);
+      path->previous = state_->log.AddArc(path->previous, arc);
   }
 }
 
@@ -464,19 +464,20 @@ void TextBeam::Choose() {
   const bool recombines = std::isfinite(options_.beam_threshold) ||
                           (scorer_->active() && order_.size() >= width_);
   kept_.clear();
-  kept_by_future_.Clear(order_.size() + kSpareKeys);
+  kept_by_recombination_.Clear(order_.size() + kSpareKeys);
   bool any_can_end = false;
   for (size_t i = 0; i < order_.size() && kept_.size() < width_; ++i) {
     const Candidate& candidate = *order_[i];
     const TextNode& text = graph[candidate.node];
-    int32_t& winner = kept_by_future_[KeyOf(text.future_key, candidate.last)];
+    int32_t& winner =
+        kept_by_recombination_[KeyOf(text.recombination_key, candidate.last)];
     if (!recombines || winner == HashSlots::kNone) {
       winner = kept_.size();
       any_can_end |= text.can_end;
       Keep(candidate);
     } else if (options_.top_paths > 1) {
       Keep(candidate);
-      Fork(&kept_[winner], kept_.back());
+      AddArc(&kept_[winner], kept_.back());
       kept_.pop_back();
     }
   }
@@ -493,4 +494,4 @@ void TextBeam::Choose() {
     state_->log.Compact(LinksOf(&state_->prefixes));
 }
 
-}  // namespace tf_ctc::cpu::text
+}  // namespace tf_ctc::decoder

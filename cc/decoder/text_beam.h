@@ -7,15 +7,15 @@
 #include <vector>
 
 #include "cc/core/decoding.h"
-#include "cc/decoder/hash_slots.h"
-#include "cc/labels/log_add.h"
-#include "cc/decoder/path_log.h"
-#include "cc/labels/score_offset.h"
 #include "cc/decoder/frame.h"
 #include "cc/decoder/guided_classes.h"
+#include "cc/decoder/hash_slots.h"
+#include "cc/decoder/path_log.h"
 #include "cc/decoder/text_graph.h"
+#include "cc/labels/log_add.h"
+#include "cc/labels/score_offset.h"
 
-namespace tf_ctc::cpu::text {
+namespace tf_ctc::decoder {
 
 // All the paths that spell one text and end in one token. They have the same
 // future, however the text was cut into tokens, so their probabilities add up.
@@ -39,9 +39,9 @@ struct SearchState {
   TextGraph graph;
   std::vector<Prefix> prefixes;  // Best first.
   PathLog log;
-  ScoreOffset offset;
+  cpu::ScoreOffset offset;
   int32_t frames = 0;
-  lm::Reading committed;  // Where the text in the log starts.
+  Reading committed;  // Where the text in the log starts.
 };
 
 // Each frame, every prefix stays or gains a token, and the best are kept.
@@ -49,7 +49,7 @@ struct SearchState {
 // Two prefixes that differ only further back than the scorer looks keep their
 // order for good. A pruned search keeps only the better one, or their
 // combinations would fill the beam on long input. If more than one result is
-// wanted, the other is noted in the log as a fork of the better one's path. So
+// wanted, the other is noted in the log as an arc of the better one's path. So
 // `top_paths` has no effect on the search itself.
 class TextBeam {
  public:
@@ -59,7 +59,7 @@ class TextBeam {
            bool follows_lexicon);
 
   // Both must outlive their use here.
-  void Begin(const lm::Scorer& scorer, SearchState* state);
+  void Begin(const Scorer& scorer, SearchState* state);
 
   void Step(const Frame& frame);
 
@@ -89,7 +89,7 @@ class TextBeam {
   void Enter(int32_t place, double score, Candidate* candidate) const;
   void EnterFromParents(const Prefix& prefix, double score, Candidate* stay);
   void OfferStays();
-  double MostGainOfLetters(const lm::TextHead& head, int32_t c);
+  double MostGainOfLetters(const TextHead& head, int32_t c);
   void OfferToAll(int32_t c);
   void Offer(int32_t place, int32_t c, double score, int32_t child, double bar);
   void OfferLikelyClasses(int32_t selected);
@@ -100,16 +100,16 @@ class TextBeam {
   void Choose();
   void Keep(const Candidate& candidate);
   void StartToken(const Candidate& candidate, Path* path);
-  void Fork(Prefix* winner, const Prefix& loser);
+  void AddArc(Prefix* winner, const Prefix& loser);
 
   const BeamOptions options_;
   const size_t width_;
   const int32_t blank_;
   const double token_floor_, token_odds_;  // The second is exp of the first.
   const bool follows_lexicon_;
-  const LogAdder& log_add_;
+  const cpu::LogAdder& log_add_;
 
-  const lm::Scorer* scorer_ = nullptr;
+  const Scorer* scorer_ = nullptr;
   SearchState* state_ = nullptr;
   bool is_guided_ = false;
   bool all_end_in_blank_ = false;
@@ -121,7 +121,7 @@ class TextBeam {
   const Frame* frame_ = nullptr;
   // First the prefixes that can stay, and then the new ones.
   std::vector<Candidate> candidates_;
-  HashSlots candidate_numbers_, first_with_text_, kept_by_future_;
+  HashSlots candidate_numbers_, first_with_text_, kept_by_recombination_;
   std::vector<int32_t> next_with_text_;
   std::vector<double> best_ranks_;  // A heap of at most `width_`, worst on top.
   double best_rank_ = 0, width_bar_ = 0, beam_threshold_ = 0, most_settled_ = 0;
@@ -130,6 +130,6 @@ class TextBeam {
   std::vector<Prefix> kept_;
 };
 
-}  // namespace tf_ctc::cpu::text
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_TEXT_BEAM_H_

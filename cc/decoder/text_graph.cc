@@ -3,29 +3,29 @@
 #include <algorithm>
 #include <cmath>
 
-namespace tf_ctc::cpu::text {
+namespace tf_ctc::decoder {
 
-void TextGraph::Reset(const lm::Scorer& scorer) {
+void TextGraph::Reset(const Scorer& scorer) {
   scorer_ = &scorer;
   Compact({});
 }
 
-lm::TextState TextGraph::StateOf(int32_t node) const {
-  const lm::Reading* const first = ReadingsOf(node);
+TextState TextGraph::StateOf(int32_t node) const {
+  const Reading* const first = ReadingsOf(node);
   return {nodes_[node].head, {first, first + nodes_[node].reading_count}};
 }
 
-int32_t TextGraph::Add(const lm::TextState& state) {
+int32_t TextGraph::Add(const TextState& state) {
   if (state.readings.empty()) return kRefused;
-  const lm::Reading& best = state.readings[0];
+  const Reading& best = state.readings[0];
   const double bias = scorer_->Bias(best);
   if (!(std::abs(bias) < 1e100)) return kRefused;
-  const lm::TextHead& head = state.head;
+  const TextHead& head = state.head;
   TextNode& node = nodes_.emplace_back();
   node.bias = node.settled_bias = bias;
   node.identity = Mix(head.text_hash + ((head.recent_bytes & 0xff) == ' '),
                       head.tokens_hash);
-  node.future_key = scorer_->FutureKey(state);
+  node.recombination_key = scorer_->RecombinationKey(state);
   node.match = scorer_->hotwords()[best.hotword_node];
   node.match.boost = best.boost;
   node.can_end = false;
@@ -33,7 +33,7 @@ int32_t TextGraph::Add(const lm::TextState& state) {
   node.first_reading = readings_.size();
   node.reading_count = state.readings.size();
   node.head = head;
-  for (const lm::Reading& reading : state.readings) {
+  for (const Reading& reading : state.readings) {
     node.settled_bias =
         std::max(node.settled_bias, scorer_->SettledBias(reading));
     node.can_end |= scorer_->CanEnd(reading);
@@ -76,7 +76,7 @@ void TextGraph::Compact(const std::vector<int32_t*>& live) {
   spare_readings_.clear();
   for (int32_t* const number : live) {
     TextNode& node = spare_nodes_.emplace_back(nodes_[*number]);
-    const lm::Reading* const first = ReadingsOf(*number);
+    const Reading* const first = ReadingsOf(*number);
     node.after_space = HashSlots::kNone;
     node.first_reading = spare_readings_.size();
     spare_readings_.insert(spare_readings_.end(), first,
@@ -89,4 +89,4 @@ void TextGraph::Compact(const std::vector<int32_t*>& live) {
   children_count_ = 0;
 }
 
-}  // namespace tf_ctc::cpu::text
+}  // namespace tf_ctc::decoder

@@ -8,7 +8,7 @@
 #include "cc/decoder/hash_slots.h"
 #include "cc/decoder/scorer.h"
 
-namespace tf_ctc::cpu::text {
+namespace tf_ctc::decoder {
 
 // The node of a text that the lexicon lacks.
 inline constexpr int32_t kRefused = -2;
@@ -19,12 +19,12 @@ struct TextNode {
   double bias;          // What the scorer adds to the text's acoustic score.
   double settled_bias;  // The highest SettledBias of its readings.
   uint64_t identity;    // Equal for texts that are the same to the scorer.
-  uint64_t future_key;
-  lm::HotwordSet::Match match;  // Its `boost` is the sum over the whole text.
+  uint64_t recombination_key;
+  HotwordSet::Match match;  // Its `boost` is the sum over the whole text.
   bool can_end;
   int32_t after_space;  // What BaseFor gives, or kNone until it is asked.
   uint32_t first_reading, reading_count;
-  lm::TextHead head;
+  TextHead head;
 };
 
 // A token is tried after the same text in several frames in a row, so each
@@ -32,16 +32,16 @@ struct TextNode {
 class TextGraph {
  public:
   // Forgets every node. The scorer must outlive its use here.
-  void Reset(const lm::Scorer& scorer);
+  void Reset(const Scorer& scorer);
 
   const TextNode& operator[](int32_t node) const { return nodes_[node]; }
-  const lm::Reading* ReadingsOf(int32_t node) const {
+  const Reading* ReadingsOf(int32_t node) const {
     return &readings_[nodes_[node].first_reading];
   }
-  lm::TextState StateOf(int32_t node) const;
+  TextState StateOf(int32_t node) const;
 
   // Gives kRefused for a state without readings or without a finite score.
-  int32_t Add(const lm::TextState& state);
+  int32_t Add(const TextState& state);
 
   // The node of the text with one more token, or kRefused.
   int32_t Child(int32_t node, int32_t token) {
@@ -75,14 +75,14 @@ class TextGraph {
   int32_t AddSpace(int32_t node);
   int32_t AddChild(int32_t node, int32_t token, uint64_t key);
 
-  const lm::Scorer* scorer_ = nullptr;
+  const Scorer* scorer_ = nullptr;
   std::vector<TextNode> nodes_, spare_nodes_;
-  std::vector<lm::Reading> readings_, spare_readings_;
+  std::vector<Reading> readings_, spare_readings_;
   HashSlots children_;
   size_t children_count_ = 0;
-  lm::TextState scratch_;
+  TextState scratch_;
 };
 
-}  // namespace tf_ctc::cpu::text
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_TEXT_GRAPH_H_

@@ -8,11 +8,11 @@
 #include <cstdint>
 #include <vector>
 
-#include "cc/ngram/ngram_model.h"
 #include "cc/decoder/word_model.h"
+#include "cc/ngram/ngram_model.h"
 #include "cc/unicode/letter.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::decoder {
 
 // One way to cut a text into words. Most texts have just one. There are more
 // where a script has no spaces, where a mark may lie inside a word or end it,
@@ -25,7 +25,7 @@ struct Reading {
   double boost;  // Of the finished hotwords.
   uint32_t words;
   uint32_t unknown_words;
-  Context context;
+  ngram::Context context;
   uint32_t hotword_node;
   // A model of characters scores a space only once more text follows. With a
   // pronouncing lexicon, this says that a separator must come next.
@@ -74,6 +74,6 @@ struct TextState {
 
 static_assert(sizeof(Reading) == 136 && sizeof(TextHead) == 56);
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_TEXT_STATE_H_

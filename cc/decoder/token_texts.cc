@@ -6,7 +6,7 @@
 #include "cc/core/hash.h"
 #include "cc/decoder/hotword_set.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::decoder {
 namespace {
 
 std::vector<std::string> MatchedForms(const Spellings& spellings) {
@@ -25,36 +25,10 @@ std::vector<std::string> MatchedForms(const Spellings& spellings) {
 
 }  // namespace
 
-TokenTrie::TokenTrie(const std::vector<std::string>& texts)
-    : arrays_(Numbered(texts)),
-      trie_(arrays_),
-      next_with_same_text_(texts.size(), kAbsent) {
-  for (uint32_t c = 0; c < texts.size(); ++c) {
-    const uint32_t first = trie_.WordAt(trie_.Walk(kRootNode, texts[c]));
-    if (first < c)
-      next_with_same_text_[c] = std::exchange(next_with_same_text_[first], c);
-  }
-}
-
-void TokenTrie::AppendMatches(uint32_t node, const Trie& other,
-                              uint32_t other_node,
-                              std::vector<int32_t>* classes) const {
-  std::vector<std::pair<uint32_t, uint32_t>> pending = {{node, other_node}};
-  while (!pending.empty()) {
-    const auto [here, there] = pending.back();
-    pending.pop_back();
-    if (here == kAbsent || there == kAbsent) continue;
-    ForEachClassAt(here, [&](uint32_t c) { classes->push_back(c); });
-    for (uint32_t child = trie_[here].first_child;
-         child < trie_[here + 1].first_child; ++child) {
-      pending.emplace_back(child, other.Child(there, trie_.ByteTo(child)));
-    }
-  }
-}
-
 TokenTexts::TokenTexts(const Spellings& spellings)
     : storage_(spellings.begin(), spellings.end()),
       spellings_(storage_.begin(), storage_.end()),
+      alphabet_(spellings),
       as_written_(storage_),
       as_matched_(MatchedForms(spellings)) {
   for (const std::string_view spelling : spellings_) {
@@ -63,10 +37,7 @@ TokenTexts::TokenTexts(const Spellings& spellings)
     // A token can also complete what three earlier bytes have begun.
     token.most_words = spelling.size() + 4;
     token.most_phrase_ends = 3 * spelling.size() + 16;
-    if (ToValidUtf8(spelling) != spelling) {
-      has_bytes_ = true;
-      continue;
-    }
+    if (ToValidUtf8(spelling) != spelling) continue;
     token.letters = LettersOf(spelling);
     token.starts_with_space = spelling.substr(0, 1) == " ";
     const auto rest = token.letters.begin() + token.starts_with_space;
@@ -74,21 +45,8 @@ TokenTexts::TokenTexts(const Spellings& spellings)
                     [](const Letter& x) { return JoinsNext(x.kind); })) {
       token.plain_letters = token.letters.end() - rest;
     }
-    // A name such as <unk> says nothing about the case of real words.
-    const bool is_name = spelling.size() > 2 &&
-                         (spelling.back() == '>' || spelling.back() == ']');
-    for (const Letter& letter : token.letters) {
-      lower_letters_.insert(letter.lower);
-      has_space_ |= letter.kind == LetterKind::kSpace;
-      has_unspaced_script_ |= letter.kind == LetterKind::kUnspaced;
-      has_upper_ |= !is_name && ToLower(letter.code) != letter.code;
-      has_lower_ |= !is_name && ToUpper(letter.code) != letter.code;
-    }
-  }
-  for (Token& token : tokens_) {
-    if (has_bytes_) break;
-    token.most_words = token.letters.size();
+    if (!alphabet_.has_bytes()) token.most_words = token.letters.size();
   }
 }
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::decoder

@@ -6,10 +6,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
-namespace tf_ctc::cpu::text {
+namespace tf_ctc::decoder {
 namespace {
 
-// Many forks lead to one text. This many are followed for each text wanted.
+// Many arcs lead to one text. This many are followed for each text wanted.
 constexpr int64_t kTriesForEachText = 32;
 
 // The prefixes that end as one text.
@@ -19,36 +19,35 @@ struct Ending {
   double acoustic_score;
   double best_score;  // Of the one prefix whose tokens and times are reported.
   int32_t place;
-  lm::Reading reading;
+  Reading reading;
 };
 
-bool TraceBest(const lm::Scorer& scorer, const SearchState& state,
-               int32_t place, const std::vector<int32_t>& forks_taken,
+bool TraceBest(const Scorer& scorer, const SearchState& state, int32_t place,
+               const std::vector<int32_t>& arcs_taken,
                std::vector<TimedToken>* tokens,
-               std::vector<int32_t>* forks_passed = nullptr) {
+               std::vector<int32_t>* arcs_passed = nullptr) {
   const Prefix& prefix = state.prefixes[place];
   const Path& path = prefix.BestPath();
   return path.start < 0 ||
          state.log.Trace(path.LastToken(prefix.last), scorer.tokens().size(),
-                         tokens, forks_taken, forks_passed);
+                         tokens, arcs_taken, arcs_passed);
 }
 
-lm::TextState Replay(const lm::Scorer& scorer, const SearchState& state,
-                     const std::vector<TimedToken>& tokens,
-                     lm::WordTrace* trace) {
-  lm::TextState text = scorer.Continue(state.committed);
+TextState Replay(const Scorer& scorer, const SearchState& state,
+                 const std::vector<TimedToken>& tokens, WordTrace* trace) {
+  TextState text = scorer.Continue(state.committed);
   for (const TimedToken& token : tokens)
     scorer.Advance(token.label, &text, trace);
   return text;
 }
 
 // The words of a pronouncing lexicon, up to an entry of the trace.
-std::vector<TimedWord> TracedWords(const lm::Scorer& scorer,
-                                   const lm::WordTrace& trace, int32_t last,
+std::vector<TimedWord> TracedWords(const Scorer& scorer, const WordTrace& trace,
+                                   int32_t last,
                                    const std::vector<TimedToken>& tokens) {
   std::vector<TimedWord> words;
   for (; last >= 0; last = trace.entries[last].previous) {
-    const lm::WordTrace::Entry& entry = trace.entries[last];
+    const WordTrace::Entry& entry = trace.entries[last];
     TimedWord& word = words.emplace_back();
     word.text = ToValidUtf8(entry.word);
     word.end = tokens[entry.end - 1].end;
@@ -68,12 +67,12 @@ std::vector<TimedWord> TracedWords(const lm::Scorer& scorer,
 
 // Sets the words and the text from the tokens. Input that stops inside an entry
 // of the lexicon keeps the words before it.
-void FillWords(const lm::Scorer& scorer, const SearchState& state, bool final,
+void FillWords(const Scorer& scorer, const SearchState& state, bool final,
                bool is_refused, Transcript* transcript) {
   std::vector<TimedToken>& tokens = transcript->tokens;
   if (scorer.pronounces()) {
-    lm::WordTrace trace;
-    lm::TextState text = Replay(scorer, state, tokens, &trace);
+    WordTrace trace;
+    TextState text = Replay(scorer, state, tokens, &trace);
     if (final && !is_refused) scorer.End(&text);
     const int32_t last =
         text.readings.empty() ? -1 : text.readings[0].last_word;
@@ -91,17 +90,17 @@ void FillWords(const lm::Scorer& scorer, const SearchState& state, bool final,
 }
 
 // Best first. Refused texts come last, in the order of the beam.
-Status RankEndings(const lm::Scorer& scorer, const SearchState& state,
-                   bool final, std::vector<Ending>* endings) {
-  const LogAdder& log_add = LogAdder::Get();
+Status RankEndings(const Scorer& scorer, const SearchState& state, bool final,
+                   std::vector<Ending>* endings) {
+  const cpu::LogAdder& log_add = cpu::LogAdder::Get();
   std::unordered_map<uint64_t, size_t> by_text;
   for (size_t place = 0; place < state.prefixes.size(); ++place) {
     const Prefix& prefix = state.prefixes[place];
-    lm::TextState text = state.graph.StateOf(prefix.node);
+    TextState text = state.graph.StateOf(prefix.node);
     if (final) scorer.End(&text);
     const bool is_refused =
         text.readings.empty() || std::isnan(scorer.Bias(text.readings[0]));
-    const lm::Reading reading =
+    const Reading reading =
         is_refused ? *state.graph.ReadingsOf(prefix.node) : text.readings[0];
     const double acoustic = prefix.total + state.offset.value();
     const double score =
@@ -134,7 +133,7 @@ Status RankEndings(const lm::Scorer& scorer, const SearchState& state,
   return {};
 }
 
-// An ending's best path, with the other branch taken at some of its forks.
+// An ending's best path, with the other branch taken at some of its arcs.
 struct Variant {
   bool operator<(const Variant& other) const {
     return score != other.score ? score < other.score : number > other.number;
@@ -143,12 +142,12 @@ struct Variant {
   double score, acoustic_score, lm_score;
   int64_t number;  // In the order of making, which breaks ties.
   int32_t place;
-  std::vector<int32_t> forks_taken;  // From the latest to the earliest.
+  std::vector<int32_t> arcs_taken;  // From the latest to the earliest.
 };
 
 // The start of the prefixes' tokens that no further frame can change. The last
 // token that it lists is certain as a class, but may still grow longer.
-Status AgreedTokens(const lm::Scorer& scorer, const SearchState& state,
+Status AgreedTokens(const Scorer& scorer, const SearchState& state,
                     std::vector<TimedToken>* agreed) {
   bool first = true;
   for (const Prefix& prefix : state.prefixes) {
@@ -176,7 +175,7 @@ Status AgreedTokens(const lm::Scorer& scorer, const SearchState& state,
 
 }  // namespace
 
-Status ReadTranscripts(const lm::Scorer& scorer, const SearchState& state,
+Status ReadTranscripts(const Scorer& scorer, const SearchState& state,
                        bool final, int64_t count, Transcript* transcripts) {
   if (const double offset = state.offset.value(); !std::isfinite(offset)) {
     std::fill_n(transcripts, count,
@@ -204,9 +203,9 @@ Status ReadTranscripts(const lm::Scorer& scorer, const SearchState& state,
     if (is_refused && !texts.empty()) break;
     Transcript transcript = {
         {}, {}, {}, variant.score, variant.acoustic_score, variant.lm_score};
-    std::vector<int32_t> forks;
-    if (!TraceBest(scorer, state, variant.place, variant.forks_taken,
-                   &transcript.tokens, &forks)) {
+    std::vector<int32_t> arcs;
+    if (!TraceBest(scorer, state, variant.place, variant.arcs_taken,
+                   &transcript.tokens, &arcs)) {
       return DamagedStream();
     }
     FillWords(scorer, state, final, is_refused, &transcript);
@@ -217,23 +216,23 @@ Status ReadTranscripts(const lm::Scorer& scorer, const SearchState& state,
       texts.insert((transcripts[texts.size()] = std::move(transcript)).text);
       if (static_cast<int64_t>(texts.size()) == count) break;
     }
-    for (const int32_t entry : forks) {
-      const PathFork fork = state.log.ForkAt(entry);
-      if (!(fork.score <= 0)) continue;
-      Variant other = {variant.score + fork.score,
-                       variant.acoustic_score + fork.acoustic_score,
-                       variant.lm_score + fork.lm_score,
+    for (const int32_t entry : arcs) {
+      const LatticeArc arc = state.log.ArcAt(entry);
+      if (!(arc.score <= 0)) continue;
+      Variant other = {variant.score + arc.score,
+                       variant.acoustic_score + arc.acoustic_score,
+                       variant.lm_score + arc.lm_score,
                        made++,
                        variant.place,
-                       variant.forks_taken};
-      other.forks_taken.push_back(entry);
+                       variant.arcs_taken};
+      other.arcs_taken.push_back(entry);
       variants.push(std::move(other));
     }
   }
   return {};
 }
 
-Status CommitAgreed(const lm::Scorer& scorer, SearchState* state,
+Status CommitAgreed(const Scorer& scorer, SearchState* state,
                     Transcript* done) {
   CTC_RETURN_IF_ERROR(
       ReadTranscripts(scorer, *state, /*final=*/false, 1, done));
@@ -242,10 +241,10 @@ Status CommitAgreed(const lm::Scorer& scorer, SearchState* state,
   CTC_RETURN_IF_ERROR(AgreedTokens(scorer, *state, &tokens));
   if (scorer.pronounces()) {
     if (!tokens.empty()) tokens.pop_back();
-    lm::WordTrace trace;
-    const lm::TextState text = Replay(scorer, *state, tokens, &trace);
+    WordTrace trace;
+    const TextState text = Replay(scorer, *state, tokens, &trace);
     int32_t shared = text.readings.empty() ? -1 : text.readings[0].last_word;
-    for (const lm::Reading& reading : text.readings) {
+    for (const Reading& reading : text.readings) {
       for (int32_t other = reading.last_word; other != shared;) {
         int32_t& later = other > shared ? other : shared;
         later = trace.entries[later].previous;
@@ -269,8 +268,7 @@ Status CommitAgreed(const lm::Scorer& scorer, SearchState* state,
   return {};
 }
 
-Status CommitBest(const lm::Scorer& scorer, SearchState* state,
-                  Transcript* done) {
+Status CommitBest(const Scorer& scorer, SearchState* state, Transcript* done) {
   CTC_RETURN_IF_ERROR(ReadTranscripts(scorer, *state, /*final=*/true, 1, done));
   if (!std::isfinite(state->offset.value()) || state->prefixes.empty())
     return {};
@@ -291,4 +289,4 @@ Status CommitBest(const lm::Scorer& scorer, SearchState* state,
   return {};
 }
 
-}  // namespace tf_ctc::cpu::text
+}  // namespace tf_ctc::decoder

@@ -8,23 +8,21 @@
 #include "cc/decoder/streams.h"
 #include "cc/decoder/text_beam.h"
 
-namespace tf_ctc::cpu::text {
+namespace tf_ctc::decoder {
 
 // Fills `count` transcripts with different texts, best first. Missing ones are
 // left as they are. `final` ends the last word and the sentence.
-Status ReadTranscripts(const lm::Scorer& scorer, const SearchState& state,
+Status ReadTranscripts(const Scorer& scorer, const SearchState& state,
                        bool final, int64_t count, Transcript* transcripts);
 
 // Moves the whole words on which all prefixes agree from the state to `done`.
 // Nothing that the search depends on changes. `done` has the best text's
 // scores.
-Status CommitAgreed(const lm::Scorer& scorer, SearchState* state,
-                    Transcript* done);
+Status CommitAgreed(const Scorer& scorer, SearchState* state, Transcript* done);
 
 // Moves the best final text to `done`, and goes on from its end alone.
-Status CommitBest(const lm::Scorer& scorer, SearchState* state,
-                  Transcript* done);
+Status CommitBest(const Scorer& scorer, SearchState* state, Transcript* done);
 
-}  // namespace tf_ctc::cpu::text
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_TRANSCRIPTS_H_

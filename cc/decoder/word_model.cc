@@ -5,10 +5,10 @@
 #include <limits>
 #include <string>
 
-#include "cc/ngram/estimator.h"
 #include "cc/decoder/score_constants.h"
+#include "cc/ngram/estimator.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::decoder {
 namespace {
 
 // The spelling model learns from at most this many cores.
@@ -21,7 +21,7 @@ constexpr double kLeastShare = 0.002;
 
 // A mark counts for the use that is likelier. One that is rare in both is
 // lacking.
-void WordModel::FindMarks(const NgramModel& model) {
+void WordModel::FindMarks(const ngram::NgramModel& model) {
   struct Shares {
     double alone = 0, attached = 0;
     uint32_t word = kAbsent;
@@ -52,7 +52,7 @@ void WordModel::FindMarks(const NgramModel& model) {
   }
 }
 
-WordModel::WordModel(const NgramModel& model) {
+WordModel::WordModel(const ngram::NgramModel& model) {
   FindMarks(model);
   std::vector<std::pair<std::string, Form>> entries;
   // Of the words that have a lower-case and an upper-case letter.
@@ -61,7 +61,7 @@ WordModel::WordModel(const NgramModel& model) {
     const Chunk chunk(text);
     // A score that is not a number would derail the sorting.
     const float log_prob =
-        std::fmax(model.Unigram(word).log_prob, kLowestLogProb);
+        std::fmax(model.Unigram(word).log_prob, ngram::kLowestLogProb);
     Written written = {};
     bool has_case[2] = {};
     for (size_t i = 0; i < chunk.letters.size(); ++i) {
@@ -101,8 +101,8 @@ WordModel::WordModel(const NgramModel& model) {
 }
 
 void WordModel::EstimateSpelling(const std::vector<TrieWord>& cores) {
-  Estimator estimator(std::vector<uint64_t>(RecentLetters().size() + 1),
-                      ModelUnit::kCharacter, {});
+  ngram::Estimator estimator(std::vector<uint64_t>(RecentLetters().size() + 1),
+                             ngram::ModelUnit::kCharacter, {});
   // The first line keeps the corpus from being empty, so nothing here can fail.
   std::string lines = "a\n";
   for (size_t i = 0; i < cores.size();
@@ -114,7 +114,7 @@ void WordModel::EstimateSpelling(const std::vector<TrieWord>& cores) {
   (void)estimator.Finish(&bytes);
   spelling_tables_.resize(bytes / sizeof(int64_t));
   estimator.Write(spelling_tables_.data());
-  (void)NgramModel::Open(BytesOf(spelling_tables_), &spelling_);
+  (void)ngram::NgramModel::Open(BytesOf(spelling_tables_), &spelling_);
   for (size_t code = 0; code < ascii_numbers_.size(); ++code)
     ascii_numbers_[code] = spelling_.Find(std::string(1, code));
 
@@ -140,14 +140,15 @@ uint32_t WordModel::LetterNumber(uint32_t lower) const {
 }
 
 float WordModel::SpellNext(const RecentLetters& recent, uint32_t lower) const {
-  Context context;
+  ngram::Context context;
   context.fill(kAbsent);
   for (size_t i = 0; i < recent.size(); ++i) {
-    context[i] = recent[i] ? LetterNumber(recent[i]) : kSentenceStart;
+    context[i] = recent[i] ? LetterNumber(recent[i]) : ngram::kSentenceStart;
     if (!recent[i]) break;
   }
   return std::max<double>(
-      spelling_.Advance(lower ? LetterNumber(lower) : kSentenceEnd, &context),
+      spelling_.Advance(lower ? LetterNumber(lower) : ngram::kSentenceEnd,
+                        &context),
       kLeastLetter);
 }
 
@@ -165,12 +166,13 @@ void WordModel::AddToAffix(uint32_t code, Affix* affix) const {
 
 WordModel::Choice WordModel::Choose(const Written& written,
                                     bool case_counts) const {
-  Choice best = {kUnknownWord, written.before.log_prob + written.after.log_prob,
-                 false};
+  Choice best = {ngram::kUnknownWord,
+                 written.before.log_prob + written.after.log_prob, false};
   const uint32_t first = cores_.WordAt(written.core_node);
   if (first == kAbsent) return best;
   float best_total = -std::numeric_limits<float>::infinity();
-  for (const Form* form = &forms_[first]; form->word != kUnknownWord; ++form) {
+  for (const Form* form = &forms_[first]; form->word != ngram::kUnknownWord;
+       ++form) {
     float log_prob = 0;
     if (case_counts && has_both_cases_ && form->core_hash != written.core_hash)
       log_prob += kOtherCase;
@@ -189,4 +191,4 @@ WordModel::Choice WordModel::Choose(const Written& written,
   return best;
 }
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::decoder

@@ -12,7 +12,7 @@
 #include "cc/ngram/ngram_model.h"
 #include "cc/unicode/letter.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::decoder {
 
 // The marks at one end of a word that the model attaches to its own words.
 struct Affix {
@@ -53,7 +53,7 @@ class WordModel {
   };
 
   // Nothing of the model is kept.
-  explicit WordModel(const NgramModel& model);
+  explicit WordModel(const ngram::NgramModel& model);
   WordModel(const WordModel&) = delete;
 
   // Its scores are the best unigram's among the forms at or below each node.
@@ -85,7 +85,7 @@ class WordModel {
     float attached_log_prob = 0;
   };
 
-  void FindMarks(const NgramModel& model);
+  void FindMarks(const ngram::NgramModel& model);
   void EstimateSpelling(const std::vector<TrieWord>& cores);
   uint32_t LetterNumber(uint32_t lower) const;
 
@@ -97,11 +97,11 @@ class WordModel {
   std::vector<Form> forms_;
   bool has_both_cases_ = false;
   std::vector<int64_t> spelling_tables_;
-  NgramModel spelling_;
+  ngram::NgramModel spelling_;
   std::array<uint32_t, 128> ascii_numbers_;  // Their words in `spelling_`.
   std::vector<float> spelled_;
 };
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::decoder
 
 #endif  // CC_DECODER_WORD_MODEL_H_

@@ -7,7 +7,7 @@
 
 #include "cc/core/decoding.h"
 #include "cc/labels/log_add.h"
-#include "cc/labels/trail.h"
+#include "cc/labels/prefix_tree.h"
 #include "cc/simd/kernels.h"
 
 namespace tf_ctc::cpu {
@@ -15,39 +15,37 @@ namespace tf_ctc::cpu {
 // A step has the same result as the textbook one, which extends every prefix by
 // every class, sums the probabilities of equal prefixes and keeps the best.
 // However, it never visits extensions that could not be kept.
-//
-// `Trail` is LabelTrail or TextTrail. trail.h describes their interface, and
-// defines place, bias, gain, reach and favored.
-template <class Real, class Trail>
+template <class Real>
 class Beam {
  public:
-  Beam(const BeamOptions& options, int32_t classes, int32_t blank, Trail trail);
+  Beam(const BeamOptions& options, int32_t classes, int32_t blank);
 
   void Begin();
-
-  // Continues from at most `beam_width` prefixes. The trail must already hold
-  // the same prefixes.
-  void Resume(const std::vector<PrefixScores>& prefixes);
 
   // The frame's peak must be finite.
   void Step(const FrameSummary<Real>& frame);
 
-  // Returns the prefixes in the beam, best first.
-  std::vector<PrefixScores> Prefixes() const {
-    return {prefixes_.begin(), prefixes_.begin() + size_};
+  int32_t size() const { return size_; }
+
+  // The score is relative to the sum of the frames' peaks.
+  Hypothesis operator[](int32_t place) const {
+    return {tree_.Labels(prefixes_[place].node), prefixes_[place].total};
   }
 
-  Trail& trail() { return trail_; }
-
  private:
-  using Prefix = PrefixScores;
+  struct Prefix {
+    double total;
+    double blank;  // The part of the total from paths that end in a blank.
+    double label;  // The part from paths that end in the last label.
+    int32_t last;  // The last label, or the blank if there is none.
+    int32_t node;  // In the tree.
+  };
 
-  // Links a prefix, by place, to its parent and to its children in the beam. A
+  // Links a prefix, by place, to its children in the beam. A
   // child is linked only if the frame allows its last label.
   struct Family {
     int32_t first_child;
     int32_t next_sibling;
-    int32_t parent;
   };
 
   // A candidate for the next beam. At rank 0 it is the prefix at place
@@ -64,9 +62,7 @@ class Beam {
     int32_t source;
   };
 
-  void Search();
-  double Score(int32_t c, bool favored) const;
-  FrameScores ScoresFor(int32_t place) const;
+  double Score(int32_t c) const;
   int32_t SelectAbove(double score);
   void AddBlank();
   void CarryPrefixes();
@@ -83,12 +79,10 @@ class Beam {
   const int32_t blank_;
   // Classes that score below this, relative to the frame's peak, are skipped.
   const double lowest_score_;
-  // The same limit for classes that the trail favors.
-  const double lowest_favored_score_;
   const TypedKernels<Real>& kernels_;
   const LogAdder& log_add_;
 
-  Trail trail_;
+  PrefixTree tree_;
   std::vector<Prefix> prefixes_;  // The first `size_` are the beam, best first.
   int32_t size_ = 0;
   bool all_end_in_blank_ = false;

@@ -6,18 +6,19 @@
 #include <numeric>
 
 #include "cc/labels/beam.h"
-#include "cc/simd/frame_reader.h"
-#include "cc/labels/label_trail.h"
 #include "cc/labels/score_offset.h"
+#include "cc/simd/frame_reader.h"
 
 namespace tf_ctc::cpu {
 namespace {
 
 template <class Real>
 void SearchRow(const Emissions& emissions, const BeamOptions& options,
-               int64_t row, Beam<Real, LabelTrail>* beam, Hypothesis* results) {
+               int64_t row, Beam<Real>* beam, Hypothesis* results) {
   FrameReader<Real> reader(emissions, row,
-                           options.normalize == Normalize::kSoftmax);
+                           options.normalize == Normalize::kSoftmax
+                               ? InputKind::kLogits
+                               : InputKind::kLogProbs);
   ScoreOffset offset;
   beam->Begin();
   for (int32_t t = 0; t < emissions.lengths[row]; ++t) {
@@ -28,10 +29,10 @@ void SearchRow(const Emissions& emissions, const BeamOptions& options,
     std::fill_n(results, options.top_paths, Hypothesis{{}, offset.value()});
     return;
   }
-  const std::vector<PrefixScores> prefixes = beam->Prefixes();
-  for (int32_t i = 0; i < std::min<int64_t>(prefixes.size(), options.top_paths);
+  for (int32_t i = 0; i < std::min<int64_t>(beam->size(), options.top_paths);
        ++i) {
-    results[i] = {beam->trail().Labels(i), prefixes[i].total + offset.value()};
+    results[i] = (*beam)[i];
+    results[i].score += offset.value();
     if (options.merge_repeated) results[i].MergeRepeated();
   }
 }
@@ -48,7 +49,7 @@ std::vector<Hypothesis> SearchRows(const Emissions& emissions,
       WorkersFor(pool, std::accumulate(frames.begin(), frames.end(), 0.0) *
                            (100 + classes + 50 * options.beam_width));
   std::vector<Hypothesis> results(order.size() * options.top_paths);
-  std::vector<std::unique_ptr<Beam<Real, LabelTrail>>> beams(workers);
+  std::vector<std::unique_ptr<Beam<Real>>> beams(workers);
   ParallelFor(pool, workers, order.size(), [&](int64_t turn, int worker) {
     const int64_t row = order[turn];
     Hypothesis* row_results = &results[row * options.top_paths];
@@ -57,8 +58,8 @@ std::vector<Hypothesis> SearchRows(const Emissions& emissions,
       return;
     }
     if (!beams[worker]) {
-      beams[worker] = std::make_unique<Beam<Real, LabelTrail>>(
-          options, classes, emissions.blank, LabelTrail(options.beam_width));
+      beams[worker] =
+          std::make_unique<Beam<Real>>(options, classes, emissions.blank);
     }
     SearchRow(emissions, options, row, beams[worker].get(), row_results);
   });

@@ -30,6 +30,11 @@ class PrefixTree {
 
   Node& operator[](int32_t node) { return nodes_[node]; }
 
+  // Returns kNone unless the node's parent is in the beam.
+  int32_t ParentPlace(int32_t node) const {
+    return node == kRoot ? kNone : nodes_[nodes_[node].parent].place;
+  }
+
   // Returns the child of `parent` with this label, adding it if necessary.
   int32_t Child(int32_t parent, int32_t label) {
     for (int32_t child = nodes_[parent].first_child; child != kNone;

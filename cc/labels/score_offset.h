@@ -18,7 +18,7 @@ class ScoreOffset {
   // finite, in which case the beam must skip the frame.
   template <class Real>
   bool Add(const FrameSummary<Real>& frame, Normalize normalize) {
-    const double peak = frame.peak.value;
+    const double peak = frame.LogPeak();
     const bool as_given = normalize == Normalize::kNone;
     if (!std::isfinite(peak)) {
       log_part_ += as_given && peak < 0
@@ -27,7 +27,7 @@ class ScoreOffset {
       return false;
     }
     if (as_given) log_part_ += peak;
-    sums_ *= frame.sum;
+    if (frame.kind == InputKind::kLogits) sums_ *= frame.sum;
     if (sums_ > 1e250) log_part_ -= std::log(std::exchange(sums_, 1));
     return true;
   }

@@ -9,7 +9,7 @@
 #include "cc/unicode/utf8.h"
 #include "cc/unicode/words.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 namespace {
 
 constexpr size_t kLongestLine = 1 << 20;
@@ -260,4 +260,4 @@ Status ArpaReader::ReadNgram(const std::string_view* fields, int count) {
   return {};
 }
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram

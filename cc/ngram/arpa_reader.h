@@ -13,7 +13,7 @@
 #include "cc/core/status.h"
 #include "cc/ngram/ngram_builder.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 
 // The text must be UTF-8 without a byte order mark. Errors name the line.
 class ArpaReader : public ModelSource {
@@ -53,6 +53,6 @@ class ArpaReader : public ModelSource {
   std::unordered_set<uint64_t> keys_with_unknown_;
 };
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram
 
 #endif  // CC_NGRAM_ARPA_READER_H_

@@ -5,7 +5,7 @@
 #include <optional>
 #include <tuple>
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 namespace {
 
 constexpr size_t kPieceBytes = 1 << 20;
@@ -32,7 +32,8 @@ ArpaWriter::ArpaWriter(const NgramModel& model)
     : model_(model),
       spellings_(model.word_count()),
       guesses_left_(kMostGuesses) {
-  std::copy(std::begin(kMarkNames), std::end(kMarkNames), spellings_.begin());
+  std::copy(std::begin(kSpecialWords), std::end(kSpecialWords),
+            spellings_.begin());
   model.ForEachWord(
       [&](std::string_view text, uint32_t word) { spellings_[word] = text; });
   for (uint32_t word = 0; word < spellings_.size(); ++word) {
@@ -184,4 +185,4 @@ Status ArpaWriter::Next(std::string* text) {
   return {};
 }
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram

@@ -11,7 +11,7 @@
 #include "cc/core/status.h"
 #include "cc/ngram/ngram_model.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 
 // The tables hold each n-gram only as a hash, but that hash can be undone. The
 // key of "a b c" is ExtendKey(the key of "b c", a). Undoing the mixing leaves
@@ -54,6 +54,6 @@ class ArpaWriter {
   size_t slot_ = 0;
 };
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram
 
 #endif  // CC_NGRAM_ARPA_WRITER_H_

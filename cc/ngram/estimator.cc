@@ -7,7 +7,7 @@
 #include "cc/unicode/utf8.h"
 #include "cc/unicode/words.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 namespace {
 
 constexpr size_t kLongestWord = 1 << 16;
@@ -180,4 +180,4 @@ Status Estimator::Finish(uint64_t* bytes) {
   return builder_.Plan(order(), bytes);
 }
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram

@@ -11,7 +11,7 @@
 #include "cc/ngram/ngram_counts.h"
 #include "cc/ngram/word_index.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 
 // The method is that of Chen and Goodman (1998), with the conventions of
 // KenLM's lmplz (Heafield et al., 2013). For a word w after the context h,
@@ -62,6 +62,6 @@ class Estimator : public ModelSource {
   std::vector<uint32_t> kept_numbers_;  // Each word's number in the model.
 };
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram
 
 #endif  // CC_NGRAM_ESTIMATOR_H_

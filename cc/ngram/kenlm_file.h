@@ -12,7 +12,7 @@
 #include "cc/core/status.h"
 #include "cc/ngram/ngram_builder.h"
 
-namespace tf_ctc::lm::kenlm {
+namespace tf_ctc::ngram::kenlm {
 
 struct Header {
   int order() const { return counts.size(); }
@@ -65,6 +65,6 @@ Status AddWords(std::string_view spellings, uint64_t count,
 Status ReadTrie(const Header& header, std::string_view file,
                 NgramBuilder* builder);
 
-}  // namespace tf_ctc::lm::kenlm
+}  // namespace tf_ctc::ngram::kenlm
 
 #endif  // CC_NGRAM_KENLM_FILE_H_

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 namespace {
 
 using kenlm::Damaged;
@@ -202,4 +202,4 @@ Status KenlmReader::Finish(uint64_t* bytes) {
   return Damaged("it has an n-gram twice");
 }
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram

@@ -10,7 +10,7 @@
 #include "cc/ngram/kenlm_file.h"
 #include "cc/ngram/ngram_builder.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 
 // A trie is smaller than our tables, so its file is kept whole until Finish.
 // The hash tables of a probing file are larger, and are converted as they pass.
@@ -39,6 +39,6 @@ class KenlmReader : public ModelSource {
   std::string unfinished_bucket_;
 };
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram
 
 #endif  // CC_NGRAM_KENLM_READER_H_

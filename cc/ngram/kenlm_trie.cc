@@ -9,7 +9,7 @@
 
 #include "cc/ngram/kenlm_file.h"
 
-namespace tf_ctc::lm::kenlm {
+namespace tf_ctc::ngram::kenlm {
 namespace {
 
 constexpr size_t kUnigramBytes = 16;  // Two scores and a pointer.
@@ -215,4 +215,4 @@ Status ReadTrie(const Header& header, std::string_view file,
   return TrieWalker(header, file, builder).Run();
 }
 
-}  // namespace tf_ctc::lm::kenlm
+}  // namespace tf_ctc::ngram::kenlm

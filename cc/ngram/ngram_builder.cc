@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 
 uint32_t NgramBuilder::AddWord(std::string_view word, NgramScores scores) {
   ++facts_.counts[0];
@@ -162,4 +162,4 @@ void NgramBuilder::Write(void* memory) {
   writer_->End();
 }
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram

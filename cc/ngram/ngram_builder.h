@@ -15,7 +15,7 @@
 #include "cc/ngram/tables.h"
 #include "cc/ngram/word_index.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 
 // This stands for a probability of 0, as -99 does in ARPA files.
 inline constexpr float kLowestLogProb = -99 * kLn10;
@@ -94,6 +94,6 @@ class ModelSource {
   NgramBuilder builder_;
 };
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram
 
 #endif  // CC_NGRAM_NGRAM_BUILDER_H_

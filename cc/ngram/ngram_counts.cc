@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 namespace {
 
 constexpr size_t kLookAhead = 8;  // Words between a prefetch and its use.
@@ -99,4 +99,4 @@ void NgramCounts::Finish() {
   for (PageVector<uint32_t>& table : tables_) table.Free();
 }
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram

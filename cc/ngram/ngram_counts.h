@@ -9,7 +9,7 @@
 #include "cc/core/page_vector.h"
 #include "cc/ngram/ngram_model.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 
 // For "a b c", the context is "a b" and the suffix is "b c". Both are indices
 // among the n-grams of the order below. A unigram's index is its word's number.
@@ -52,6 +52,6 @@ class NgramCounts {
   std::array<uint32_t, kMaxOrder> last_;
 };
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram
 
 #endif  // CC_NGRAM_NGRAM_COUNTS_H_

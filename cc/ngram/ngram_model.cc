@@ -10,7 +10,7 @@
 #include "cc/unicode/utf8.h"
 #include "cc/unicode/words.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 namespace {
 
 template <class T>
@@ -147,13 +147,12 @@ double NgramModel::End(Context context) const {
 }
 
 double NgramModel::ScoreSentence(std::string_view text,
-                                 uint32_t (*change_case)(uint32_t)) const {
+                                 LetterCase fold_to) const {
   Context context = Start();
   double score = 0;
   const auto add = [&](std::string_view spelling) {
     uint32_t word = Find(spelling);
-    if (word == kUnknownWord && change_case)
-      word = Find(ChangeCase(spelling, change_case));
+    if (word == kUnknownWord) word = Find(ChangeCase(spelling, fold_to));
     score += Advance(word, &context);
   };
   bool first = true;
@@ -196,4 +195,4 @@ std::vector<ScoredWord> NgramModel::CommonWords(size_t count) const {
   return words;
 }
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram

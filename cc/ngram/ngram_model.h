@@ -13,8 +13,9 @@
 #include "cc/core/span.h"
 #include "cc/core/status.h"
 #include "cc/core/trie.h"
+#include "cc/unicode/unicode.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 
 inline constexpr int kMaxOrder = 10;
 
@@ -25,7 +26,7 @@ inline constexpr uint32_t kUnknownWord = 0;
 inline constexpr uint32_t kSentenceStart = 1;
 inline constexpr uint32_t kSentenceEnd = 2;
 inline constexpr uint32_t kFirstPlainWord = 3;
-inline constexpr std::string_view kMarkNames[] = {"<unk>", "<s>", "</s>"};
+inline constexpr std::string_view kSpecialWords[] = {"<unk>", "<s>", "</s>"};
 
 // The word for a space, in a model of characters that we have estimated.
 inline constexpr std::string_view kSpaceWord = "<space>";
@@ -142,10 +143,10 @@ class NgramModel {
                  int* found_order = nullptr) const;
   double End(Context context) const;
 
-  // A word that the model lacks is looked up again after `change_case`, if that
-  // is not null. A model of characters scores each character.
+  // A word that the model lacks is looked up again in the case `fold_to`. A
+  // model of characters scores each character.
   double ScoreSentence(std::string_view text,
-                       uint32_t (*change_case)(uint32_t) = nullptr) const;
+                       LetterCase fold_to = LetterCase::kSame) const;
 
   // The likeliest words, best first.
   std::vector<ScoredWord> CommonWords(size_t count) const;
@@ -194,6 +195,6 @@ class NgramModel {
   std::array<std::string_view, kMaxOrder> slots_;
 };
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram
 
 #endif  // CC_NGRAM_NGRAM_MODEL_H_

@@ -6,7 +6,7 @@
 #include "cc/core/hash.h"
 #include "cc/core/span.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 namespace {
 
 // The header's words. The offset and size of each section follow.
@@ -17,7 +17,13 @@ constexpr uint64_t kMaxSections = 64;
 uint64_t Padded(uint64_t bytes) { return (bytes + 7) / 8 * 8; }
 
 const char* NameOf(TableKind kind) {
-  return kind == TableKind::kLexicon ? "lexicon" : "language model";
+  return kind == TableKind::kLexicon   ? "lexicon"
+         : kind == TableKind::kDecoder ? "decoder"
+                                       : "language model";
+}
+
+uint64_t NewestVersion(TableKind kind) {
+  return kind == TableKind::kDecoder ? 1 : 2;
 }
 
 uint64_t Checksum(std::string_view bytes) {
@@ -49,11 +55,11 @@ Status Tables::Open(std::string_view bytes, TableKind kind, Tables* tables) {
   if (header[kKind] != static_cast<uint64_t>(kind)) {
     return DamagedTables(kind, "they do not start as such tables do");
   }
-  if (header[kVersion] - 1 >= kNewestTableVersion) {
+  if (header[kVersion] - 1 >= NewestVersion(kind)) {
     return InvalidArgument(
         "the ", NameOf(kind), " is stored in format ", header[kVersion],
         ", and this release of tf_ctc_ops reads formats 1 to ",
-        kNewestTableVersion, "; upgrade tf_ctc_ops");
+        NewestVersion(kind), "; upgrade tf_ctc_ops");
   }
   const uint64_t count = header[kSections];
   if (header[kBytes] != bytes.size() || count > kMaxSections ||
@@ -111,10 +117,23 @@ void TableWriter::Copy(size_t index, std::string_view bytes) const {
 
 void TableWriter::End() const { SealTables(memory_, bytes_); }
 
+std::vector<int64_t> PackTables(TableKind kind, uint64_t version,
+                                const std::vector<std::string_view>& sections) {
+  std::vector<uint64_t> sizes;
+  for (const std::string_view section : sections)
+    sizes.push_back(section.size());
+  TableWriter writer(kind, version, sizes);
+  std::vector<int64_t> tables(writer.bytes() / 8);
+  writer.Begin(tables.data());
+  for (size_t i = 0; i < sections.size(); ++i) writer.Copy(i, sections[i]);
+  writer.End();
+  return tables;
+}
+
 void SealTables(void* memory, uint64_t bytes) {
   char* const start = static_cast<char*>(memory);
   const uint64_t checksum = Checksum({start, bytes});
   std::memcpy(start + 8 * kChecksum, &checksum, 8);
 }
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram

@@ -1,5 +1,5 @@
-// The stored form of language models and lexicons: sections of bytes behind a
-// header. docs/formats.md describes it.
+// The stored form of language models, lexicons and decoders: sections of bytes
+// behind a header. docs/formats.md describes it.
 #ifndef CC_NGRAM_TABLES_H_
 #define CC_NGRAM_TABLES_H_
 
@@ -9,14 +9,13 @@
 
 #include "cc/core/status.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 
-inline constexpr uint64_t kNewestTableVersion = 2;
-
-// The first eight bytes: "CTCNGRAM" and "CTCWORDS".
+// The first eight bytes: "CTCNGRAM", "CTCWORDS" and "CTCDECOD".
 enum class TableKind : uint64_t {
   kLanguageModel = 0x4d4152474e435443,
   kLexicon = 0x5344524f57435443,
+  kDecoder = 0x444f434544435443,
 };
 
 // The checksum catches damage. Since it takes a pass over all bytes, callers
@@ -54,9 +53,13 @@ class TableWriter {
   char* memory_ = nullptr;
 };
 
+// Builds small tables in one go.
+std::vector<int64_t> PackTables(TableKind kind, uint64_t version,
+                                const std::vector<std::string_view>& sections);
+
 // Recomputes the checksum, as End does.
 void SealTables(void* memory, uint64_t bytes);
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram
 
 #endif  // CC_NGRAM_TABLES_H_

@@ -12,14 +12,14 @@
 #include "cc/core/hash.h"
 #include "cc/ngram/ngram_model.h"
 
-namespace tf_ctc::lm {
+namespace tf_ctc::ngram {
 
 // It starts out with <unk>, <s> and </s>, and with <UNK> as another name for
 // <unk>. Words are told apart by their HashBytes alone.
 class WordIndex {
  public:
   WordIndex() : entries_(64), starts_{0} {
-    for (const std::string_view mark : kMarkNames) Add(mark);
+    for (const std::string_view mark : kSpecialWords) Add(mark);
     AddAlias("<UNK>", kUnknownWord);
   }
 
@@ -78,6 +78,6 @@ class WordIndex {
   std::vector<size_t> starts_;  // Of each word in `spellings_`, and the end.
 };
 
-}  // namespace tf_ctc::lm
+}  // namespace tf_ctc::ngram
 
 #endif  // CC_NGRAM_WORD_INDEX_H_

@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "cc/lattice/align.h"
-#include "cc/lattice/loss.h"
 #include "cc/cuda/align.h"
 #include "cc/cuda/loss.h"
+#include "cc/lattice/align.h"
+#include "cc/lattice/loss.h"
 
 namespace tf_ctc::ops {
 

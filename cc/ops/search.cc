@@ -1,8 +1,8 @@
 #include "cc/ops/search.h"
 
+#include "cc/cuda/decoders.h"
 #include "cc/labels/greedy.h"
 #include "cc/labels/label_search.h"
-#include "cc/cuda/decoders.h"
 
 namespace tf_ctc::ops {
 

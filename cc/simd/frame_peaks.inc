@@ -113,11 +113,43 @@ void FindPeaks(const Emissions& emissions, bool softmax, int64_t first_span,
   }
 }
 
+// The sum of the values, or NaN if one is negative.
+template <class Real>
+CTC_INLINE Real SumOfProbabilities(const Real* values, int64_t count,
+                                   const char* upcoming,
+                                   int64_t upcoming_size) {
+  using V = Vec<Real>;
+  constexpr int kWidth = kLanes<Real>;
+  V sum = {}, highest_negated = {};
+  int64_t i = 0;
+  for (; i + 4 * kWidth <= count; i += 4 * kWidth) {
+    for (size_t byte = 0; byte < 4 * sizeof(V); byte += kCacheLine)
+      Prefetch(upcoming + (i + byte / sizeof(Real)) * upcoming_size);
+    const V a = Load(values + i), b = Load(values + i + kWidth),
+            c = Load(values + i + 2 * kWidth),
+            d = Load(values + i + 3 * kWidth);
+    sum += (a + b) + (c + d);
+    highest_negated = Max(Max(Max(-a, -b), Max(-c, -d)), highest_negated);
+  }
+  for (; i < count; i += kWidth) {
+    const V x = LoadUpTo(values + i, count - i, Real{0});
+    sum += x;
+    highest_negated = Max(-x, highest_negated);
+  }
+  return MaxOfLanes(highest_negated)[0] > 0 ? kNaN<Real> : SumOfLanes(sum)[0];
+}
+
+// With kAuto, a frame holds probabilities if none is negative and their sum is
+// this close to 1. That allows for rounded and truncated ones. As logits, such
+// values would say that all classes are about equally likely.
+constexpr double kFrameSumTolerance = 0.5;
+
 template <class Real>
 void SummarizeFrames(const Emissions& emissions, int64_t row, int64_t first,
-                     int count, bool with_sum, Real* scratch,
+                     int count, InputKind kind, Real* scratch,
                      FrameSummary<Real>* summaries) {
   const FramesView inputs = emissions.values;
+  const bool with_sum = kind != InputKind::kLogProbs;
   const int64_t size = SizeOf(inputs.dtype);
   const int64_t last = emissions.lengths[row] - 1;
   // The slower of the two passes prefetches, since it hides more latency.
@@ -129,14 +161,26 @@ void SummarizeFrames(const Emissions& emissions, int64_t row, int64_t first,
     const char* upcoming = with_sum ? frame : later(i);
     const Real* values = ReadFrame(inputs, frame, scratch);
     if (values == scratch) scratch += inputs.classes;
-    summaries[i] = {values, FindPeak(values, inputs.classes, upcoming, size),
-                    1};
+    summaries[i] = {values, FindPeak(values, inputs.classes, upcoming, size), 1,
+                    with_sum ? InputKind::kLogits : kind};
   }
   for (int i = 0; with_sum && i < count; ++i) {
-    const Real* values = summaries[i].values;
-    summaries[i].sum = FrameSum<InputKind::kLogits>(
-        values, inputs.classes, Splat<Vec<Real>>(summaries[i].peak.value),
-        later(i), size);
+    auto& [values, peak, sum, own_kind] = summaries[i];
+    if (kind == InputKind::kProbs ||
+        (kind == InputKind::kAuto && peak.value > 0 &&
+         peak.value < 1 + kFrameSumTolerance)) {
+      const Real total =
+          SumOfProbabilities(values, inputs.classes, later(i), size);
+      if (kind == InputKind::kProbs ||
+          std::abs(total - 1) < kFrameSumTolerance) {
+        own_kind = InputKind::kProbs;
+        sum = total / peak.value;
+        if (std::isnan(total)) peak.value = total;
+        continue;
+      }
+    }
+    sum = FrameSum<InputKind::kLogits>(
+        values, inputs.classes, Splat<Vec<Real>>(peak.value), later(i), size);
   }
 }
 

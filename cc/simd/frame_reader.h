@@ -18,10 +18,10 @@ namespace tf_ctc::cpu {
 template <class Real>
 class FrameReader {
  public:
-  FrameReader(const Emissions& emissions, int64_t row, bool with_sum)
+  FrameReader(const Emissions& emissions, int64_t row, InputKind kind)
       : emissions_(emissions),
         row_(row),
-        with_sum_(with_sum),
+        kind_(kind),
         group_(
             std::clamp<int64_t>(2048 / emissions.values.classes, 1, kMaxGroup)),
         scratch_(FrameScratch<Real>(emissions.values, group_)) {}
@@ -33,7 +33,7 @@ class FrameReader {
       ready_ = std::min(group_, emissions_.lengths[row_] - first_);
       used_ = 0;
       ActiveKernels().in<Real>().summarize_frames(
-          emissions_, row_, first_, ready_, with_sum_, scratch_.data(),
+          emissions_, row_, first_, ready_, kind_, scratch_.data(),
           summaries_.data());
     }
     return summaries_[used_++];
@@ -44,7 +44,7 @@ class FrameReader {
 
   const Emissions& emissions_;
   const int64_t row_;
-  const bool with_sum_;
+  const InputKind kind_;
   const int32_t group_;
   std::vector<Real> scratch_;
   std::array<FrameSummary<Real>, kMaxGroup> summaries_;

@@ -3,6 +3,7 @@
 #ifndef CC_SIMD_KERNELS_H_
 #define CC_SIMD_KERNELS_H_
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -82,9 +83,23 @@ struct FramePeak {
 // One frame as a beam search reads it. Its peak is its largest value.
 template <class Real>
 struct FrameSummary {
+  // The peak as a logit or a log-probability. A frame is usable if it is
+  // finite.
+  double LogPeak() const {
+    return kind == InputKind::kProbs ? std::log(peak.value) : peak.value;
+  }
+  float PeakProbability() const {
+    return kind == InputKind::kLogits  ? 1 / sum
+           : kind == InputKind::kProbs ? peak.value
+                                       : std::exp(peak.value);
+  }
+
   const Real* values;
   FramePeak peak;
-  Real sum;  // The sum of exp(value - peak), or 1 without `with_sum`.
+  // The probability of all classes together over that of the peak. It is left
+  // at 1 for log-probabilities.
+  Real sum;
+  InputKind kind;  // The frame's own, which is never kAuto.
 };
 
 // `Real` is the type of the arithmetic. Unless noted, `scratch` has room for
@@ -111,8 +126,10 @@ struct TypedKernels {
                      int64_t first_span, int64_t last_span, Real* scratch,
                      FramePeak* peaks);
   // Summarises `count` frames of a row. `scratch` has room for all of them.
+  // With kAuto, each frame is judged on its own, so that it does not matter how
+  // a stream is cut into chunks.
   void (*summarize_frames)(const Emissions& emissions, int64_t row,
-                           int64_t first, int count, bool with_sum,
+                           int64_t first, int count, InputKind kind,
                            Real* scratch, FrameSummary<Real>* summaries);
   // Writes the classes whose value is at least `cutoff` to `selected`, and
   // returns their number.

@@ -1,10 +1,12 @@
+load("//cc:sources.bzl", "ADAPTER_FLAGS")
 load("//tools/bazel_rules:layer.bzl", "cc_layer")
 
 cc_layer(
     name = "tf",
+    copts = ADAPTER_FLAGS,
     below = [
         "aligner",
-        "tokenizer",
+        "decoder",
         "xla",
     ],
     deps = [":tensorflow"],

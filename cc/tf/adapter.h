@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "cc/core/status.h"
+#include "cc/core/choice.h"
 #include "cc/core/views.h"
 #include "cc/cpu/parallel.h"
 #include "tensorflow/core/framework/op_kernel.h"
@@ -47,6 +47,16 @@ absl::Status GetChoice(tf::OpKernelConstruction* context, const char* name,
   return ToTf(parse(word, value));
 }
 
+// `words` are in the order of the enumerators.
+template <class Enum>
+absl::Status GetChoice(tf::OpKernelConstruction* context, const char* name,
+                       std::initializer_list<std::string_view> words,
+                       Enum* value) {
+  std::string word;
+  TF_RETURN_IF_ERROR(context->GetAttr(name, &word));
+  return ToTf(ParseChoice(name, word, words, value));
+}
+
 // Shape functions do not run eagerly, so kernels check ranks too.
 inline absl::Status CheckRank(const tf::Tensor& tensor, const char* name,
                               int rank) {
@@ -74,6 +84,11 @@ inline absl::Status GetFrames(const tf::Tensor& tensor, const char* name,
                            tensor.dim_size(1), tensor.dim_size(2), time_major),
            tensor.data()};
   return absl::OkStatus();
+}
+
+inline std::string_view BytesOf(const tf::Tensor& tensor) {
+  return {static_cast<const char*>(tensor.data()),
+          tensor.NumElements() * size_t(tf::DataTypeSize(tensor.dtype()))};
 }
 
 inline IndexView IndicesOf(const tf::Tensor& tensor) {

@@ -3,17 +3,14 @@
 #include <memory>
 #include <vector>
 
-#include "cc/decoder/streams.h"
 #include "cc/aligner/aligner.h"
+#include "cc/tf/derived_data.h"
 #include "cc/tf/frame_rows.h"
 #include "cc/tf/shapes.h"
-#include "cc/tf/tensor_cache.h"
 #include "cc/tf/text_tensors.h"
 
 namespace tf_ctc {
 namespace {
-
-namespace transcript = cpu::transcript;
 
 enum Input { kLogits, kTexts, kTextSplits, kSpellings };
 
@@ -26,9 +23,9 @@ REGISTER_OP("TfCtcAlignText")
     .Input("text_splits: int64")
     .Input("spellings: string")
     .Input("lengths: Tlengths")
-    .Attr("T: {half, bfloat16, float, double}")
+    .CTC_KEEPER_INPUT.Attr("T: {half, bfloat16, float, double}")
     .Attr("Tlengths: list({int32, int64}) >= 0")
-    .Attr("normalize: {'softmax', 'none'} = 'softmax'")
+    .Attr("normalize: {'softmax', 'none', 'probs', 'auto'} = 'softmax'")
     .Attr("texts_are_sentences: bool = false")
     .Output("words: string")
     .Output("word_splits: int64")
@@ -52,10 +49,12 @@ REGISTER_OP("TfCtcAlignText")
       return absl::OkStatus();
     });
 
-class AlignTextKernel : public Kernel {
+class AlignTextKernel : public KeepingKernel {
  public:
-  explicit AlignTextKernel(tf::OpKernelConstruction* c) : Kernel(c) {
-    OP_REQUIRES_OK(c, GetChoice(c, "normalize", ParseNormalize, &normalize_));
+  explicit AlignTextKernel(tf::OpKernelConstruction* c) : KeepingKernel(c) {
+    OP_REQUIRES_OK(
+        c, GetChoice(c, "normalize", {"softmax", "none", "probs", "auto"},
+                     &input_kind_));
     OP_REQUIRES_OK(c, c->GetAttr("texts_are_sentences", &are_sentences_));
   }
 
@@ -67,16 +66,15 @@ class AlignTextKernel : public Kernel {
                                spellings.NumElements(), &rows));
     std::vector<WrittenText> texts(rows.size());
     TF_RETURN_IF_ERROR(ToTf(ReadTexts(context, &texts)));
-    std::shared_ptr<const transcript::TokenLetters> tokens;
+    std::shared_ptr<const aligner::TokenLetters> tokens;
     TF_RETURN_IF_ERROR(
-        ToTf(TensorCache::Get().Find({spellings}, 0, &tokens, [&](auto* made) {
-          *made =
-              std::make_shared<transcript::TokenLetters>(StringsOf(spellings));
+        KeeperOf(context).Get({spellings}, 0, &tokens, [&](auto* made) {
+          *made = std::make_shared<aligner::TokenLetters>(StringsOf(spellings));
           return Status();
-        })));
+        }));
     return SetOutputs(context, texts,
-                      transcript::AlignTexts(rows, texts, *tokens, normalize_,
-                                             IntraOpPool(context)));
+                      aligner::AlignTexts(rows, texts, *tokens, input_kind_,
+                                          IntraOpPool(context)));
   }
 
   Status ReadTexts(tf::OpKernelContext* context,
@@ -90,22 +88,17 @@ class AlignTextKernel : public Kernel {
       const uint64_t begin = splits(row), end = splits(row + 1);
       if (begin > end || end > strings.size())
         return InvalidArgument("text_splits is not a partition of the texts");
-      int64_t bytes = 0;
       for (uint64_t i = begin; i < end; ++i) {
-        if ((bytes += strings[i].size()) > transcript::kMostTextBytes) {
-          return InvalidArgument("the text of row ", row, " has more than ",
-                                 transcript::kMostTextBytes, " bytes");
-        }
-        CTC_RETURN_IF_ERROR(
-            cpu::InRow(row, (*texts)[row].Add(strings[i], are_sentences_)));
+        CTC_RETURN_IF_ERROR(InRow(
+            row, texts->size(), (*texts)[row].Add(strings[i], are_sentences_)));
       }
     }
     return {};
   }
 
-  static absl::Status SetOutputs(
-      tf::OpKernelContext* context, const std::vector<WrittenText>& texts,
-      const std::vector<transcript::Timings>& timings) {
+  static absl::Status SetOutputs(tf::OpKernelContext* context,
+                                 const std::vector<WrittenText>& texts,
+                                 const std::vector<aligner::Timings>& timings) {
     TimedRows<tf::tstring> words, sentences;
     const auto add_row = [](const auto& written, const auto& times,
                             auto* rows) {
@@ -121,7 +114,7 @@ class AlignTextKernel : public Kernel {
     for (size_t row = 0; row < texts.size(); ++row) {
       add_row(texts[row].words, timings[row].words, &words);
       add_row(texts[row].sentences, timings[row].sentences, &sentences);
-      for (const transcript::Timing& extra : timings[row].extras) {
+      for (const aligner::Timing& extra : timings[row].extras) {
         extra_starts.push_back(extra.start);
         extra_ends.push_back(extra.end);
       }
@@ -134,7 +127,7 @@ class AlignTextKernel : public Kernel {
     return SetVector(context, 12, extra_ends);
   }
 
-  Normalize normalize_;
+  InputKind input_kind_;
   bool are_sentences_;
 };
 

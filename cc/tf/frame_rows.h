@@ -22,14 +22,9 @@ inline absl::Status GetRows(tf::OpKernelContext* context,
   const int64_t batch = is_padded ? logits.dim_size(0) : lengths->size();
   const int64_t frames = logits.dim_size(is_padded),
                 classes = logits.dim_size(is_padded + 1);
-  if (classes != tokens) {
-    return ToTf(InvalidArgument("the logits have ", classes,
-                                " classes, but the vocabulary has ", tokens,
-                                ", counting the blank"));
-  }
   const FrameLayout layout = {DTypeOf(logits.dtype()), batch, frames, classes,
                               false};
-  TF_RETURN_IF_ERROR(ToTf(CheckLayout(layout, 0)));
+  TF_RETURN_IF_ERROR(ToTf(CheckRow(layout, tokens)));
   if (lengths)
     TF_RETURN_IF_ERROR(
         ToTf(CheckLengths(*lengths, "lengths", batch, frames, "frames")));

@@ -16,23 +16,18 @@ inline absl::Status ReadOptions(tf::OpKernelConstruction* c,
   return GetChoice(c, "normalize", ParseNormalize, &options->normalize);
 }
 
-// The text search's ops lack some of these attributes.
 inline absl::Status ReadOptions(tf::OpKernelConstruction* c,
                                 BeamOptions* options) {
   TF_RETURN_IF_ERROR(c->GetAttr("beam_width", &options->beam_width));
   TF_RETURN_IF_ERROR(c->GetAttr("top_paths", &options->top_paths));
-  if (c->HasAttr("merge_repeated")) {
-    TF_RETURN_IF_ERROR(c->GetAttr("merge_repeated", &options->merge_repeated));
-  }
-  if (c->HasAttr("normalize")) {
-    float token_threshold, beam_threshold;
-    TF_RETURN_IF_ERROR(c->GetAttr("token_threshold", &token_threshold));
-    TF_RETURN_IF_ERROR(c->GetAttr("beam_threshold", &beam_threshold));
-    TF_RETURN_IF_ERROR(
-        GetChoice(c, "normalize", ParseNormalize, &options->normalize));
-    options->token_threshold = token_threshold;
-    options->beam_threshold = beam_threshold;
-  }
+  TF_RETURN_IF_ERROR(c->GetAttr("merge_repeated", &options->merge_repeated));
+  TF_RETURN_IF_ERROR(
+      GetChoice(c, "normalize", ParseNormalize, &options->normalize));
+  float token_threshold, beam_threshold;
+  TF_RETURN_IF_ERROR(c->GetAttr("token_threshold", &token_threshold));
+  TF_RETURN_IF_ERROR(c->GetAttr("beam_threshold", &beam_threshold));
+  options->token_threshold = token_threshold;
+  options->beam_threshold = beam_threshold;
   return ToTf(CheckBeamOptions(*options));
 }
 

@@ -6,15 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "cc/unicode/words.h"
 #include "cc/tf/adapter.h"
+#include "cc/unicode/words.h"
 
 namespace tf_ctc {
-
-inline std::string_view BytesOf(const tf::Tensor& tensor) {
-  return {static_cast<const char*>(tensor.data()),
-          tensor.NumElements() * size_t(tf::DataTypeSize(tensor.dtype()))};
-}
 
 inline std::vector<std::string_view> StringsOf(const tf::Tensor& tensor) {
   const auto strings = tensor.flat<tf::tstring>();

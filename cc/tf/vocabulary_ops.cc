@@ -1,15 +1,12 @@
 // The ops that go between text and a vocabulary's classes without a search.
 
-#include <algorithm>
-#include <mutex>
-#include <optional>
 #include <vector>
 
 #include "cc/core/emissions.h"
-#include "cc/tokenizer/segmenter.h"
-#include "cc/tokenizer/subword_encoder.h"
+#include "cc/tf/derived_data.h"
 #include "cc/tf/shapes.h"
 #include "cc/tf/text_tensors.h"
+#include "cc/tokenizer/encoder.h"
 
 namespace tf_ctc {
 namespace {
@@ -22,67 +19,22 @@ absl::Status EncodeTextShape(InferenceContext* c) {
   return absl::OkStatus();
 }
 
-// Encodes each text of input 0, and sets the outputs `values` and `row_splits`.
-template <class Encode>
-absl::Status EncodeEach(tf::OpKernelContext* context, Encode encode) {
-  std::vector<int32_t> ids;
-  std::vector<int64_t> splits = {0};
-  for (const std::string_view text : StringsOf(context->input(0))) {
-    if (const Status status = encode(text, &ids); !status.ok()) {
-      return ToTf(
-          InvalidArgument("in text ", splits.size() - 1, ", ", status.message));
-    }
-    splits.push_back(ids.size());
-  }
-  TF_RETURN_IF_ERROR(SetVector(context, 0, ids));
-  return SetVector(context, 1, splits);
-}
+// The texts are read flat, and the inputs after them are Encoder::Parts.
+#define CTC_ENCODER_ARGUMENTS                             \
+  CTC_KEEPER_INPUT.Attr("unknown_id: int = -1")           \
+      .Attr("folding: {'none', 'lower', 'fit'} = 'none'") \
+      .Output("values: int32")                            \
+      .Output("row_splits: int64")                        \
+      .SetShapeFn(EncodeTextShape)
 
-// The texts are read flat. `spellings` and `piece_ids` are those of Pieces.
 REGISTER_OP("TfCtcEncodeText")
     .Input("texts: string")
     .Input("spellings: string")
     .Input("piece_ids: int32")
-    .Attr("unknown_id: int = -1")
     .Attr("marks_first_word: bool = false")
-    .Output("values: int32")
-    .Output("row_splits: int64")
-    .SetShapeFn(EncodeTextShape);
+    .CTC_ENCODER_ARGUMENTS;
 
-class EncodeTextKernel : public Kernel {
- public:
-  explicit EncodeTextKernel(tf::OpKernelConstruction* c) : Kernel(c) {
-    OP_REQUIRES_OK(c, c->GetAttr("unknown_id", &options_.unknown_id));
-    OP_REQUIRES_OK(c,
-                   c->GetAttr("marks_first_word", &options_.marks_first_word));
-  }
-
- private:
-  absl::Status Run(tf::OpKernelContext* context) const override {
-    const auto spellings = context->input(1).flat<tf::tstring>();
-    const tf::Tensor& piece_ids = context->input(2);
-    if (piece_ids.NumElements() != spellings.size()) {
-      return absl::InvalidArgumentError(
-          "spellings and piece_ids differ in size");
-    }
-    Pieces pieces = options_;
-    pieces.spelling = [&](int64_t i) {
-      return std::string_view(spellings(i).data(), spellings(i).size());
-    };
-    pieces.ids = static_cast<const int32_t*>(piece_ids.data());
-    pieces.count = spellings.size();
-    return EncodeEach(context,
-                      [&](std::string_view text, std::vector<int32_t>* ids) {
-                        return Segment(pieces, text, ids);
-                      });
-  }
-
-  Pieces options_;
-};
-
-// The inputs after the texts are SubwordPieces, and the attributes are
-// SubwordOptions. A kernel builds its encoder once, so calls that bring other
-// pieces must have another `fingerprint`.
+// Graphs that release 0.2.0 stored set `fingerprint`, which has no effect.
 REGISTER_OP("TfCtcEncodeSubwords")
     .Input("texts: string")
     .Input("spellings: string")
@@ -92,63 +44,62 @@ REGISTER_OP("TfCtcEncodeSubwords")
     .Input("character_map: uint8")
     .Attr("fingerprint: string = ''")
     .Attr("is_unigram: bool = false")
-    .Attr("unknown_id: int = -1")
     .Attr("marks_first_word: bool = true")
     .Attr("fuses_unknown: bool = true")
     .Attr("sums_in_float32: bool = true")
-    .Output("values: int32")
-    .Output("row_splits: int64")
-    .SetShapeFn(EncodeTextShape);
+    .CTC_ENCODER_ARGUMENTS;
 
-class EncodeSubwordsKernel : public Kernel {
+class EncodeKernel : public KeepingKernel {
  public:
-  explicit EncodeSubwordsKernel(tf::OpKernelConstruction* c) : Kernel(c) {
-    OP_REQUIRES_OK(c, c->GetAttr("is_unigram", &options_.is_unigram));
+  explicit EncodeKernel(tf::OpKernelConstruction* c)
+      : KeepingKernel(c), has_scores_(c->HasAttr("is_unigram")) {
+    OP_REQUIRES_OK(
+        c, GetChoice(c, "folding", {"none", "lower", "fit"}, &folding_));
     OP_REQUIRES_OK(c, c->GetAttr("unknown_id", &options_.unknown_id));
     OP_REQUIRES_OK(c,
                    c->GetAttr("marks_first_word", &options_.marks_first_word));
+    if (!has_scores_) return;
+    OP_REQUIRES_OK(c, c->GetAttr("is_unigram", &options_.is_unigram));
     OP_REQUIRES_OK(c, c->GetAttr("fuses_unknown", &options_.fuses_unknown));
     OP_REQUIRES_OK(c, c->GetAttr("sums_in_float32", &options_.sums_in_float32));
   }
 
  private:
   absl::Status Run(tf::OpKernelContext* context) const override {
-    const int64_t classes = context->input(1).NumElements();
-    if (context->input(2).NumElements() != classes ||
-        context->input(3).NumElements() != classes) {
-      return absl::InvalidArgumentError(
-          "spellings, roles and scores differ in size");
-    }
-    if (const std::lock_guard lock(mutex_); !encoder_)
-      TF_RETURN_IF_ERROR(Build(context));
-    return EncodeEach(context,
-                      [&](std::string_view text, std::vector<int32_t>* ids) {
-                        return encoder_->Encode(text, ids);
-                      });
+    std::vector<tf::Tensor> parts;
+    for (int i = 1; i <= (has_scores_ ? 5 : 2); ++i)
+      parts.push_back(context->input(i));
+    uint64_t variant = options_.unknown_id;
+    for (const bool flag : {options_.marks_first_word, options_.is_unigram,
+                            options_.fuses_unknown, options_.sums_in_float32})
+      variant = 2 * variant + flag;
+    std::shared_ptr<const Encoder> encoder;
+    TF_RETURN_IF_ERROR(
+        KeeperOf(context).Get(parts, variant, &encoder, [&](auto* made) {
+          const auto built = std::make_shared<Encoder>();
+          *made = built;
+          const auto bytes = [&](int i) { return BytesOf(parts[i]); };
+          return built->Build(
+              has_scores_ ? Encoder::Parts{StringsOf(parts[0]),
+                                           {},
+                                           bytes(1),
+                                           bytes(2),
+                                           bytes(3),
+                                           bytes(4)}
+                          : Encoder::Parts{StringsOf(parts[0]), bytes(1)},
+              options_);
+        }));
+    std::vector<int32_t> ids;
+    std::vector<int64_t> splits;
+    TF_RETURN_IF_ERROR(ToTf(encoder->Encode(StringsOf(context->input(0)),
+                                            folding_, &ids, &splits)));
+    TF_RETURN_IF_ERROR(SetVector(context, 0, ids));
+    return SetVector(context, 1, splits);
   }
 
-  absl::Status Build(tf::OpKernelContext* context) const {
-    SubwordPieces pieces = {StringsOf(context->input(1)),
-                            context->input(2).flat<int32_t>().data(),
-                            context->input(3).flat<double>().data(),
-                            {},
-                            BytesOf(context->input(5))};
-    const auto merges = context->input(4).flat<int32_t>();
-    for (int64_t i = 0; i + 1 < merges.size(); i += 2) {
-      if (std::max<uint32_t>(merges(i), merges(i + 1)) >=
-          pieces.spellings.size()) {
-        return ToTf(InvalidArgument("merge ", i / 2,
-                                    " has a class that does not exist"));
-      }
-      pieces.merges.push_back({merges(i), merges(i + 1)});
-    }
-    encoder_.emplace(pieces, options_);
-    return absl::OkStatus();
-  }
-
+  const bool has_scores_;
+  Folding folding_;
   SubwordOptions options_;
-  mutable std::mutex mutex_;
-  mutable std::optional<SubwordEncoder> encoder_;
 };
 
 // Takes the outputs of TfCtcForcedAlign. A negative `blank_index` is not
@@ -241,9 +192,9 @@ class AlignedWordsKernel : public Kernel {
 REGISTER_KERNEL_BUILDER(Name("TfCtcAlignedWords").Device(tf::DEVICE_CPU),
                         AlignedWordsKernel);
 REGISTER_KERNEL_BUILDER(Name("TfCtcEncodeSubwords").Device(tf::DEVICE_CPU),
-                        EncodeSubwordsKernel);
+                        EncodeKernel);
 REGISTER_KERNEL_BUILDER(Name("TfCtcEncodeText").Device(tf::DEVICE_CPU),
-                        EncodeTextKernel);
+                        EncodeKernel);
 
 }  // namespace
 }  // namespace tf_ctc

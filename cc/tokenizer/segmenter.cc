@@ -12,17 +12,13 @@ namespace {
 // Calls `found(length, id)` for each piece that starts `text`, shortest first.
 template <class Found>
 void ForEachMatch(const Pieces& pieces, std::string_view text, Found found) {
-  int64_t first = 0;
+  const auto begin = pieces.spellings.begin(), end = pieces.spellings.end();
+  auto piece = begin;
   for (size_t length = 1; length <= text.size(); ++length) {
     const std::string_view start = text.substr(0, length);
-    for (int64_t last = pieces.count; first < last;) {
-      const int64_t middle = first + (last - first) / 2;
-      pieces.spelling(middle) < start ? first = middle + 1 : last = middle;
-    }
-    if (first == pieces.count) return;
-    const std::string_view piece = pieces.spelling(first);
-    if (piece.substr(0, length) != start) return;
-    if (piece.size() == length) found(length, pieces.ids[first]);
+    piece = std::lower_bound(piece, end, start);
+    if (piece == end || piece->compare(0, length, start) != 0) return;
+    if (piece->size() == length) found(length, pieces.ids[piece - begin]);
   }
 }
 

@@ -3,7 +3,7 @@
 #define CC_TOKENIZER_SEGMENTER_H_
 
 #include <cstdint>
-#include <functional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,9 +13,8 @@ namespace tf_ctc {
 
 struct Pieces {
   // What each piece spells, with a space for a word boundary, in byte order.
-  std::function<std::string_view(int64_t)> spelling;
-  const int32_t* ids = nullptr;
-  int64_t count = 0;
+  std::vector<std::string> spellings;
+  std::vector<int32_t> ids;
   int32_t unknown_id = -1;  // Negative if an unknown character is an error.
   bool marks_first_word = false;  // Whether text starts with a word boundary.
 };

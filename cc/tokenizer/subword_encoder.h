@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "cc/core/status.h"
-#include "cc/tokenizer/character_map.h"
 #include "cc/core/trie.h"
+#include "cc/tokenizer/character_map.h"
 
 namespace tf_ctc {
 

@@ -14,11 +14,11 @@ namespace tf_ctc {
 
 enum class LetterKind : uint32_t {
   kSpace,
-  kMark,      // Punctuation or a symbol.
-  kUnspaced,  // A letter of a script without spaces, where any may start a
-              // word.
-  kHangul,    // Korean has spaces, but joins particles to its words.
-  kPlain,     // Any other letter, or a digit.
+  kPunctuation,  // Symbols count as punctuation too.
+  kUnspaced,     // A letter of a script without spaces, where any may start a
+                 // word.
+  kHangul,       // Korean has spaces, but joins particles to its words.
+  kPlain,        // Any other letter, or a digit.
 };
 
 // Whether a word goes on past such a letter unless something else ends it.
@@ -42,7 +42,7 @@ inline uint32_t WalkLetter(const Trie& trie, uint32_t node, uint32_t code) {
 struct Letter {
   static Letter Of(uint32_t code) {
     const LetterKind kind = code == ' '              ? LetterKind::kSpace
-                            : IsMark(code)           ? LetterKind::kMark
+                            : IsPunctuation(code)    ? LetterKind::kPunctuation
                             : IsUnspacedScript(code) ? LetterKind::kUnspaced
                             : code >= 0xac00 && code < 0xd7a4
                                 ? LetterKind::kHangul
@@ -72,10 +72,11 @@ inline std::vector<Letter> LettersOf(std::string_view text) {
 struct Chunk {
   explicit Chunk(std::string_view text)
       : letters(LettersOf(text)), core_end(letters.size()) {
-    while (core_end > 0 && letters[core_end - 1].kind == LetterKind::kMark)
+    while (core_end > 0 &&
+           letters[core_end - 1].kind == LetterKind::kPunctuation)
       --core_end;
     while (core_begin < core_end &&
-           letters[core_begin].kind == LetterKind::kMark)
+           letters[core_begin].kind == LetterKind::kPunctuation)
       ++core_begin;
   }
 

@@ -12,19 +12,28 @@ namespace tf_ctc {
 uint32_t ToLower(uint32_t code);
 uint32_t ToUpper(uint32_t code);
 
-// Applies one of the two to each character. Bytes that are not UTF-8 are kept.
-std::string ChangeCase(std::string_view text, uint32_t (*change)(uint32_t));
+enum class LetterCase { kSame, kUpper, kLower };
+
+// Bytes that are not UTF-8 are kept.
+std::string ChangeCase(std::string_view text, LetterCase to);
 
 // Whether the character is punctuation, a symbol or some kind of space.
-bool IsMark(uint32_t code);
+bool IsPunctuation(uint32_t code);
 
 // Whether it modifies the character before it, as an accent does, or is
 // invisible, as a soft hyphen and a byte order mark are.
 bool IsCombining(uint32_t code);
 
 bool IsNumeral(uint32_t code);
-bool IsOpeningMark(uint32_t code);  // An opening bracket or quotation mark.
-bool IsWhiteSpace(uint32_t code);   // As Python's `str.split` has it.
+bool IsOpeningPunctuation(
+    uint32_t code);                // An opening bracket or quotation mark.
+bool IsWhiteSpace(uint32_t code);  // As Python's `str.split` has it.
+
+// Whether it is a combining accent of Latin, Greek or Cyrillic.
+inline bool IsAccent(uint32_t code) { return code >= 0x300 && code < 0x370; }
+
+// Appends the character's parts, as NFD has them.
+void AppendDecomposed(uint32_t code, std::u32string* parts);
 
 // Appends the character in lower case, decomposed as by NFKD and without Latin,
 // Greek or Cyrillic accents. "É" gives "e", and "ß" gives "ss".

@@ -7,6 +7,9 @@
 namespace tf_ctc {
 namespace {
 
+// Beyond this, the aligner's positions would overflow.
+constexpr size_t kMostBytes = 1 << 28;
+
 constexpr std::u32string_view kSentenceEnds = U".!?…。！？．｡؟۔।॥։።។။";
 
 // A capital usually follows these, and still the sentence goes on.
@@ -36,9 +39,10 @@ Status AppendWords(std::string_view text, std::vector<WrittenWord>* words) {
       line_breaks += (code == '\n' || code == '\r') && !is_pair;
       continue;
     }
-    const bool is_letter = !IsMark(code) && !IsCombining(code);
+    const bool is_letter = !IsPunctuation(code) && !IsCombining(code);
     const bool needs_no_space = IsUnspacedScript(code);
-    const bool may_start = is_letter || (code >= 0x80 && IsOpeningMark(code));
+    const bool may_start =
+        is_letter || (code >= 0x80 && IsOpeningPunctuation(code));
     if (follows_space ||
         (has_letter && may_start && (is_unspaced || needs_no_space))) {
       words->push_back({{begin, 0}, follows_space, line_breaks > 1});
@@ -93,6 +97,8 @@ bool GoesOn(const Chunk& word, const Chunk& next, bool has_capitals) {
 }  // namespace
 
 Status WrittenText::Add(std::string_view text, bool is_one_sentence) {
+  if ((bytes += text.size()) > kMostBytes)
+    return InvalidArgument("the text has more than ", kMostBytes, " bytes");
   size_t first = words.size();
   CTC_RETURN_IF_ERROR(AppendWords(text, &words));
   if (is_one_sentence) sentences.push_back({text, first, words.size()});

@@ -32,6 +32,7 @@ struct WrittenText {
 
   std::vector<WrittenWord> words;
   std::vector<WrittenSentence> sentences;
+  size_t bytes = 0;
 };
 
 }  // namespace tf_ctc

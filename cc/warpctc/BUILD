@@ -1,8 +1,10 @@
+load("//cc:sources.bzl", "ADAPTER_FLAGS")
 load("//tools/bazel_rules:layer.bzl", "cc_layer")
 
 exports_files(["ctc.h"])
 
 cc_layer(
     name = "warpctc",
+    copts = ADAPTER_FLAGS,
     below = ["ops"],
 )

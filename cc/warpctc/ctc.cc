@@ -11,7 +11,7 @@
 #include "cc/cpu/shared_threads.h"
 #include "cc/ops/lattice.h"
 
-namespace tf_ctc::capi {
+namespace tf_ctc::warpctc {
 namespace {
 
 struct Call {
@@ -178,10 +178,10 @@ ctcStatus_t Answer(const Call& call) try {
 }
 
 }  // namespace
-}  // namespace tf_ctc::capi
+}  // namespace tf_ctc::warpctc
 
 using tf_ctc::DType;
-using tf_ctc::capi::Answer;
+using tf_ctc::warpctc::Answer;
 
 int get_warpctc_version() { return 2; }
 

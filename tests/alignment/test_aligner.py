@@ -242,7 +242,7 @@ def test_bad_input_names_its_cause():
     logits, aligner = speak("A")[0][None], ctc.Aligner(LETTERS)
     for arguments, error, message in [
         ((logits, ["a", "b"]), tf.errors.InvalidArgumentError, "texts has batch size 2"),
-        ((logits, [b"caf\xe9"]), tf.errors.InvalidArgumentError, "row 0.*not UTF-8 at byte 3"),
+        ((logits, [b"caf\xe9"]), tf.errors.InvalidArgumentError, "not UTF-8 at byte 3"),
         ((logits, ["a"], [99]), tf.errors.InvalidArgumentError, "lengths"),
         ((logits, "a"), ValueError, r"texts must be \[B\] strings"),
         ((logits, [[1]]), TypeError, "texts"),

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-import releases
+import tensorflow as tf
 from helpers import ROOT
 
 import tf_ctc_ops as ctc
@@ -71,13 +71,20 @@ def test_endless_stream():
     assert run_example("endless_stream.py", "--chunks=40").stdout.splitlines()[:6] == 2 * sentences
 
 
+def public_names(name, value):
+    if inspect.ismodule(value):
+        for member in value.__all__:
+            yield from public_names(f"{name}.{member}", getattr(value, member))
+        return
+    yield name
+    if name in ("ctc.Vocabulary", "ctc.LanguageModel", "ctc.Decoder", "ctc.Aligner"):
+        yield from (f"{name}.{x}" for x in dir(value) if x[0] != "_" and not hasattr(tf.Module, x))
+
+
 def test_the_reference_lists_every_public_name():
     reference = (ROOT / "docs" / "api.md").read_text()
-    for name in releases.signatures():
-        if not re.search(
-            r"(keras\.\w+|AlignedText|Alignment|Transcripts|Tuning)\.|__", name
-        ) and not inspect.ismodule(resolve(name)):
-            assert re.search(rf"`{re.escape(name)}[`(]", reference), name
+    for name in public_names("ctc", ctc):
+        assert re.search(rf"`{re.escape(name)}[`(]", reference), name
 
 
 def test_every_name_in_the_reference_exists():

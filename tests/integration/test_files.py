@@ -17,7 +17,7 @@ ARPA = ngrams_of(["a café"]).text()
 # Each entry is a text, a function that reads it, and the function's right result.
 READERS = {
     "tokens": ("<blk>\né\n", lambda path: ctc.Vocabulary.from_file(path).tokens, ["<blk>", "é"]),
-    "model": (ARPA, lambda path: ctc.LanguageModel.from_arpa(path).counts, [5, 3, 2]),
+    "model": (ARPA, lambda path: ctc.LanguageModel.from_file(path).counts, [5, 3, 2]),
     "lexicon": (
         "café\na\n",
         lambda path: ctc.Decoder(LETTERS, lexicon=path)(spoken(LETTERS, *"caft")).text[0, 0],

@@ -19,7 +19,7 @@ def megabytes(name):
     return int(re.search(name + r":\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1e3
 
 vocabulary = ctc.Vocabulary(" acehmnorst", add_blank=True)
-model = ctc.LanguageModel.from_arpa(sys.argv[1])
+model = ctc.LanguageModel.from_file(sys.argv[1])
 decoder = ctc.Decoder(vocabulary, language_model=model)
 logits = tf.random.stateless_normal([30, 2, 12], [0, 0])
 

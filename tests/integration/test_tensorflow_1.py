@@ -87,7 +87,7 @@ losses = [nn.ctc_loss(labels.to_sparse(), logits, [5]) for nn in (tf.nn, ctc.com
 gradients = [tf.gradients(loss, logits)[0] for loss in losses]
 decoders = ctc.compat.v1.ctc_greedy_decoder, ctc.compat.v1.ctc_beam_search_decoder
 texts = [vocabulary.decode(decode(logits, [5])[0][0])[0] for decode in decoders]
-model = ctc.LanguageModel.from_arpa(sys.argv[1])
+model = ctc.LanguageModel.from_file(sys.argv[1])
 decoder = ctc.Decoder(vocabulary, language_model=model, lexicon=["a", "cat"])
 texts.append(decoder(tf.transpose(logits, [1, 0, 2])).text[0, 0])
 with tf.Session() as session:

@@ -53,7 +53,7 @@ def test_scores_match_kenlm(tmp_path, rng, order):
     texts = sentences + random_sentences(rng, 200, "abcdefgz")
     other = kenlm.Model(str(path))
     expected = [math.log(10) * other.score(text) for text in texts]
-    assert_allclose(ctc.LanguageModel.from_arpa(path).score(texts), expected, atol=1e-4)
+    assert_allclose(ctc.LanguageModel.from_file(path).score(texts), expected, atol=1e-4)
 
 
 AS_SAVED = {

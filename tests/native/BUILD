@@ -33,7 +33,7 @@ cc_test(
     copts = COMPILE_FLAGS,
     deps = [
         ":testing",
-        "//cc/labels",
+        "//cc/decoder",
     ],
 )
 

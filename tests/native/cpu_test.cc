@@ -3,10 +3,10 @@
 
 #include <cstring>
 
-#include "cc/lattice/align.h"
-#include "cc/lattice/loss.h"
 #include "cc/labels/greedy.h"
 #include "cc/labels/label_search.h"
+#include "cc/lattice/align.h"
+#include "cc/lattice/loss.h"
 #include "tests/native/batch.h"
 #include "tests/native/threads.h"
 

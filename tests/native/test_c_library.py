@@ -133,6 +133,6 @@ def test_a_gpu_workspace_serves_calls_with_and_without_gradients(sizes, with_gra
     )
     status = LIBRARY.get_workspace_size(*lengths, classes, rows, Options(1), ctypes.byref(size))
     saved = 4 * rows * frames * (min(classes, labels + 1) + 2)
-    lattice = native.hooks().TfCtcPrivateWorkspaceBytes(True, False, *sizes, with_gradient)
+    lattice = native.library().TfCtcPrivateWorkspaceBytes(True, False, *sizes, with_gradient)
     assert status == SUCCESS
     assert size.value >= saved + lattice

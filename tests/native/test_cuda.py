@@ -12,7 +12,7 @@ from helpers import ROOT, loss_and_gradient, output_of, random_batch
 from numpy.testing import assert_allclose
 
 import tf_ctc_ops as ctc
-from tf_ctc_ops._command import self_check
+from tf_ctc_ops._command import check_tensorflow, self_check
 
 INFO = ctc.sysconfig.get_build_info()
 needs_cuda_build = pytest.mark.skipif(not INFO["is_cuda_build"], reason="built without nvcc")
@@ -55,10 +55,9 @@ def test_no_kernel_spills():
 
 
 @needs_cuda_build
-@pytest.mark.parametrize("name", ["libtf_ctc_ops.so", "libtf_ctc_bindings.so", "libwarpctc.so"])
-def test_cuda_runtime_is_private(name):
+def test_cuda_runtime_is_private():
     """Otherwise TensorFlow's stubs of the same names would take its place."""
-    symbols = output_of("nm", "-D", os.path.join(ctc.sysconfig.get_lib(), name))
+    symbols = output_of("nm", "-D", os.path.join(ctc.sysconfig.get_lib(), "libtf_ctc.so"))
     assert "dlopen" in symbols
     assert re.findall(r" _*cuda[A-Z]\w+", symbols) == []
 
@@ -114,6 +113,6 @@ def test_check_command(monkeypatch, capsys):
     output = output_of(sys.executable, "-m", "tf_ctc_ops", "check")
     assert f"is_cuda_build: {INFO['is_cuda_build']}" in output
     assert len(re.findall(r"CPU:0 .* ok", output)) == 7
-    monkeypatch.setattr(self_check, "LOSSES", [0.0, 0.0])
+    monkeypatch.setattr(check_tensorflow, "LOSSES", [0.0, 0.0])
     assert not self_check.run()
     assert "FAILED" in capsys.readouterr().out

@@ -1,14 +1,15 @@
 """Nothing that a caller passes to an op may crash the process."""
 
 import concurrent.futures
+import inspect
 
 import numpy as np
 import pytest
 import tensorflow as tf
 from helpers import ROOT
 
+import tf_ctc_ops.numpy as ctc
 from tf_ctc_ops._tf.library import ops
-from tf_ctc_ops.numpy._model import model_files
 
 LATTICE = {
     "logits": np.zeros((4, 2, 5), np.float32),
@@ -25,9 +26,7 @@ GRADIENT = LATTICE | {
     "saved_normalizers": np.ones((2, 2, 4), np.float32),
     "delay_penalty": 0.5,
 }
-MODEL = model_files.read_tables(
-    str(ROOT / "tests" / "support" / "tiny.arpa"), progress=False
-).numpy()
+MODEL = ctc.LanguageModel.from_file(ROOT / "tests" / "support" / "tiny.arpa")._tables
 WORDS = np.array([b"a", b"cat"], object)
 SPELLINGS = np.array([b"", b"a", b"ca", b"t", b" "], object)
 SEARCH = {
@@ -56,14 +55,24 @@ NEXT = ops.tf_ctc_decoder_step(
     **DECODING | {"beam": SEARCH["beam"][:, :0], "history": SEARCH["history"][:, :0]}, **CHUNK
 )
 DECODING |= {"beam": NEXT.next_beam.numpy(), "history": NEXT.next_history.numpy()}
+IN_THE_HEAD = {"spellings", "unit_words", "blank_index", "beam_width"}
+DECODER_OF_TOKENS = ctc.Decoder(
+    ctc.Vocabulary(["the", "ca", "sont", " "], add_blank=True),
+    language_model=ctc.LanguageModel(_tables=MODEL),
+)
 CALLS = {
     "tf_ctc_decoder_step": DECODING | CHUNK,
     "tf_ctc_decoder_result": DECODING | {"final": np.array(True), "top_paths": 2},
     "tf_ctc_decoder_commit": DECODING | {"force": np.array([True, False, True, False])},
-    "tf_ctc_build_pronouncing_lexicon": {
-        "words": WORDS,
-        "classes": np.array([1, 2, 3], np.int32),
-        "splits": np.array([0, 1, 3]),
+    "tf_ctc_decode": {name: DECODING[name] for name in DECODING.keys() - IN_THE_HEAD}
+    | {
+        "head": DECODER_OF_TOKENS._search.head(DECODER_OF_TOKENS.vocabulary),
+        "hotwords": WORDS[1:],
+        "boosts": np.ones(1, np.float32),
+        "beam": SEARCH["beam"][:, :0],
+        "flag": np.array([True, False, True, False]),
+        "logits": [CHUNK["logits"]],
+        "lengths": CHUNK["lengths"],
     },
     "tf_ctc_encode_subwords": {
         "texts": np.array([b"a cat", b" "], object),
@@ -83,7 +92,6 @@ CALLS = {
     "tf_ctc_text_search_step": SEARCH | CHUNK,
     "tf_ctc_text_search_result": SEARCH | {"final": np.array(True)},
     "tf_ctc_build_lexicon": {"words": WORDS},
-    "tf_ctc_describe_language_model": {"language_model": MODEL},
     "tf_ctc_score_text": {"texts": WORDS, "language_model": MODEL},
     "tf_ctc_aligned_words": {
         "path": np.array([[1, 0, 2]], np.int32),
@@ -148,13 +156,18 @@ def as_argument(value):
 
 
 def call(name, arguments):
+    if "keeper" in inspect.signature(getattr(ops, name)).parameters:
+        arguments = arguments | {"keeper": []}
+    if name == "tf_ctc_decode":
+        arguments = arguments | {"mode": "commit"}
     return getattr(ops, name)(**{key: as_argument(value) for key, value in arguments.items()})
 
 
 def test_every_op_is_listed():
-    assert {
-        name for name in dir(ops) if name.startswith("tf_ctc_") and "fallback" not in name
-    } == set(CALLS)
+    assert {name for name in dir(ops) if name.startswith("tf_ctc_") and "fallback" not in name} == {
+        *CALLS,
+        "tf_ctc_keeper",
+    }
 
 
 @pytest.mark.parametrize("name", CALLS)

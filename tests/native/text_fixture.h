@@ -7,8 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cc/decoder/v1/text_search.h"
-#include "cc/decoder/batch.h"
+#include "cc/decoder/jobs.h"
 #include "cc/ngram/arpa_reader.h"
 #include "tests/native/batch.h"
 
@@ -39,7 +38,7 @@ ngram 3=1
 )";
 
 // Feeds the bytes in pieces, and gives the tables. They are empty on an error.
-inline std::vector<int64_t> Build(lm::ModelSource&& source,
+inline std::vector<int64_t> Build(ngram::ModelSource&& source,
                                   std::string_view bytes, size_t piece) {
   for (size_t at = 0; at < bytes.size(); at += piece) {
     if (!source.Feed(bytes.substr(at, piece)).ok()) return {};
@@ -52,7 +51,7 @@ inline std::vector<int64_t> Build(lm::ModelSource&& source,
 }
 
 inline std::vector<int64_t> ReadArpa(std::string_view text, size_t piece) {
-  return Build(lm::ArpaReader(), text, piece);
+  return Build(ngram::ArpaReader(), text, piece);
 }
 
 struct Stream {
@@ -60,23 +59,17 @@ struct Stream {
 };
 
 struct TextFixture {
-  explicit TextFixture(const std::vector<lm::Hotword>& phrases = {{"a ba", 2},
-                                                                  {"bb", -1}})
-      : hotwords(phrases, true) {
-    CHECK(UseModel(BytesOf(tables)));
-    batch.guides.tokens = &tokens;
-    batch.guides.unit_words = &spellings;
-    batch.guides.weights = {0.5, 1, 2};
-    batch.hotwords = {&hotwords};
-    batch.options = {4, 2, Normalize::kSoftmax, 5, 10};
+  TextFixture() {
+    CHECK(OpenTables(BytesOf(tables), &search.model).ok());
+    UseUnit(ngram::ModelUnit::kWord);
+    search.weights = {0.5, 1, 2};
+    search.options = {4, 2, Normalize::kSoftmax, 5, 10};
+    CHECK(search.SetHotwords({{"a ba", 2}, {"bb", -1}}).ok());
   }
 
-  bool UseModel(std::string_view bytes) {
-    if (!lm::NgramModel::Open(bytes, &model).ok()) return false;
-    batch.guides.model = &model;
-    batch.guides.word_model = &word_model.emplace(model);
-    batch.guides.unit = lm::ModelUnit::kWord;
-    return true;
+  void UseUnit(ngram::ModelUnit unit) {
+    const Spellings spellings = {"", "a", "b", " ", " ba"};
+    search.classes = std::make_shared<decoder::Classes>(spellings, spellings, unit, spellings);
   }
 
   // Rows of full length, with the blank first.
@@ -89,83 +82,38 @@ struct TextFixture {
     return batch;
   }
 
-  static std::vector<cpu::StreamView> Views(
-      const std::vector<Stream>& streams) {
-    std::vector<cpu::StreamView> views;
-    for (const Stream& stream : streams)
-      views.push_back({stream.beam, stream.history});
-    return views;
-  }
-
-  cpu::text::Batch BatchOf(const std::vector<Stream>& streams,
-                           const cpu::ThreadPool& pool = {}) const {
-    cpu::text::Batch filled = batch;
-    filled.streams = Views(streams);
-    filled.pool = pool;
-    return filled;
-  }
-
-  static void Apply(const std::vector<cpu::StreamUpdate>& updates,
-                    std::vector<Stream>* streams) {
-    for (size_t row = 0; row < updates.size(); ++row) {
-      const cpu::StreamUpdate& update = updates[row];
-      (*streams)[row] = {
-          update.beam,
-          std::string(update.inherited).append(BytesOf(update.added))};
+  Status Run(decoder::Action action, const Emissions* emissions, std::vector<Stream>* streams,
+             std::vector<decoder::Transcript>* transcripts, const cpu::ThreadPool& pool = {}) const {
+    std::vector<decoder::Job> jobs;
+    for (size_t row = 0; row < streams->size(); ++row) {
+      jobs.push_back({&search, action, {}, {(*streams)[row].beam, (*streams)[row].history}});
+      if (!emissions) continue;
+      jobs[row].frames = {{DType::kFloat32, 1, emissions->lengths[row], 5, false}, emissions->values.at(row, 0)};
     }
-  }
-
-  Status Step(const Emissions& emissions, std::vector<Stream>* streams,
-              const cpu::ThreadPool& pool = {}) const {
-    std::vector<FramesView> rows;
-    for (const int32_t length : emissions.lengths) {
-      rows.push_back({{DType::kFloat32, 1, length, 5, false},
-                      emissions.values.at(rows.size(), 0)});
+    CTC_RETURN_IF_ERROR(RunJobs(pool, &jobs));
+    if (transcripts) transcripts->clear();
+    for (size_t row = 0; row < jobs.size(); ++row) {
+      for (const decoder::Transcript& found : jobs[row].transcripts) transcripts->push_back(found);
+      Stream& stream = (*streams)[row];
+      if (!jobs[row].update.beam.empty()) jobs[row].update.ApplyTo(&stream.beam, &stream.history);
     }
-    std::vector<cpu::StreamUpdate> updates;
-    CTC_RETURN_IF_ERROR(
-        cpu::text::Advance(BatchOf(*streams, pool), rows, &updates));
-    Apply(updates, streams);
     return {};
   }
 
-  Status Read(const std::vector<Stream>& streams,
-              std::vector<cpu::Transcript>* transcripts) const {
-    return cpu::text::Read(BatchOf(streams), true, transcripts);
+  Status Step(const Emissions& emissions, std::vector<Stream>* streams, const cpu::ThreadPool& pool = {}) const {
+    return Run(decoder::Action::kStep, &emissions, streams, nullptr, pool);
   }
 
-  Status Commit(bool force, std::vector<Stream>* streams,
-                std::vector<cpu::Transcript>* done) const {
-    std::vector<cpu::StreamUpdate> updates;
-    CTC_RETURN_IF_ERROR(cpu::text::Commit(BatchOf(*streams),
-                                          std::vector(streams->size(), force),
-                                          done, &updates));
-    Apply(updates, streams);
-    return {};
+  Status Read(std::vector<Stream> streams, std::vector<decoder::Transcript>* transcripts) const {
+    return Run(decoder::Action::kReadFinal, nullptr, &streams, transcripts);
   }
 
-  // Takes the streams through the search of release 0.1.0, and reads them.
-  Status StepAsReleased(const Emissions& emissions,
-                        std::vector<Stream>* streams) const {
-    const cpu::v1::Hotwords none({}, true);
-    const cpu::v1::TextScorer scorer(
-        {spellings, model, spellings, false, {}, &none, batch.guides.weights});
-    std::vector<cpu::StreamUpdate> updates;
-    CTC_RETURN_IF_ERROR(cpu::v1::AdvanceStreams(
-        emissions, batch.options, scorer, Views(*streams), {}, &updates));
-    Apply(updates, streams);
-    std::vector<cpu::Transcript> transcripts;
-    return cpu::v1::ReadStreams(batch.options, scorer, 0, Views(*streams), true,
-                                &transcripts);
+  Status Commit(bool force, std::vector<Stream>* streams, std::vector<decoder::Transcript>* done) const {
+    return Run(force ? decoder::Action::kCommitBest : decoder::Action::kCommitAgreed, nullptr, streams, done);
   }
 
-  const Spellings spellings = {"", "a", "b", " ", " ba"};
-  const lm::TokenTexts tokens{spellings};
   const std::vector<int64_t> tables = ReadArpa(kArpa, 1000);
-  const lm::HotwordSet hotwords;
-  lm::NgramModel model;
-  std::optional<lm::WordModel> word_model;
-  cpu::text::Batch batch;
+  decoder::Decoder search;
 };
 
 }  // namespace tf_ctc::testing

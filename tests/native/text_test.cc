@@ -12,20 +12,22 @@ namespace {
 void TestTables() {
   const std::vector<int64_t> tables = ReadArpa(kArpa, 1);
   CHECK(tables == ReadArpa(kArpa, 1000));
-  lm::NgramModel model;
-  CHECK(lm::NgramModel::Open(BytesOf(tables), &model).ok());
+  ngram::NgramModel model;
+  CHECK(ngram::NgramModel::Open(BytesOf(tables), &model).ok());
   CHECK_NEAR(model.ScoreSentence("a ab"),
              (-0.3 - 0.1 - 0.1 - 0.4) * std::log(10), 1e-6);
   CHECK(model.CommonWords(9).at(2).text == "bab");
   for (size_t size = 0; size + 1 < kArpa.size(); ++size) {
     CHECK(ReadArpa(kArpa.substr(0, size), 50).empty());
   }
-  CHECK(lm::VerifyTables(BytesOf(tables), lm::TableKind::kLanguageModel).ok());
+  CHECK(ngram::VerifyTables(BytesOf(tables), ngram::TableKind::kLanguageModel)
+            .ok());
   for (size_t i = 0; i < tables.size(); ++i) {
     std::vector<int64_t> damaged = tables;
     damaged[i] ^= int64_t{1} << i % 63;
-    CHECK(!lm::VerifyTables(BytesOf(damaged), lm::TableKind::kLanguageModel)
-               .ok());
+    CHECK(
+        !ngram::VerifyTables(BytesOf(damaged), ngram::TableKind::kLanguageModel)
+             .ok());
   }
 }
 
@@ -34,7 +36,8 @@ void TestChunksAndThreads() {
   constexpr int kRows = 3, kFrames = 1200;
   const TextFixture fixture;
   const Batch batch = TextFixture::Speech(1, kRows, kFrames);
-  const auto decode = [&](int chunk, std::vector<cpu::Transcript>* results) {
+  const auto decode = [&](int chunk,
+                          std::vector<decoder::Transcript>* results) {
     std::vector<Stream> streams(kRows);
     for (int t = 0; t < kFrames; t += chunk) {
       Emissions emissions = batch.Problem();
@@ -44,14 +47,14 @@ void TestChunksAndThreads() {
     }
     CHECK(fixture.Read(streams, results).ok());
   };
-  std::vector<cpu::Transcript> whole, by_frame, by_chunk;
+  std::vector<decoder::Transcript> whole, by_frame, by_chunk;
   std::thread first(decode, 1, &by_frame), second(decode, 300, &by_chunk);
   decode(kFrames, &whole);
   first.join();
   second.join();
   for (size_t i = 0; i < whole.size(); ++i) {
     CHECK(whole[i].words.size() > 50);
-    for (const cpu::Transcript& other : {by_frame[i], by_chunk[i]}) {
+    for (const decoder::Transcript& other : {by_frame[i], by_chunk[i]}) {
       CHECK(other.text == whole[i].text && other.score == whole[i].score);
       CHECK(other.words[40].start == whole[i].words[40].start);
     }
@@ -63,7 +66,7 @@ void TestCommit() {
   const TextFixture fixture;
   const Batch batch = TextFixture::Speech(3, 1, kFrames);
   std::vector<Stream> whole(1), streams(1);
-  std::vector<cpu::Transcript> expected, done;
+  std::vector<decoder::Transcript> expected, done;
   CHECK(fixture.Step(batch.Problem(), &whole).ok() &&
         fixture.Read(whole, &expected).ok());
   std::vector<TimedWord> words;

@@ -16,18 +16,18 @@ inline FramesView RowOf(const std::vector<float>& values, int64_t classes) {
 }
 
 // Aligns a row, and checks what must hold for any input.
-inline cpu::transcript::Timings AlignAndCheck(
-    const std::vector<float>& values, const WrittenText& text,
-    const cpu::transcript::TokenLetters& tokens) {
+inline aligner::Timings AlignAndCheck(const std::vector<float>& values,
+                                      const WrittenText& text,
+                                      const aligner::TokenLetters& tokens) {
   const FramesView row = RowOf(values, tokens.size());
-  const cpu::transcript::Timings timings =
-      AlignTexts({row}, {text}, tokens, Normalize::kSoftmax, {})[0];
+  const aligner::Timings timings =
+      AlignTexts({row}, {text}, tokens, InputKind::kLogits, {})[0];
   CHECK(timings.words.size() == text.words.size());
   CHECK(timings.sentences.size() == text.sentences.size());
   for (const auto* list :
        {&timings.words, &timings.sentences, &timings.extras}) {
     int32_t earliest = 0;
-    for (const cpu::transcript::Timing& timing : *list) {
+    for (const aligner::Timing& timing : *list) {
       CHECK(!(timing.confidence < 0 || timing.confidence > 1));
       if (!timing.spoken()) {
         CHECK(timing.end == -1 && !(timing.confidence > 0));

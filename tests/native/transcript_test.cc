@@ -7,7 +7,7 @@
 
 #include "tests/native/transcript_fixture.h"
 
-namespace tf_ctc::cpu::transcript {
+namespace tf_ctc::aligner {
 namespace {
 
 // Tries every way to explain the frames, straight from the rules in costs.h. It
@@ -128,7 +128,7 @@ void AgreesWithBruteForce() {
     WrittenText text;
     CHECK(text.Add(written, false).ok());
     const Recording recording(testing::RowOf(values, tokens.size()),
-                              Normalize::kSoftmax, tokens);
+                              InputKind::kLogits, tokens);
     Script script = Script::Of(text, tokens);
     const double expected =
         BruteForce(recording, script, tokens).Best(0, 0, -1);
@@ -166,7 +166,7 @@ void TheCorridorHoldsTheBestPath() {
     WrittenText text;
     CHECK(text.Add(written, false).ok());
     const Recording recording(testing::RowOf(values, tokens.size()),
-                              Normalize::kSoftmax, tokens);
+                              InputKind::kLogits, tokens);
     const Script script = Script::Of(text, tokens);
     const Graph graph(script, tokens);
     const Timings expected =
@@ -181,9 +181,9 @@ void TheCorridorHoldsTheBestPath() {
 }
 
 }  // namespace
-}  // namespace tf_ctc::cpu::transcript
+}  // namespace tf_ctc::aligner
 
 int main() {
-  tf_ctc::cpu::transcript::AgreesWithBruteForce();
-  tf_ctc::cpu::transcript::TheCorridorHoldsTheBestPath();
+  tf_ctc::aligner::AgreesWithBruteForce();
+  tf_ctc::aligner::TheCorridorHoldsTheBestPath();
 }

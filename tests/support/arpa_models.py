@@ -55,7 +55,7 @@ def load(folder, content, **options):
     path = folder / "model.arpa"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     try:
-        return ctc.LanguageModel.from_arpa(path, **options)
+        return ctc.LanguageModel.from_file(path, **options)
     finally:
         path.unlink()
 

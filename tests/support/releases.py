@@ -3,7 +3,6 @@
 A record is never made again: later versions have to live with it.
 """
 
-import inspect
 import json
 import sys
 from pathlib import Path
@@ -11,7 +10,6 @@ from pathlib import Path
 import stored_forms
 from tensorflow.python.framework import op_def_registry
 
-import tf_ctc_ops as ctc
 from tf_ctc_ops._tf.library import ops
 
 FIXTURES = Path(__file__).parents[1] / "compatibility"
@@ -41,36 +39,6 @@ def op_definitions():
     return {x.name: describe(x) for x in definitions if x is not None}
 
 
-def signatures():
-    """For each public callable, its parameters as [name, kind, default]."""
-
-    def parameters(function):
-        return [
-            [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)]
-            for p in inspect.signature(function).parameters.values()
-            if not p.name.startswith("_")
-        ]
-
-    def walk(name, value):
-        if not getattr(value, "__module__", getattr(value, "__name__", "")).startswith(
-            "tf_ctc_ops"
-        ):
-            yield name, []
-        elif inspect.ismodule(value):
-            for member in value.__all__:
-                yield from walk(f"{name}.{member}", getattr(value, member))
-        elif inspect.isclass(value):
-            yield name, parameters(value.__init__)
-            for member in vars(value):
-                # TensorFlow gives an extension type a nested class, Spec.
-                if member == "__call__" or not (member.startswith("_") or member == "Spec"):
-                    yield from walk(f"{name}.{member}", getattr(value, member))
-        else:
-            yield name, parameters(value) if callable(value) else []
-
-    return dict(walk("ctc", ctc))
-
-
 def write_json(path, entries):
     lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
@@ -81,7 +49,6 @@ def record(release):
     if not release.exists():
         release.mkdir()
         write_json(release / "ops.json", op_definitions())
-        write_json(release / "signatures.json", signatures())
         write_json(release / "results.json", {})
     results = json.loads((release / "results.json").read_text())
     for name, form in stored_forms.FORMS.items():

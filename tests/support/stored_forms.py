@@ -35,7 +35,7 @@ def sample_logits():
 
 def search_options():
     return {
-        "language_model": ctc.LanguageModel.from_arpa(ARPA),
+        "language_model": ctc.LanguageModel.from_file(ARPA),
         "lexicon": ["the cat sat on a mat", "car ran hat hats"],
         "hotwords": {"the hat": 2},
         "beam_width": 8,
@@ -197,7 +197,7 @@ def read_compiled_model(folder):
 def language_models():
     """One for each kind of table: of format 1, with each unit, and with KenLM's hashes."""
     return {
-        "arpa": ctc.LanguageModel.from_arpa(ARPA),
+        "arpa": ctc.LanguageModel.from_file(ARPA),
         "word": ctc.LanguageModel.from_text(TEXTS, 2),
         "character": ctc.LanguageModel.from_text(TEXTS, 3, unit="character"),
         "token": ctc.LanguageModel.from_text(TEXTS, 3, unit="token", vocabulary=VOCABULARY),
@@ -225,7 +225,8 @@ def read_model_files(folder):
     module = tf.saved_model.load(folder / "saved_language_model")
     numbers.append(module.score(TEXTS))
     units = [ctc.Decoder(VOCABULARY, language_model=x).lm_unit for x in list(pickled.values())[:4]]
-    return plain_values([units], numbers)
+    # Release 0.2.0 called characters tokens.
+    return plain_values([[unit.replace("character", "token") for unit in units]], numbers)
 
 
 def write_vocabularies(folder):

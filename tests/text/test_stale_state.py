@@ -85,7 +85,7 @@ def test_a_deleted_model_is_freed_without_another_call(tmp_path):
         file.writelines(f"-1 {a} {b}\n" for a in words for b in words)
         file.write("\\end\\\n")
     code = """
-model = ctc.LanguageModel.from_arpa(sys.argv[1])
+model = ctc.LanguageModel.from_file(sys.argv[1])
 decoder, size = ctc.Decoder(vocabulary, language_model=model), model.nbytes / 2**20
 decoder(logits)
 before, deadline = megabytes(), time.monotonic() + 30

@@ -103,7 +103,7 @@ def test_a_model_of_characters_against_enumeration(tmp_path, rng):
     sentences = ["a b a", "a <space> b b <space> b", "a <space> a a b"]
     ngrams = ngrams_of(sentences)
     vocabulary = ctc.Vocabulary("ab ", add_blank=True)
-    options = {"language_model": ngrams.load(tmp_path), "lm_unit": "token", **WEIGHTS, **EXACT}
+    options = {"language_model": ngrams.load(tmp_path), "lm_unit": "character", **WEIGHTS, **EXACT}
     decoder = ctc.Decoder(vocabulary, beam_width=2000, top_paths=2000, **options)
     logits = 2 * rng.standard_normal((1, 6, 4))
     acoustic = oracles.enumerate_labelings(oracles.log_softmax(logits[0]), 0)
@@ -301,7 +301,7 @@ def test_input_kinds(rng, kind):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"language_model": "lm.arpa"}, TypeError, "from_arpa"),
+        ({"language_model": "lm.arpa"}, TypeError, "from_file"),
         ({"lm_weight": math.nan}, ValueError, "lm_weight is nan"),
         ({"hotwords": "cat"}, TypeError, "list or a dict"),
         ({"hotwords": ["dog"]}, ValueError, "no token spells 'd'"),
@@ -329,7 +329,7 @@ def test_bad_calls():
         ({"lengths": [4]}, "lengths of row 0 is 4"),
         ({"lm_weight": tf.constant(math.nan)}, "lm_weight is nan"),
         ({"hotwords": tf.constant(["cat", "dog"])}, "hotword 1 has a character"),
-        ({"hotwords": ["cat"], "hotword_boosts": [1, 2]}, "1 hotwords, but 2 boosts"),
+        ({"hotwords": tf.constant(["cat"]), "hotword_boosts": [1, 2]}, "1 hotwords, but 2 boosts"),
     ]:
         with pytest.raises(tf.errors.InvalidArgumentError, match=message):
             decoder(logits, **options)

@@ -1,4 +1,4 @@
-"""Opens every file that the package reads or writes, on any file system of `tf.io.gfile`."""
+"""Opens every file that the package reads or writes. A URL goes to `tf.io.gfile`."""
 
 import bz2
 import codecs
@@ -9,16 +9,20 @@ import gzip
 import io
 import json
 import lzma
+import mmap
 import os
 import re
+import shutil
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import tensorflow as tf
+import numpy as np
 
+from tf_ctc_ops._base import native
+from tf_ctc_ops._base.arrays import Array
 from tf_ctc_ops._base.progress import progress_bar
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -37,21 +41,27 @@ _PACKERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-@contextlib.contextmanager
-def os_errors(path: str) -> Iterator[None]:
-    """Turns the errors of `tf.io.gfile` into those that Python's own `open` raises."""
-    try:
-        yield
-    except (tf.errors.NotFoundError, tf.errors.PermissionDeniedError) as error:
-        code = errno.ENOENT if isinstance(error, tf.errors.NotFoundError) else errno.EACCES
-        raise OSError(code, os.strerror(code), path) from None
-    except tf.errors.FailedPreconditionError as error:
-        code = errno.EISDIR if tf.io.gfile.isdir(path) else errno.EIO
-        raise OSError(code, error.message, path) from None
+def _remote(path: str) -> Any:
+    """The module for a path such as gs://bucket/name, or None for a local one."""
+    if not re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", path):
+        return None
+    if not native.build_info()["tensorflow_version"]:
+        raise ValueError(f"{path}: without TensorFlow, only local files can be opened")
+    from tf_ctc_ops._tf import remote_files
+
+    return remote_files
+
+
+def is_folder(path: str) -> bool:
+    return (_remote(path) or os.path).isdir(path)
+
+
+def names_in(folder: str) -> list[str]:
+    return sorted((_remote(folder) or os).listdir(folder))
 
 
 class _CountedReads(io.RawIOBase):
-    """Gives a `GFile` the interface that the unpackers need, and reports each read's size."""
+    """Gives any file the interface that the unpackers need, and reports each read's size."""
 
     def __init__(self, file: Any, on_read: Callable[[int], object]) -> None:
         self._file, self._on_read = file, on_read
@@ -74,8 +84,9 @@ class InputFile:
         plain_size: the content's size in bytes, or None for an archive or a pipe.
     """
 
-    def __init__(self, path: str, packed: Any, size: int | None) -> None:
-        self.path, self._lines_read = path, 0
+    def __init__(self, path: str, file: Any, size: int | None, bar: Any) -> None:
+        self.path, self._file, self._lines_read = path, file, 0
+        packed = io.BufferedReader(_CountedReads(file, bar.update), CHUNK_BYTES)
         magic = packed.peek(_START_BYTES)
         unpack = next((f for pattern, f in _UNPACKERS.items() if re.match(pattern, magic)), None)
         self.plain_size = None if unpack else size
@@ -97,6 +108,12 @@ class InputFile:
             # Unlike read, read1 hands over everything that precedes the damage in an archive.
             chunk = self._read(self._stream.read1, CHUNK_BYTES)
 
+    def mapped(self) -> Array | None:
+        """The content of a plain local file, in memory that all processes share."""
+        if not self.plain_size or _remote(self.path):
+            return None
+        return np.frombuffer(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+
     def text_chunks(self) -> Iterator[str]:
         """The text in pieces, without a byte order mark. Line endings stay as they are."""
         encoding = json.detect_encoding(self.start)
@@ -113,34 +130,73 @@ class InputFile:
 
 
 @contextlib.contextmanager
+def _reading(path: str) -> Iterator[tuple[Any, int | None]]:
+    with open(path, "rb") as file:
+        yield file, os.path.getsize(path) if os.path.isfile(path) else None
+
+
+@contextlib.contextmanager
 def open_file(path: FilePath, progress: bool | None = False) -> Iterator[InputFile]:
     """Opens a file that is plain, or packed with gzip, bzip2 or xz."""
     path = os.fspath(path)
-    # gfile reads at offsets, which a pipe such as /dev/stdin does not have.
-    is_pipe = Path(path).is_fifo()
-    with os_errors(path):
-        size = None if is_pipe else tf.io.gfile.stat(path).length
-        bar = progress_bar(f"Reading {path}", progress, total=size, unit="B", unit_scale=True)
-        with bar, (open if is_pipe else tf.io.gfile.GFile)(path, "rb") as file:
-            packed = io.BufferedReader(_CountedReads(file, bar.update), CHUNK_BYTES)
-            yield InputFile(path, packed, size)
+    with (
+        (remote.reading if (remote := _remote(path)) else _reading)(path) as (file, size),
+        progress_bar(f"Reading {path}", progress, total=size, unit="B", unit_scale=True) as bar,
+    ):
+        yield InputFile(path, file, size, bar)
+
+
+@contextlib.contextmanager
+def _replacing(path: str) -> Iterator[Any]:
+    """A regular file is replaced whole, so that whoever has it mapped keeps the old content."""
+    exists = os.path.exists(path)
+    if exists and not os.path.isfile(path):
+        with open(path, "wb") as file:
+            yield file
+        return
+    if exists and not os.access(path, os.W_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("xb") as file:
+            if exists:
+                shutil.copymode(target, partial)
+            yield file
+        partial.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def write_file(path: FilePath, chunks: Iterable[bytes]) -> None:
     """Packs the content if the suffix says so. A failure leaves an earlier file as it was."""
     path = os.fspath(path)
-    partial, pack = f"{path}.{uuid.uuid4().hex}.partial", _PACKERS.get(Path(path).suffix)
-    with os_errors(path):
-        try:
-            with tf.io.gfile.GFile(partial, "wb") as file:
-                file.write(b"")  # A GFile is opened by its first write.
-                with pack(file) if pack else contextlib.nullcontext(file) as stream:
-                    for chunk in chunks:
-                        stream.write(chunk)
-            tf.io.gfile.rename(partial, path, overwrite=True)
-        finally:
-            if tf.io.gfile.exists(partial):
-                tf.io.gfile.remove(partial)
+    pack = _PACKERS.get(Path(path).suffix, contextlib.nullcontext)
+    replacing = remote.replacing if (remote := _remote(path)) else _replacing
+    with replacing(path) as file, pack(file) as stream:
+        for chunk in chunks:
+            stream.write(chunk)
+
+
+def chunks_of(*arrays: Array) -> Iterator[bytes]:
+    for content in (array.view(np.uint8) for array in arrays):
+        for start in range(0, len(content), CHUNK_BYTES):
+            yield content[start : start + CHUNK_BYTES].tobytes()
+
+
+@contextlib.contextmanager
+def naming(subject: str) -> Iterator[None]:
+    """Starts an error's message with its subject, such as a path, unless it does so already."""
+    try:
+        yield
+    except ValueError as error:
+        if str(error).startswith(subject):
+            raise
+        raise ValueError(
+            f"{subject}{',' if str(error).startswith('line ') else ':'} {error}"
+        ) from None
 
 
 def read_text(path: FilePath) -> str:

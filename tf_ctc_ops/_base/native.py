@@ -1,71 +1,221 @@
-"""Loads the library behind `tf_ctc_ops.jax` and `tf_ctc_ops.torch`, which needs no TensorFlow."""
+"""Loads libtf_ctc.so, which has all the kernels and needs no framework. See cc/capi."""
 
+import contextlib
 import ctypes
 import functools
-from ctypes import c_bool, c_char_p, c_double, c_int32, c_int64, c_size_t, c_void_p
+import json
+import struct
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from ctypes import c_bool, c_char_p, c_float, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
+FOLDER = Path(__file__).parents[1]
 # The hardware check points this at its own build.
-LIBRARY = Path(__file__).parents[1] / "libtf_ctc_bindings.so"
+LIBRARY = FOLDER / "libtf_ctc.so"
 
-# In the order of DType, in cc/core/dtype.h.
+# These are in the order of DType, Reduction and ModelUnit in the C++ code.
 DTYPE_NAMES = ("float16", "bfloat16", "float32", "float64")
-# In the order of Reduction, in cc/core/loss_problem.h.
 REDUCTIONS = ("none", "sum", "mean")
+UNITS = (None, "word", "character", "token")
 
 _ERRORS = {3: ValueError, 8: MemoryError}
+_SIZE = struct.Struct("<I")
+# A call with less work than this, in very rough nanoseconds, is not worth interrupting.
+_LITTLE_WORK = 30_000_000
 
 
-class Call(ctypes.Structure):
-    """Mirrors the structure in cc/capi/torch.cc."""
+class Handle:
+    """Owns a native object, and keeps alive in `viewed` whatever that object points into."""
 
-    _fields_ = (
-        ("logits", c_void_p),
-        ("labels", c_void_p),
-        ("label_length", c_void_p),
-        ("logit_length", c_void_p),
-        ("input_kind", c_char_p),
-        ("on_infeasible", c_char_p),
-        ("first_axis", c_int64),
-        ("second_axis", c_int64),
-        ("classes", c_int64),
-        ("label_width", c_int64),
-        ("blank_index", c_int64),
-        ("delay_penalty", c_double),
-        ("dtype", c_int32),
-        ("reduction", c_int32),
-        ("threads", c_int32),
-        ("time_major", c_bool),
-        ("norm_by_times", c_bool),
-        ("is_on_gpu", c_bool),
-    )
+    __slots__ = ("_as_parameter_", "_free", "viewed")
+    viewed: object
+
+    def __init__(self, address: int) -> None:
+        self._as_parameter_, self._free = address, library().TfCtcPrivateFree
+
+    def __del__(self) -> None:
+        self._free(self._as_parameter_)
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a native object cannot be copied")
+
+
+class _Bytes(ctypes.Structure):
+    _fields_ = (("data", c_void_p), ("size", c_size_t))
+
+    @classmethod
+    def from_param(cls, value: Any) -> "_Bytes":
+        """Lends bytes, or a contiguous array."""
+        if isinstance(value, bytes):
+            return cls(ctypes.cast(value, c_void_p), len(value))
+        return cls(value.ctypes.data, value.nbytes)
+
+
+class Weights(ctypes.Structure):
+    _fields_ = (("lm_weight", c_float), ("word_bonus", c_float), ("unknown_penalty", c_float))
+
+
+def _failure() -> Exception:
+    error = _ERRORS.get(library().tf_ctc_last_status(), RuntimeError)
+    return error(library().tf_ctc_last_error().decode(errors="replace"))
+
+
+def _status(code: int, *_: Any) -> None:
+    if code:
+        raise _failure()
+
+
+def _object(address: int | None, *_: Any) -> Handle:
+    if not address:
+        raise _failure()
+    return Handle(address)
+
+
+def _buffer(address: int | None, *_: Any) -> bytes:
+    owner = _object(address)
+    content = library().TfCtcPrivateRead(owner)
+    return ctypes.string_at(content.data, content.size)
+
+
+# Each entry has the result, or the function above that checks and converts it, and the arguments.
+_PUBLIC: dict[str, list[Any]] = {
+    "last_error": [c_char_p],
+    "last_status": [c_int32],
+    "decoder_with_weights": [_object, c_void_p, c_float, c_float, c_float],
+    "decoder_with_hotwords": [_object, c_void_p, c_void_p, c_void_p, c_size_t],
+    "decode_batch": [_object, c_void_p, c_void_p, c_size_t, c_void_p],
+    "stream_open": [_object, c_void_p, c_size_t],
+    "stream_step": [_status, *[c_void_p] * 4],
+    "stream_result": [_object, c_void_p, c_void_p, c_int32],
+    "stream_commit": [_object, c_void_p, c_void_p, c_int32],
+    "stream_save": [c_size_t, c_void_p, c_void_p, c_size_t],
+    "align_batch": [_object, *[c_void_p] * 3, c_size_t, c_void_p],
+    "result_transcripts": [c_void_p, c_void_p],
+    "result_alignments": [c_void_p, c_void_p],
+}
+_PRIVATE: dict[str, list[Any]] = {
+    "Free": [None, c_void_p],
+    "Read": [_Bytes, c_void_p],
+    "SimdTarget": [c_char_p, c_size_t],
+    "UseSimdTarget": [c_bool, c_char_p],
+    # cc/capi/text.cc
+    "IsUnspaced": [c_bool, c_int32],
+    "ToValidUtf8": [_buffer, _Bytes],
+    "FindWords": [_buffer, _Bytes, c_bool],
+    "NewAlphabet": [_object, _Bytes, c_void_p],
+    "Fit": [_buffer, c_void_p, _Bytes],
+    "Lacking": [_buffer, c_void_p, _Bytes, c_bool],
+    "NewEncoder": [_object, _Bytes, _Bytes, c_int32, *[c_bool] * 4],
+    "Encode": [_buffer, c_void_p, _Bytes, c_int32],
+    # cc/capi/language_models.cc
+    "NewReader": [_object, c_bool],
+    "NewEstimator": [_object, _Bytes, c_int32, _Bytes],
+    "Feed": [_status, c_void_p, _Bytes],
+    "Finish": [_status, c_void_p, c_void_p],
+    "WriteTables": [_status, c_void_p, c_void_p],
+    "OpenModel": [_object, _Bytes],
+    "DescribeModel": [_buffer, c_void_p, c_size_t],
+    "ScoreTexts": [_status, c_void_p, _Bytes, c_int32, c_void_p],
+    "NewArpaWriter": [_object, c_void_p],
+    "NextArpaPiece": [_buffer, c_void_p],
+    # cc/capi/decoder.cc and aligner.cc
+    "NewDecoder": [_object, _Bytes, c_void_p, _Bytes],
+    "PackHead": [_buffer, _Bytes],
+    "CutDecoderFile": [_buffer, _Bytes, c_void_p],
+    "DefaultWeights": [Weights, c_void_p, c_int32, c_void_p],
+    "CheckHotwords": [_status, c_void_p, _Bytes],
+    "BuildLexicon": [_buffer, _Bytes, _Bytes, c_bool],
+    "NewAligner": [_object, _Bytes, c_int32],
+    # cc/capi/torch.cc and jax.cc
+    "Loss": [_status, *[c_void_p] * 5, c_int64, c_void_p],
+    "Gradient": [_status, *[c_void_p] * 6],
+    "TakePages": [c_void_p, c_size_t],
+    "ReturnPages": [None, c_void_p],
+    "Handler": [c_void_p, c_bool, c_bool],
+    "WorkspaceBytes": [c_int64, c_bool, c_bool, *[c_int64] * 4, c_bool],
+}
 
 
 @functools.cache
-def hooks() -> ctypes.CDLL:
+def library() -> ctypes.CDLL:
+    """A call releases the GIL, and raises if it fails."""
     if not LIBRARY.exists():
-        raise ImportError(f"{LIBRARY} has not been built. Run tools/setup.sh, or `pip install .`")
-    library = ctypes.CDLL(str(LIBRARY))
-    signatures: dict[str, list[Any]] = {
-        "Handler": [c_void_p, c_bool, c_bool],
-        "WorkspaceBytes": [c_int64, c_bool, c_bool, *[c_int64] * 4, c_bool],
-        "Loss": [c_int32, ctypes.POINTER(Call), *[c_void_p] * 4, c_int64, c_void_p],
-        "Gradient": [c_int32, ctypes.POINTER(Call), *[c_void_p] * 5],
-        "LastError": [c_char_p],
-        "UseSimdTarget": [c_bool, c_char_p],
-        "TakePages": [c_void_p, c_size_t],
-        "ReturnPages": [None, c_void_p],
-    }
-    for name, (result, *arguments) in signatures.items():
-        function = getattr(library, f"TfCtcPrivate{name}")
-        function.restype, function.argtypes = result, arguments
-    return library
+        raise ImportError(
+            f"{FOLDER} is the source of tf_ctc_ops, without its compiled library. Run "
+            "tools/setup.sh to build it there, or `pip install .` and leave the checkout."
+        )
+    loaded = ctypes.CDLL(str(LIBRARY))
+    for prefix, signatures in (("tf_ctc_", _PUBLIC), ("TfCtcPrivate", _PRIVATE)):
+        for name, (result, *arguments) in signatures.items():
+            function = getattr(loaded, prefix + name)
+            function.argtypes = arguments
+            if result in (_status, _object, _buffer):
+                function.errcheck, result = result, c_int32 if result is _status else c_void_p
+            function.restype = result
+    return loaded
 
 
-def error_of(code: int) -> Exception:
-    """The exception for the status code that a hook has just returned."""
-    return _ERRORS.get(code, RuntimeError)(hooks().TfCtcPrivateLastError().decode())
+@functools.cache
+def build_info() -> dict[str, Any]:
+    """A checkout that has not been built counts as a build without TensorFlow."""
+    path = FOLDER / "build_info.json"
+    return json.loads(path.read_text()) if path.exists() else {"tensorflow_version": None}
+
+
+def call_stoppably(work: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Calls a function that ends in a tf_ctc_control, so that Ctrl-C stops it.
+
+    Python handles a signal only between its own steps, so a long call runs on another thread.
+    """
+    if work < _LITTLE_WORK or threading.current_thread() is not threading.main_thread():
+        return function(*arguments, None)
+    control = (c_int32 * 2)()
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(function, *arguments, control)
+        try:
+            return future.result()
+        finally:
+            control[1] = True
+            # The arguments must outlive the call, even after a second Ctrl-C.
+            while not future.done():
+                with contextlib.suppress(KeyboardInterrupt):
+                    future.exception()
+
+
+def pack(strings: Iterable[bytes]) -> bytes:
+    """The form that UnpackStrings in cc/core/span.h reads."""
+    return b"".join([_SIZE.pack(len(x)) + x for x in strings])
+
+
+def unpack(packed: bytes) -> Iterator[bytes]:
+    end = 0
+    while end < len(packed):
+        start = end + _SIZE.size
+        end = start + _SIZE.unpack_from(packed, end)[0]
+        yield packed[start:end]
+
+
+def c_strings(name: str, texts: list[str]) -> Any:
+    if "\0" in "".join(texts):
+        raise ValueError(f"{name} must not hold the character U+0000")
+    return (c_char_p * len(texts))(*map(str.encode, texts))
+
+
+def simd_targets() -> list[str]:
+    """The instruction sets that this CPU runs. The first is the default."""
+    names: list[str] = []
+    while name := library().TfCtcPrivateSimdTarget(len(names)):
+        names.append(name.decode())
+    return names
+
+
+def use_simd_target(name: str) -> None:
+    """Switches all kernels over; for tests and benchmarks."""
+    if not library().TfCtcPrivateUseSimdTarget(name.encode()):
+        raise ValueError(f"this CPU runs {', '.join(simd_targets())}, and not {name}")
 
 
 def saved_shapes(batch: int, frames: int, slots: int) -> tuple[tuple[int, ...], ...]:

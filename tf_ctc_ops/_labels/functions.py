@@ -1,6 +1,5 @@
 """Greedy and beam search decoders that return what `tf.nn`'s do."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,6 @@ from tf_ctc_ops._labels import padded_greedy
 from tf_ctc_ops._tf import backends, checks, tf_internals
 from tf_ctc_ops._tf.checks import TensorLike
 from tf_ctc_ops._tf.library import ops
-
-MAX_BEAM_WIDTH = 65536
-MAX_TOP_PATHS = 4096
 
 tf.no_gradient("TfCtcGreedyDecoder")
 tf.no_gradient("TfCtcBeamSearchDecoder")
@@ -31,40 +27,6 @@ def _decoder_inputs(
             -1 if blank_index is None else blank_index, checks.class_count(inputs)
         ),
         "Tscores": checks.accumulator_type(inputs.dtype),
-    }
-
-
-def _count(name: str, value: int, limit: int) -> int:
-    count = checks.as_int(name, value)
-    if count < 1:
-        raise ValueError(f"{name} is {count}, but must be at least 1")
-    if count > limit:
-        raise checks.invalid_argument(f"{name} is {count}, but the limit is {limit}")
-    return count
-
-
-def _threshold(name: str, value: float | None) -> float:
-    nats = math.inf if value is None else checks.as_float(name, value)
-    if not nats >= 0:
-        raise ValueError(f"{name} is {nats}, but must be at least 0: it counts nats below the best")
-    return nats
-
-
-def beam_options(
-    beam_width: int, top_paths: int, token_threshold: float | None, beam_threshold: float | None
-) -> dict[str, Any]:
-    """Checks the options of a beam search, and gives them as the ops' attributes."""
-    width = _count("beam_width", beam_width, MAX_BEAM_WIDTH)
-    paths = _count("top_paths", top_paths, MAX_TOP_PATHS)
-    if paths > width:
-        raise checks.invalid_argument(
-            f"requested more paths than the beam width: {paths} > {width}"
-        )
-    return {
-        "beam_width": width,
-        "top_paths": paths,
-        "token_threshold": _threshold("token_threshold", token_threshold),
-        "beam_threshold": _threshold("beam_threshold", beam_threshold),
     }
 
 
@@ -171,5 +133,5 @@ def ctc_beam_search_decoder(
         ValueError, TypeError: for a wrong rank or dtype, or another wrong option.
     """
     checks.check_choice("normalize", normalize, ("softmax", "max", "none"))
-    options = beam_options(beam_width, top_paths, token_threshold, beam_threshold)
+    options = checks.beam_options(beam_width, top_paths, token_threshold, beam_threshold)
     return beam_search(inputs, sequence_length, blank_index, normalize=normalize, **options)

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from tf_ctc_ops._loss.inputs import make_lattice
+from tf_ctc_ops._modules.vocabulary import Vocabulary
 from tf_ctc_ops._tf import backends, checks
 from tf_ctc_ops._tf.checks import TensorLike
 from tf_ctc_ops._tf.library import ops
-from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
 
 class Alignment(NamedTuple):
@@ -78,14 +78,13 @@ def aligned_words(alignment: Alignment, vocabulary: Vocabulary) -> AlignedWords:
     Raises:
         tf.errors.InvalidArgumentError: if the alignment's blank is not the vocabulary's.
     """
-    if not isinstance(vocabulary, Vocabulary):
-        raise TypeError(f"vocabulary must be a Vocabulary, not {type(vocabulary).__name__}")
+    vocabulary = Vocabulary._of(vocabulary)
     words, splits, *times = ops.tf_ctc_aligned_words(
         alignment.path,
         alignment.start,
         alignment.end,
         tf.cast(alignment.confidence, tf.float32),
-        vocabulary._spellings,
+        vocabulary._spellings(),
         blank_index=vocabulary.blank_index,
     )
     return AlignedWords(

@@ -1,22 +1,25 @@
-"""Aligns texts as people write them with recordings that may differ from them."""
+"""`Aligner` as a TensorFlow module."""
 
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops._modules.frames import as_batch
-from tf_ctc_ops._tf import backends, checks
+from tf_ctc_ops import _migrations
+from tf_ctc_ops import numpy as plain
+from tf_ctc_ops._base.derived import derived
+from tf_ctc_ops._modules import frames
+from tf_ctc_ops._modules.transcripts import plain_rows
+from tf_ctc_ops._modules.vocabulary import Vocabulary
+from tf_ctc_ops._tf import checks
 from tf_ctc_ops._tf.checks import TensorLike
 from tf_ctc_ops._tf.constants import Constants
 from tf_ctc_ops._tf.library import ops
 from tf_ctc_ops._tf.saved_methods import SavesMethods, traced
 from tf_ctc_ops._tf.tf_internals import ragged_tensor
-from tf_ctc_ops.numpy._vocabulary import conventions
-from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary, check_is_vocabulary
+from tf_ctc_ops.numpy._results import AlignedTranscript, Span, aligned_spans
 
-# To the op, a spelling that is not UTF-8 is speech whose letters are unknown.
-_UNKNOWN_LETTERS = b"\xff"
+_NORMALIZE = {"logits": "softmax", "log_probs": "none", "probs": "probs", "auto": "auto"}
 
 
 class AlignedText(tf.experimental.ExtensionType):
@@ -47,12 +50,19 @@ class AlignedText(tf.experimental.ExtensionType):
     extra_start: tf.RaggedTensor
     extra_end: tf.RaggedTensor
 
-
-def _spelling_for_op(token: str, spelling: bytes) -> bytes:
-    if spelling and conventions.is_unknown(token):
-        return _UNKNOWN_LETTERS
-    # A token such as <noise> or [laughter] is not speech, and does not spell its name.
-    return b"" if spelling.strip() == token.encode() and conventions.is_special(token) else spelling
+    def to_list(self) -> list[AlignedTranscript]:
+        """Each row as plain Python values, as `tf_ctc_ops.numpy` gives them."""
+        words = plain_rows(self.words, self.word_start, self.word_end, self.word_confidence)
+        sentences = plain_rows(
+            self.sentences, self.sentence_start, self.sentence_end, self.sentence_confidence
+        )
+        extra = [
+            [Span("", *x, 0.0) for x in row] for row in plain_rows(self.extra_start, self.extra_end)
+        ]
+        return [
+            AlignedTranscript(words=aligned_spans(x), sentences=aligned_spans(y), extra=z)
+            for x, y, z in zip(words, sentences, extra, strict=True)
+        ]
 
 
 def _text_arguments(texts: Any) -> dict[str, Any]:
@@ -84,34 +94,29 @@ def _from_outputs(outputs: dict[str, tf.Tensor]) -> AlignedText:
     return AlignedText(**fields)
 
 
-class Aligner(SavesMethods):
-    """Finds where the words and sentences of a text are spoken, in a recording of any length.
-
-    The text needs no clean-up. It may hold passages that nobody read, and lack some of the speech.
+class Aligner(plain.Aligner, SavesMethods):
+    """Finds where a text's words and sentences are spoken. See `tf_ctc_ops.numpy.Aligner`.
 
     >>> aligner = Aligner(Vocabulary("abc ", add_blank=True))
     >>> out = aligner(9 * tf.one_hot([[0, 1, 2, 4, 3, 1, 2]], 5), ["Ab, bac. Cáb!"])
     >>> out.word_start.to_list(), out.word_end.to_list()
     ([[1, -1, 4]], [[3, -1, 7]])
-
-    Args:
-        vocabulary: the model's classes.
-        input_kind: `"logits"`, `"log_probs"` or `"probs"`.
     """
 
-    def __init__(
-        self, vocabulary: Vocabulary, *, input_kind: str = "logits", name: str | None = None
-    ) -> None:
-        super().__init__(name=name)
-        check_is_vocabulary(vocabulary)
-        checks.check_choice("input_kind", input_kind, checks.INPUT_KINDS)
-        self._vocabulary, self._input_kind = vocabulary, input_kind
-        spellings = list(map(_spelling_for_op, vocabulary.tokens, vocabulary._spellings))
-        self._constants = Constants({"spellings": np.array(spellings, object)})
+    _Vocabulary = Vocabulary
 
-    @property
-    def vocabulary(self) -> Vocabulary:
-        return self._vocabulary
+    def __init__(
+        self, vocabulary: plain.Vocabulary, *, input_kind: str = "auto", name: str | None = None
+    ) -> None:
+        SavesMethods.__init__(self, name=name)
+        super().__init__(vocabulary, input_kind=input_kind)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(_migrations.aligner_state(state))
+
+    @derived
+    def _inputs(self) -> Constants:
+        return Constants({"spellings": np.array(self._spellings(), object)})
 
     @checks.entry_point
     def __call__(
@@ -124,16 +129,15 @@ class Aligner(SavesMethods):
             texts: `[B]` UTF-8 strings, or ragged `[B, None]` if already cut into sentences.
             lengths: the frames in each row of `[B, T, C]` logits.
         """
-        if backends.compiling():
-            raise ValueError(
-                "an Aligner cannot be compiled with XLA, which has no strings; "
-                "call it outside the function that has jit_compile=True"
-            )
-        frames = as_batch("logits", logits, lengths, len(self._vocabulary))
+        frames.refuse_xla("an Aligner")
+        batch = frames.as_batch("logits", logits, lengths, self._vocabulary)
         outputs = ops.tf_ctc_align_text(
-            **frames.op_arguments(self._vocabulary, self._input_kind),
+            batch.logits,
+            lengths=batch.lengths,
+            keeper=self._inputs().keeper(),
+            normalize=_NORMALIZE[self._input_kind],
             **_text_arguments(texts),
-            **self._constants.tensors(),
+            **self._inputs().tensors(),
         )
         return _from_outputs(dict(outputs._asdict()))
 

@@ -1,160 +1,82 @@
-"""From emissions to timed words, with a language model, a lexicon and hotwords."""
+"""`Decoder` as a TensorFlow module."""
 
-from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops._modules import signature, text_search, transcripts
-from tf_ctc_ops._modules.frames import Frames, as_batch
-from tf_ctc_ops._modules.hotwords import Hotwords
-from tf_ctc_ops._modules.tables import variable_of
-from tf_ctc_ops._modules.text_search import State, Threshold
+from tf_ctc_ops import numpy as plain
+from tf_ctc_ops._base.arrays import Array
+from tf_ctc_ops._base.derived import derived
+from tf_ctc_ops._modules import frames, search_op, signature, tables, transcripts
+from tf_ctc_ops._modules.language_model import LanguageModel
+from tf_ctc_ops._modules.search_op import SearchOp, State
 from tf_ctc_ops._modules.transcripts import Transcripts
+from tf_ctc_ops._modules.vocabulary import Vocabulary
 from tf_ctc_ops._tf import checks
 from tf_ctc_ops._tf.checks import TensorLike
 from tf_ctc_ops._tf.saved_methods import SavesMethods, traced
-from tf_ctc_ops.numpy._decoder import tuning
-from tf_ctc_ops.numpy._decoder.lexicons import Lexicon
-from tf_ctc_ops.numpy._model.language_model import LanguageModel
-from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary, check_is_vocabulary
+from tf_ctc_ops.numpy._decoder.settings import Engine
 
 
-class Decoder(SavesMethods):
-    """A beam search that returns text. It ranks by the sum, in nats, of
-
-        acoustic_score + lm_weight * lm_score + word_bonus * words
-        - unknown_penalty * unknown words + the boosts of the hotwords found
-
-    docs/text-decoding.md defines the terms.
+class Decoder(plain.Decoder, SavesMethods):
+    """A beam search that returns text. `tf_ctc_ops.numpy.Decoder` describes the arguments.
 
     >>> decoder = Decoder(Vocabulary("ab ", add_blank=True))
     >>> out = decoder(9 * tf.one_hot([[1, 1, 2, 3, 0, 1]], 4))
     >>> out.text.numpy().tolist(), out.word_start.to_list(), out.word_end.to_list()
     ([[b'ab a']], [[[0, 5]]], [[[3, 6]]])
 
-    Args:
-        vocabulary: the model's classes.
-        beam_width: the prefixes kept after each frame.
-        top_paths: N, the number of different texts returned.
-        language_model: a `LanguageModel`, in any letter case and with or without punctuation.
-        lm_weight: what multiplies its natural log-probability.
-        word_bonus: nats for each word, or for each character or token if the model is of those.
-        unknown_penalty: nats off for each word that the language model lacks, on top of the
-            probability of `<unk>` and of its spelling. The sign is ignored. The defaults of these
-            three depend on the model's unit, and `weights` shows them.
-        lexicon: the only words that may be written: a list, a file, or a dict from each word to its
-            spellings, which are lists of tokens.
-        hotwords: a list of words or phrases, each boosted by 6 nats, or a dict of boosts.
-        token_threshold: skips classes this many nats below the frame's best. `"auto"` is 5, except
-            for the classes that a lexicon needs.
-        beam_threshold: drops prefixes this many nats below the best. `"auto"` is 10, or 6 with a
-            language model, or None with a lexicon. None prunes nothing, and both thresholds give
-            way to hotwords.
-        lm_unit: whether the language model's words are `"word"`s or single `"token"`s.
-        input_kind: `"logits"`, `"log_probs"` or `"probs"`.
-
-    Calls take the three weights and `hotwords` too, also as tensors, in the place of those given
-    here. A tensor of hotwords has its boosts in `hotword_boosts`. Hotwords of rank 2, ragged or
-    not, give each row its own.
+    The settings of a call may be tensors. Hotwords of rank 2, ragged or not, give each row its own.
     """
 
-    def __init__(
-        self,
-        vocabulary: Vocabulary,
-        *,
-        beam_width: int = 16,
-        top_paths: int = 1,
-        language_model: LanguageModel | None = None,
-        lm_weight: float | None = None,
-        word_bonus: float | None = None,
-        unknown_penalty: float | None = None,
-        lexicon: Lexicon | None = None,
-        hotwords: Hotwords | None = None,
-        token_threshold: Threshold = "auto",
-        beam_threshold: Threshold = "auto",
-        lm_unit: str = "auto",
-        input_kind: str = "logits",
-        name: str | None = None,
-    ) -> None:
-        super().__init__(name=name)
-        check_is_vocabulary(vocabulary)
-        tables, pronounces = text_search.make_tables(vocabulary, language_model, lexicon)
-        self._search = text_search.TextSearch(
-            vocabulary,
-            tables,
-            pronounces=pronounces,
-            lm_unit=lm_unit,
-            beam_width=beam_width,
-            top_paths=top_paths,
-            lm_weight=lm_weight,
-            word_bonus=word_bonus,
-            unknown_penalty=unknown_penalty,
-            hotwords=hotwords,
-            token_threshold=token_threshold,
-            beam_threshold=beam_threshold,
-            input_kind=input_kind,
-        )
-        self._language_model = language_model
-        self._lexicon = None
-        if lexicon is not None:
-            self._lexicon = variable_of(tables.lexicon, "lexicon")
+    _Vocabulary = Vocabulary
+    _LanguageModel = LanguageModel
+    _check_beam = staticmethod(checks.beam_options)
 
-    @property
-    def vocabulary(self) -> Vocabulary:
-        return self._search.vocabulary
+    def _keep(self, model: Any, lexicon: Any, name: str | None = None) -> None:
+        SavesMethods.__init__(self, name=name)
+        # Checkpoints know the tables by these two names.
+        self._language_model = model
+        self._lexicon = None if lexicon is None else tables.variable_of(lexicon, "lexicon")
 
-    @property
-    def weights(self) -> dict[str, float]:
-        """The three weights in use, as keywords."""
-        return dict(self._search.weights)
+    def _lexicon_array(self) -> Array:
+        return super()._lexicon_array() if self._lexicon is None else tables.array_of(self._lexicon)
 
-    @property
-    def lm_unit(self) -> str:
-        """`"token"` if the language model is read as one of tokens or characters, else `"word"`."""
-        fit = self._search.fit
-        return "word" if fit is None or fit.unit == "word" else "token"
+    def _engine(self) -> Engine:
+        """It is not kept, since a checkpoint may give the variables other tables."""
+        return self._new_engine()
+
+    def _rows(self, logits: Any, lengths: Any) -> list[Array]:
+        if isinstance(logits, tf.RaggedTensor):
+            values, (counts,) = frames.as_batch("logits", logits, lengths, self._vocabulary)
+            logits = np.split(values.numpy(), np.cumsum(counts))[:-1]
+        return super()._rows(logits, lengths)
+
+    @derived
+    def _op(self) -> SearchOp:
+        return SearchOp(self._vocabulary, self._search)
 
     @property
     def state_spec(self) -> dict[str, tf.TensorSpec]:
         """The types of a stream's state, for an `input_signature`."""
         return {
-            name: tf.TensorSpec.from_spec(spec, name)
-            for name, spec in text_search.STATE_SPEC.items()
+            name: tf.TensorSpec.from_spec(spec, name) for name, spec in search_op.STATE_SPEC.items()
         }
 
-    def _tables(self) -> text_search.Tables:
-        model = self._language_model
-        return text_search.Tables(None if model is None else model._tables, self._lexicon)
-
-    def _frames(self, name: str, logits: Any, lengths: Any) -> Frames:
-        return as_batch(name, logits, lengths, len(self.vocabulary))
+    def _variables(self) -> tuple[Any, Any]:
+        return self._language_model and self._language_model._tables, self._lexicon
 
     @checks.entry_point
     def __call__(
-        self,
-        logits: TensorLike,
-        lengths: TensorLike | None = None,
-        *,
-        lm_weight: TensorLike | None = None,
-        word_bonus: TensorLike | None = None,
-        unknown_penalty: TensorLike | None = None,
-        hotwords: Hotwords | None = None,
-        hotword_boosts: TensorLike | None = None,
+        self, logits: TensorLike, lengths: TensorLike | None = None, **settings: Any
     ) -> Transcripts:
         """Decodes `[B, T, C]` logits, of which each row has `lengths` frames.
 
         The logits may also be a ragged tensor or a list of `[T, C]` arrays. Neither gets padded.
         """
-        outputs = self._search.decode(
-            self._tables(),
-            self._frames("logits", logits, lengths),
-            lm_weight=lm_weight,
-            word_bonus=word_bonus,
-            unknown_penalty=unknown_penalty,
-            hotwords=hotwords,
-            hotword_boosts=hotword_boosts,
-        )
+        batch = frames.as_batch("logits", logits, lengths, self._vocabulary)
+        outputs = self._op().decode(self._variables(), batch, **settings)
         return transcripts.from_outputs(outputs, self._search.top_paths)
 
     @checks.entry_point
@@ -164,13 +86,13 @@ class Decoder(SavesMethods):
         Weights and hotwords given here or to `step` hold from then on. Those given to `result`
         hold for that result alone.
         """
-        state = self._search.with_settings(self._search.start(batch_size), **settings)
+        state = self._op().with_settings(self._op().start(batch_size), **settings)
         if tf.executing_eagerly():
             return state
         # The shapes change in a loop over chunks.
         return {
             name: tf.raw_ops.PlaceholderWithDefault(input=state[name], shape=spec.shape)
-            for name, spec in text_search.STATE_SPEC.items()
+            for name, spec in search_op.STATE_SPEC.items()
         }
 
     @checks.entry_point
@@ -178,14 +100,17 @@ class Decoder(SavesMethods):
         self, state: State, chunk: TensorLike, lengths: TensorLike | None = None, **settings: Any
     ) -> State:
         """The state after the chunk, which is like a call's logits. The old state stays valid."""
-        state = self._search.with_settings(state, **settings)
-        return self._search.step(self._tables(), state, self._frames("chunk", chunk, lengths))
+        state = self._op().with_settings(state, **settings)
+        batch = frames.as_batch("chunk", chunk, lengths, self._vocabulary)
+        return search_op.next_state(
+            state, self._op().run(self._variables(), state, "step", False, batch)
+        )
 
     @checks.entry_point
     def result(self, state: State, final: TensorLike = True, **settings: Any) -> Transcripts:
         """The streams' texts. With `final=False`, the last word and the sentence may go on."""
-        state = self._search.with_settings(state, **settings)
-        outputs = self._search.result(self._tables(), state, final)
+        state = self._op().with_settings(state, **settings)
+        outputs = self._op().run(self._variables(), state, "read", final)
         return transcripts.from_outputs(outputs, self._search.top_paths)
 
     @checks.entry_point
@@ -201,14 +126,14 @@ class Decoder(SavesMethods):
             The words as `[B, 1]` transcripts, and a state that has forgotten them but keeps its
             language-model context and its clock.
         """
-        force = tf.convert_to_tensor(force, tf.bool)
-        done, state = self._search.commit(self._tables(), text_search.checked_state(state), force)
-        return transcripts.from_outputs(done, 1), state
+        state = search_op.checked_state(state)
+        outputs = self._op().run(self._variables(), state, "commit", force)
+        return transcripts.from_outputs(outputs, 1), search_op.next_state(state, outputs)
 
     @checks.entry_point
     def reset(self, state: State, rows: TensorLike) -> State:
         """Starts a new stream, at frame 0, in each row for which `[B]` `rows` is true."""
-        state = text_search.checked_state(state)
+        state = search_op.checked_state(state)
         rows = tf.convert_to_tensor(rows, dtype_hint=tf.bool)
         checks.check_dtype("rows", rows, [tf.bool])
         checks.check_rank("rows", rows, 1)
@@ -220,45 +145,11 @@ class Decoder(SavesMethods):
         zeroed = {x: tf.where(rows, tf.zeros_like(state[x]), state[x]) for x in ("beam", "history")}
         return {**state, **zeroed}
 
-    def tune(
-        self,
-        logits: TensorLike | Sequence[TensorLike],
-        transcripts: TensorLike,
-        lengths: TensorLike | None = None,
-        *,
-        lm_weights: Iterable[float] | None = None,
-        word_bonuses: Iterable[float] | None = None,
-        unknown_penalties: Iterable[float] | None = None,
-        metric: str = "wer",
-        progress: bool = True,
-    ) -> tuning.Tuning:
-        """Tries every combination of weights, and this decoder's own, on a development set.
-
-        Args:
-            logits, lengths: as for a call.
-            transcripts: the `B` true texts. Characters that no token spells are left out of them.
-            lm_weights, word_bonuses, unknown_penalties: the values to try. The default grids grow
-                for as long as the best value lies on an edge.
-            metric: `"wer"` minimises word errors, and `"cer"` character errors.
-            progress: whether to show a progress bar.
-
-        Returns:
-            The best `weights`, as keywords for a `Decoder` or a call, and their error rates. This
-            decoder is left as it is.
-        """
-        if self._language_model is None:
-            raise ValueError("there are no weights to tune without a language_model")
-        frames = self._frames("logits", logits, lengths)
-        grids = lm_weights, word_bonuses, unknown_penalties
-        return tuning.tune(
-            self._search, self._tables(), frames, transcripts, grids, metric, progress
-        )
-
     def _traced_methods(self) -> dict[str, Any]:
         """Lets a loaded SavedModel's decoder be called as this one is, on float32 logits."""
         logits = tf.TensorSpec([None, None, len(self.vocabulary)])
         lengths = [None, *(tf.TensorSpec([None], dtype) for dtype in checks.INDEX_TYPES)]
-        state = text_search.STATE_SPEC
+        state = search_op.STATE_SPEC
         methods = {
             "__call__": traced(
                 lambda logits, lengths=None: Decoder.__call__(self, logits, lengths),
@@ -277,10 +168,9 @@ class Decoder(SavesMethods):
             ),
         }
         rows = tf.TensorSpec([None], tf.bool)
+        forces = False, True, tf.TensorSpec([], tf.bool), rows
         methods["reset"] = traced(lambda state, rows: self.reset(state, rows), [state, rows])
-        if type(self._search) is text_search.TextSearch:
-            forces = False, True, tf.TensorSpec([], tf.bool), rows
-            methods["commit"] = traced(
-                lambda state, force=False: self.commit(state, force), *([state, x] for x in forces)
-            )
+        methods["commit"] = traced(
+            lambda state, force=False: self.commit(state, force), *([state, x] for x in forces)
+        )
         return methods

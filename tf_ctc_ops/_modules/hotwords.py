@@ -1,46 +1,16 @@
-"""Turns the forms in which users give hotwords into the ops' two vectors."""
+"""Turns hotwords, which may be tensors, into the two vectors of a stream's state."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Mapping
+from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
+from tf_ctc_ops._base import arguments
 from tf_ctc_ops._tf import checks
-from tf_ctc_ops.numpy._decoder import weights
+from tf_ctc_ops.numpy._decoder import settings
 from tf_ctc_ops.numpy._vocabulary.alphabet import Alphabet
 
-Hotwords: TypeAlias = Iterable[str] | Mapping[str, Any] | tf.Tensor | tf.RaggedTensor
-
-BOOST = 6.0
-_ROW_END = "\x1e"  # This is kRowEnd in cc/tf/decoder_ops.cc.
-
-
-def _spelled(phrases: Any, alphabet: Alphabet | None) -> list[str]:
-    """The phrases in a form that the alphabet, if there is one, can write."""
-    if isinstance(phrases, (str, bytes)):
-        raise TypeError(f"hotwords must be a list or a dict of phrases, as in [{phrases!r}]")
-    listed = checks.as_strings("hotwords", phrases)
-    # The search ignores letter case and spacing, so one pass over all phrases is usually enough.
-    if alphabet is None or not alphabet.lacks_in_any_case("".join(listed)):
-        return listed
-    folded = [alphabet.fold(phrase) for phrase in listed]
-    for phrase in folded:
-        if lacking := alphabet.lacks_in_any_case(phrase):
-            raise ValueError(f"no token spells {min(lacking)!r} in the hotword {phrase!r}")
-    return folded
-
-
-def fixed_boosts(hotwords: Hotwords | None, alphabet: Alphabet | None) -> dict[str, float]:
-    """The hotwords that a decoder is made with."""
-    if tf.is_tensor(hotwords):
-        checks.check_rank("a decoder's own hotwords", hotwords, 1)
-        hotwords = tf.get_static_value(hotwords)
-    phrases = _spelled(() if hotwords is None else hotwords, alphabet)
-    if not isinstance(hotwords, Mapping):
-        return dict.fromkeys(phrases, BOOST)
-    pairs = zip(phrases, hotwords.values(), strict=True)
-    return {x: weights.checked(f"the boost of {x!r}", boost) for x, boost in pairs}
+_ROW_END = "\x1e"  # This is kRowEnd in cc/tf/decoder_kernel.cc.
 
 
 def _joined(rows: tf.RaggedTensor, row_end: Any) -> tf.Tensor:
@@ -59,24 +29,40 @@ def _by_row(phrases: Any, boosts: Any) -> tuple[tf.Tensor, tf.Tensor]:
     return _joined(rows, _ROW_END), _joined(each, 0)
 
 
+def _has_tensors(value: Any) -> bool:
+    if not isinstance(value, (list, tuple, Mapping)):
+        return tf.is_tensor(value)
+    entries = value.values() if isinstance(value, Mapping) else value
+    return not set(map(type, entries)) <= {str, bytes, int, float} and any(
+        map(_has_tensors, entries)
+    )
+
+
+def _of_plain_values(hotwords: Any, boosts: Any, alphabet: Alphabet | None) -> dict[str, tf.Tensor]:
+    rows, differ_by_row = settings.HotwordRows.of(hotwords, boosts)
+    if alphabet:
+        alphabet.check_hotwords([phrase for row in rows for phrase, _ in row])
+    pairs = [pair for row in rows for pair in [*row, *[(_ROW_END, 0.0)] * differ_by_row]]
+    return {
+        "hotwords": tf.constant([phrase for phrase, _ in pairs], tf.string),
+        "boosts": tf.constant([boost for _, boost in pairs], tf.float32),
+    }
+
+
 def as_vectors(hotwords: Any, boosts: Any, alphabet: Alphabet | None) -> dict[str, tf.Tensor]:
-    """The `hotwords` and `boosts` of a stream's state."""
+    """Plain values are checked now, against the alphabet if there is one, and tensors by the op."""
+    is_misuse = isinstance(hotwords, Mapping) and boosts is not None
+    if is_misuse or not (_has_tensors(hotwords) or _has_tensors(boosts)):
+        return _of_plain_values(hotwords, boosts, alphabet)
     if isinstance(hotwords, Mapping):
-        if boosts is not None:
-            raise ValueError("hotword_boosts is for hotwords that are not a dict")
-        boosts = [weights.scalar(f"the boost of {x!r}", boost) for x, boost in hotwords.items()]
-    elif not tf.is_tensor(hotwords) and not isinstance(hotwords, (str, bytes)):
-        hotwords = hotwords.tolist() if isinstance(hotwords, np.ndarray) else list(hotwords)
-        kinds = set(map(type, hotwords))
-        if kinds and kinds <= {list, tuple}:
-            rows = [_spelled(row, alphabet) for row in hotwords]
-            hotwords = tf.ragged.constant(rows, tf.string, ragged_rank=1)
-        elif not kinds <= {str, bytes} and any(map(tf.is_tensor, hotwords)):
-            hotwords = tf.stack(hotwords)
+        boosts = [tf.cast(x, tf.float32) for x in hotwords.values()]
     if not tf.is_tensor(hotwords):
-        hotwords = tf.constant(_spelled(hotwords, alphabet), tf.string)
+        entries = list(arguments.as_plain(hotwords))
+        hotwords = (
+            tf.stack(entries) if _has_tensors(entries) else tf.ragged.constant(entries, tf.string)
+        )
     checks.check_dtype("hotwords", hotwords, [tf.string])
-    boosts = BOOST if boosts is None else boosts
+    boosts = settings.BOOST if boosts is None else boosts
     if hotwords.shape.rank == 2:
         hotwords, boosts = _by_row(hotwords, boosts)
     elif hotwords.shape.rank not in (None, 1):

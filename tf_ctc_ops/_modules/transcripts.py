@@ -1,13 +1,24 @@
 """What a `Decoder` returns."""
 
-from typing import Optional
+import itertools
+from typing import Any, Optional
 
 import tensorflow as tf
 
 from tf_ctc_ops._tf import checks
 from tf_ctc_ops._tf.tf_internals import ragged_tensor
+from tf_ctc_ops.numpy._results import Span, Token, Transcript, best_of_each_row
 
 RowPartition = tf.experimental.RowPartition
+
+
+def plain_rows(*fields: tf.RaggedTensor) -> list[list[tuple[Any, ...]]]:
+    """The innermost rows of ragged tensors that have one shape, with a tuple for each entry."""
+    if not tf.executing_eagerly():
+        raise ValueError("only an eager result has Python values; read it outside tf.function")
+    entries = list(zip(*(x.flat_values.numpy().tolist() for x in fields), strict=True))
+    splits = fields[0].nested_row_splits[-1].numpy().tolist()
+    return [entries[start:end] for start, end in itertools.pairwise(splits)]
 
 
 class Transcripts(tf.experimental.ExtensionType):
@@ -23,8 +34,10 @@ class Transcripts(tf.experimental.ExtensionType):
             path that survived in the beam.
         token_confidence, word_confidence: ragged; the mean probability of that path over the
             frames that emit the token, or the word's tokens.
-        trailing_blanks: `[B]` frames since the best text's last token. It is None from a decoder
-            that release 0.1.0 stored.
+        trailing_blanks: `[B]` frames since the best text's last token.
+        token_text: ragged; the vocabulary's token for each of `tokens`.
+
+    The last two are None from a SavedModel or a pickle that is older than they are.
     """
 
     __name__ = "tf_ctc_ops.Transcripts"
@@ -42,11 +55,41 @@ class Transcripts(tf.experimental.ExtensionType):
     word_end: tf.RaggedTensor
     word_confidence: tf.RaggedTensor
     trailing_blanks: Optional[tf.Tensor] = None  # noqa: UP045
+    token_text: Optional[tf.RaggedTensor] = None  # noqa: UP045
+
+    def to_list(self) -> list[Transcript]:
+        """Each row as plain Python values, as `tf_ctc_ops.numpy` gives them."""
+        words = plain_rows(self.words, self.word_start, self.word_end, self.word_confidence)
+        names = self.token_text
+        if names is None:
+            names = tf.zeros_like(self.tokens, tf.string)
+        tokens = plain_rows(
+            names, self.token_start, self.token_end, self.token_confidence, self.tokens
+        )
+        batch, paths = self.text.shape
+        blanks = (
+            [0] * batch if self.trailing_blanks is None else self.trailing_blanks.numpy().tolist()
+        )
+        fields = self.text, self.score, self.acoustic_score, self.lm_score
+        columns = zip(*(x.numpy().ravel().tolist() for x in fields), strict=True)
+        found = [
+            Transcript(
+                text=text.decode(),
+                score=score,
+                acoustic_score=acoustic_score,
+                lm_score=lm_score,
+                trailing_blanks=blanks[i // paths],
+                words=[Span(word.decode(), *numbers) for word, *numbers in words[i]],
+                tokens=[Token(name.decode(), *numbers) for name, *numbers in tokens[i]],
+            )
+            for i, (text, score, acoustic_score, lm_score) in enumerate(columns)
+        ]
+        return best_of_each_row(found, paths)
 
 
 def from_outputs(outputs: dict[str, tf.Tensor], top_paths: int) -> Transcripts:
-    """Gives the flat outputs of TfCtcDecoderResult their rows."""
-    fields = dict(outputs)
+    """Gives the flat outputs of TfCtcDecode their rows."""
+    fields = {name: x for name, x in outputs.items() if not name.startswith("next_")}
     batch = checks.static_size(outputs["text"], 0)
     if batch is None:
         batch = tf.shape(outputs["text"], tf.int64)[0]
@@ -55,6 +98,6 @@ def from_outputs(outputs: dict[str, tf.Tensor], top_paths: int) -> Transcripts:
     )
     for unit in ("token", "word"):
         rows = RowPartition.from_row_splits(fields.pop(f"{unit}_splits"), validate=False)
-        for name in (f"{unit}s", f"{unit}_start", f"{unit}_end", f"{unit}_confidence"):
+        for name in [x for x in fields if x.startswith(unit)]:
             fields[name] = ragged_tensor(ragged_tensor(fields[name], rows), paths)
     return Transcripts(**fields)

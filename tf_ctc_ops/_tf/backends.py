@@ -5,8 +5,8 @@ import functools
 
 import tensorflow as tf
 
-from tf_ctc_ops._base import gpu_support
-from tf_ctc_ops._tf import checks, library, tf_internals
+from tf_ctc_ops._base import gpu_support, native
+from tf_ctc_ops._tf import checks, tf_internals
 
 BACKENDS = ("auto", "native", "portable")
 
@@ -30,7 +30,7 @@ def has_unusable_gpu() -> bool:
     """Whether TensorFlow sees a GPU on which our kernels cannot run. If so, this warns once."""
     for device in tf.config.get_visible_devices("GPU"):
         card = tf.config.experimental.get_device_details(device).get("compute_capability")
-        if gpu_support.warn_if_unusable(library.hooks, device.name, card):
+        if gpu_support.warn_if_unusable(native.library(), device.name, card):
             return True
     return False
 

@@ -1,13 +1,12 @@
 """Converts arguments to tensors, and checks what is known while tracing."""
 
-import numbers
-import operator
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias, TypeVar, cast
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import tensorflow as tf
 
+from tf_ctc_ops._base import arguments
 from tf_ctc_ops._base.arguments import INPUT_KINDS as INPUT_KINDS
 from tf_ctc_ops._base.arguments import check_choice as check_choice
 
@@ -35,16 +34,6 @@ def check_dtype(name: str, value: Any, allowed: Sequence[tf.DType]) -> None:
     if value.dtype not in allowed:
         names = ", ".join(dtype.name for dtype in allowed)
         raise TypeError(f"{name} must have one of the dtypes {names}, but has {value.dtype.name}")
-
-
-def as_strings(name: str, texts: Iterable[str | bytes]) -> list[str]:
-    listed = list(texts)
-    kinds = set(map(type, listed))
-    if not all(issubclass(kind, (str, bytes)) for kind in kinds):
-        raise TypeError(f"{name} must hold strings")
-    if kinds <= {str}:
-        return cast(list[str], listed)
-    return [text.decode() if isinstance(text, bytes) else str(text) for text in listed]
 
 
 def _as_tensor(name: str, value: TensorLike) -> tf.Tensor:
@@ -122,33 +111,23 @@ def _static(name: str, value: Any) -> Any:
 
 
 def as_int(name: str, value: Any) -> int:
-    """As in `tf.nn`, a float that holds a whole number counts as an integer."""
-    if type(value) is int:
-        return value
-    constant = _static(name, value)
-    if isinstance(constant, (float, np.floating)) and float(constant).is_integer():
-        return int(constant)
-    try:
-        return operator.index(constant)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    return value if type(value) is int else arguments.as_int(name, _static(name, value))
 
 
 def as_float(name: str, value: Any) -> float:
-    if type(value) is float:
-        return value
-    constant = _static(name, value)
-    if not isinstance(constant, numbers.Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    return float(constant)
+    return value if type(value) is float else arguments.as_float(name, _static(name, value))
 
 
 def as_blank_index(value: Any, classes: int | None) -> int:
-    """A negative index stays negative, since the number of classes may not be known yet."""
-    index = as_int("blank_index", value)
-    if classes and not -classes <= index < classes:
-        raise ValueError(f"blank_index {index} is out of range for {classes} classes")
-    return index
+    return arguments.as_blank_index(as_int("blank_index", value), classes)
+
+
+def beam_options(*options: Any) -> dict[str, Any]:
+    """As in `tf.nn`, too many paths are an `InvalidArgumentError`."""
+    width, paths, token_threshold, beam_threshold = (_static("each option", x) for x in options)
+    return arguments.beam_options(
+        width, paths, token_threshold, beam_threshold, limit_error=invalid_argument
+    )
 
 
 def static_size(tensor: tf.Tensor, axis: int) -> int | None:

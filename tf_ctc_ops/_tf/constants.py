@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tf_ctc_ops._tf.library import ops
+
 
 class Constants:
     """Eager calls share one set of tensors, since converting many strings takes milliseconds."""
@@ -12,6 +14,7 @@ class Constants:
     def __init__(self, arrays: dict[str, np.typing.NDArray[Any]]) -> None:
         self._arrays = arrays
         self._eager: dict[str, tf.Tensor] | None = None
+        self._keeper: list[tf.Tensor] = []
 
     def _convert(self, name: str) -> tf.Tensor:
         array = self._arrays[name]
@@ -26,3 +29,12 @@ class Constants:
             with tf.device("CPU:0"):
                 self._eager = {name: self._convert(name) for name in self._arrays}
         return {name: self._eager[name] for name in wanted}
+
+    def keeper(self) -> list[tf.Tensor]:
+        """The input that owns what an eager call derives; see cc/tf/derived_data.h."""
+        if not tf.executing_eagerly():
+            return []
+        if not self._keeper:
+            with tf.device("CPU:0"):
+                self._keeper = [ops.tf_ctc_keeper()]
+        return self._keeper

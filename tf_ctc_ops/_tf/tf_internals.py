@@ -17,6 +17,11 @@ def in_xla_context() -> bool:
     return bool(control_flow_util.GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph()))
 
 
+def view_of(tensor: tf.Tensor) -> Any:
+    """An eager tensor as an array. Unlike `tensor.numpy()`, this copies nothing."""
+    return tensor._numpy()
+
+
 def is_watched(tensor: tf.Tensor) -> bool:
     """Whether a gradient tape is recording the ops that read this tensor."""
     return record.should_record_backprop([tensor])

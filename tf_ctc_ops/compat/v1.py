@@ -91,7 +91,7 @@ def ctc_beam_search_decoder(
     `merge_repeated` collapses repeats in the finished output, as TensorFlow's does, so real
     double letters are lost. The scores do not change.
     """
-    options = search_functions.beam_options(beam_width, top_paths, None, None)
+    options = checks.beam_options(beam_width, top_paths, None, None)
     return search_functions.beam_search(
         inputs, sequence_length, None, merge_repeated=bool(merge_repeated), **options
     )

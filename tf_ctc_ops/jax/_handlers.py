@@ -19,7 +19,7 @@ _LOSS, _GRADIENT = "tf_ctc_ops_loss", "tf_ctc_ops_gradient"
 def _register() -> None:
     for platform in ("cpu", "CUDA"):
         for name in (_LOSS, _GRADIENT):
-            if handler := native.hooks().TfCtcPrivateHandler(
+            if handler := native.library().TfCtcPrivateHandler(
                 name == _GRADIENT, platform != "cpu"
             ):
                 jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler), platform)
@@ -30,7 +30,7 @@ def _can_use_cuda() -> bool:
     gpus = [x for x in jax.local_devices() if "cuda" in x.client.platform_version]
     return bool(gpus) and not any(
         gpu_support.warn_if_unusable(
-            native.hooks(), str(x), divmod(round(10 * float(x.compute_capability)), 10)
+            native.library(), str(x), divmod(round(10 * float(x.compute_capability)), 10)
         )
         for x in gpus
     )
@@ -106,7 +106,7 @@ def loss_function(
         is_float64 = arrays[0].dtype == jnp.float64
         saved = native.saved_shapes(batch, frames * for_gradient, min(classes, width + 1))
         wide = jnp.float64 if is_float64 else jnp.float32
-        size = native.hooks().TfCtcPrivateWorkspaceBytes(
+        size = native.library().TfCtcPrivateWorkspaceBytes(
             is_on_gpu, is_float64, batch, frames, classes, width, for_gradient
         )
         results = [jax.ShapeDtypeStruct(shape, wide) for shape in ((batch,), *saved)]

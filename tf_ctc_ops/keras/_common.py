@@ -8,9 +8,9 @@ from typing import Any
 import keras
 from keras import ops
 
+from tf_ctc_ops._modules.vocabulary import Vocabulary
 from tf_ctc_ops._tf import checks
 from tf_ctc_ops.keras import _backend, _input_kinds, _rows
-from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary, check_is_vocabulary
 
 serializable = keras.saving.register_keras_serializable("tf_ctc_ops")
 
@@ -124,9 +124,7 @@ def read_frames(logits: Any, lengths: Any, blank_index: int, input_kind: str) ->
 def as_vocabulary(value: Vocabulary | Mapping[str, Any] | None) -> Vocabulary | None:
     if isinstance(value, Mapping):
         return Vocabulary.from_config(value)
-    if value is not None:
-        check_is_vocabulary(value)
-    return value
+    return None if value is None else Vocabulary._of(value)
 
 
 def blank_of(vocabulary: Vocabulary | None, blank_index: int | None) -> int:

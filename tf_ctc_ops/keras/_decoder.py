@@ -1,27 +1,27 @@
 """The Keras layer that decodes."""
 
-import math
-from collections.abc import Mapping
 from typing import Any
 
 import keras
 import tensorflow as tf
 
+from tf_ctc_ops import _migrations
 from tf_ctc_ops._labels import functions as search_functions
 from tf_ctc_ops._labels import padded_greedy
-from tf_ctc_ops._modules import text_search, text_search_v1
+from tf_ctc_ops._modules import tables
 from tf_ctc_ops._modules.frames import Frames
-from tf_ctc_ops._modules.hotwords import Hotwords
-from tf_ctc_ops._modules.text_search import Threshold
+from tf_ctc_ops._modules.language_model import LanguageModel
+from tf_ctc_ops._modules.search_op import SearchOp
+from tf_ctc_ops._modules.vocabulary import Vocabulary
 from tf_ctc_ops._tf import backends, checks
 from tf_ctc_ops.keras import _backend, _common, _greedy, _input_kinds, _stored_tables
+from tf_ctc_ops.numpy._decoder import search, settings
 from tf_ctc_ops.numpy._decoder.lexicons import Lexicon
-from tf_ctc_ops.numpy._decoder.model_fit import Fit
-from tf_ctc_ops.numpy._model.language_model import LanguageModel
-from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary, check_classes
+from tf_ctc_ops.numpy._decoder.search import Search, Threshold
+from tf_ctc_ops.numpy._vocabulary.vocabulary import check_classes
 
-# The version of the search that a configuration is for. One without a version is for the first.
-_SEARCH_VERSION = 2
+# A configuration has these fields of a search under "stored_tables", since they are no arguments.
+_DECIDED = ("version", "fit", "pronounces", "follows_lexicon")
 
 
 def _as_logits(frames: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
@@ -79,14 +79,14 @@ class CTCDecoder(_common.Layer):
         word_bonus: float | None = None,
         unknown_penalty: float | None = None,
         lexicon: Lexicon | None = None,
-        hotwords: Hotwords | None = None,
+        hotwords: settings.Hotwords = None,
         lm_unit: str = "auto",
         blank_index: int | None = None,
         input_kind: str = "auto",
         backend: str = "auto",
         **kwargs: Any,
     ) -> None:
-        stored = kwargs.pop("stored_tables", {})
+        stored = kwargs.pop("stored_tables", None)
         super().__init__(**kwargs)
         if not _backend.IS_TENSORFLOW and (vocabulary is not None or beam_width is not None):
             raise RuntimeError(
@@ -120,42 +120,45 @@ class CTCDecoder(_common.Layer):
         if beam_width is not None and backend == "portable":
             raise ValueError('backend="portable" decodes only greedily; leave beam_width out')
 
-        self._text_search: text_search.TextSearch | None = None
+        self._search: Search | None = None
         if beam_width is None:
             return
-        if self._vocabulary is None or stored is None:
-            self._beam_options = search_functions.beam_options(
-                beam_width, top_paths, **self._thresholds
+        if self._vocabulary is None:
+            self._beam_options = checks.beam_options(
+                beam_width, top_paths, token_threshold, beam_threshold
             )
             return
-        given, pronounces = text_search.make_tables(self._vocabulary, language_model, lexicon)
-        self._model_tables, self._lexicon_tables = (
-            _stored_tables.add_weight(self, name, tables, stored.get(name, 0))
-            for name, tables in given._asdict().items()
-        )
+        weights = dict(zip(settings.WEIGHTS, (lm_weight, word_bonus, unknown_penalty), strict=True))
         options: dict[str, Any] = {
             "beam_width": beam_width,
             "top_paths": top_paths,
-            "lm_weight": lm_weight,
-            "word_bonus": word_bonus,
-            "unknown_penalty": unknown_penalty,
-            "hotwords": hotwords,
-            "input_kind": "logits" if input_kind == "auto" else input_kind,
             **self._thresholds,
         }
-        if (version := stored.get("version", 1 if stored else _SEARCH_VERSION)) > _SEARCH_VERSION:
-            raise ValueError(f"this CTCDecoder has format {version}; upgrade tf_ctc_ops to load it")
-        if version == 1:
-            self._text_search = text_search_v1.TextSearch(self._vocabulary, {**options, **stored})
-            return
-        self._text_search = text_search.TextSearch(
-            self._vocabulary,
-            given._replace(lexicon=self._lexicon_tables),
-            lm_unit=lm_unit,
-            pronounces=stored.get("pronounces", pronounces),
-            follows_lexicon=stored.get("follows_lexicon", False),
-            fit=Fit(**stored["fit"]) if stored.get("fit") else None,
-            **options,
+        options |= {"hotwords": hotwords, "input_kind": input_kind}
+        model = None if language_model is None else LanguageModel._of(language_model)
+        if stored:
+            config = _migrations.search_config(
+                options | stored | {"weights": weights}, self._vocabulary
+            )
+            self._search, lexicon_tables = Search.from_config(config), None
+        else:
+            self._search, lexicon_tables = search.decide(
+                self._vocabulary,
+                model,
+                checks.beam_options,
+                lexicon=lexicon,
+                lm_unit=lm_unit,
+                **options,
+                **weights,
+            )
+        self._op = SearchOp(self._vocabulary, self._search)
+        given = {
+            "language_model": model and tables.value_of(model._tables),
+            "lexicon": lexicon_tables,
+        }
+        self._model_tables, self._lexicon_tables = (
+            _stored_tables.add_weight(self, name, value, stored[name] if stored else 0)
+            for name, value in given.items()
         )
 
     def load_own_variables(self, store: Any) -> None:
@@ -173,6 +176,10 @@ class CTCDecoder(_common.Layer):
     ) -> dict[str, Any]:
         logits, lengths = _common.read_frames(logits, lengths, self._blank_index, self._input_kind)
         check_classes(self._vocabulary, _common.static_size(logits, 2))
+        if self._search is not None:
+            return self._search_text(
+                logits, lengths, hotwords=hotwords, hotword_boosts=hotword_boosts
+            )
         is_probs = False
         if self._input_kind == "auto":
             if self._beam_width is None and _greedy.uses_stock_ops(self._backend):
@@ -181,9 +188,6 @@ class CTCDecoder(_common.Layer):
                 is_probs = _input_kinds.holds_probabilities(logits, real, "auto")[:, 0]
             else:
                 logits = _as_logits(logits, lengths)
-        if self._text_search is not None:
-            settings = {"hotwords": hotwords, "hotword_boosts": hotword_boosts}
-            return self._search_text(self._text_search, Frames(logits, lengths), settings)
         if hotwords is not None or hotword_boosts is not None:
             raise ValueError(
                 "hotwords need a layer that is made with a vocabulary and a beam_width"
@@ -219,11 +223,12 @@ class CTCDecoder(_common.Layer):
         return self._squeezed(result)
 
     def _search_text(
-        self, search: text_search.TextSearch, given: Frames, settings: Mapping[str, Any]
+        self, logits: tf.Tensor, lengths: tf.Tensor, **given: Any
     ) -> dict[str, tf.Tensor]:
-        weights = self._model_tables, self._lexicon_tables
-        tables = text_search.Tables(*(None if x is None else x.value for x in weights))
-        found, logits = search.decode(tables, given, **settings), given.logits
+        model, lexicon = (
+            None if x is None else x.value for x in (self._model_tables, self._lexicon_tables)
+        )
+        found = self._op.decode((model, lexicon), Frames(logits, [lengths]), **given)
         rows = tf.RaggedTensor.from_row_splits(
             found["tokens"], found["token_splits"], validate=False
         )
@@ -273,34 +278,10 @@ class CTCDecoder(_common.Layer):
         }
 
     def _text_config(self) -> dict[str, Any]:
-        """Holds no "auto" and no default, so that a later release decodes as this one does."""
-        if (search := self._text_search) is None:
+        if self._search is None:
             return {}
-        versioned = {}
-        if not isinstance(search, text_search_v1.TextSearch):
-            versioned = {
-                "version": _SEARCH_VERSION,
-                "pronounces": search.pronounces,
-                "follows_lexicon": search.follows_lexicon,
-            }
-        weights = {"language_model": self._model_tables, "lexicon": self._lexicon_tables}
-        return {
-            **search.weights,
-            **{name: None if x == math.inf else x for name, x in search.thresholds.items()},
-            # Pairs, since Keras gives keys such as "class_name" a meaning.
-            "hotwords": [list(pair) for pair in search.hotwords.items()],
-            "stored_tables": {
-                **versioned,
-                "fit": search.fit and search.fit._asdict(),
-                **{name: 0 if x is None else x.shape[0] for name, x in weights.items()},
-            },
-        }
-
-    @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> "CTCDecoder":
-        if "stored_tables" in config:
-            config = {**config, "hotwords": dict(config["hotwords"])}
-        else:
-            # Release 0.1.0 searched labels where nothing scored the text, and its files still do.
-            config = {**config, "stored_tables": None}
-        return super().from_config(config)
+        config = self._search.config()
+        stored = {name: config.pop(name) for name in _DECIDED}
+        for name, x in (("language_model", self._model_tables), ("lexicon", self._lexicon_tables)):
+            stored[name] = 0 if x is None else x.shape[0]
+        return {**config.pop("weights"), **config, "stored_tables": stored}

@@ -5,9 +5,10 @@ from typing import Any
 import keras
 from keras import ops
 
+from tf_ctc_ops._modules.vocabulary import Vocabulary
 from tf_ctc_ops._tf import backends, checks
 from tf_ctc_ops.keras import _backend, _common, _edit_distance, _greedy
-from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary, check_classes
+from tf_ctc_ops.numpy._vocabulary.vocabulary import check_classes
 
 
 class _ErrorRate(keras.metrics.Metric):
@@ -29,7 +30,7 @@ class _ErrorRate(keras.metrics.Metric):
         self._blank_index = _common.blank_of(self._vocabulary, blank_index)
         self._backend = backend
         if self._vocabulary is not None:
-            self._table = _edit_distance.byte_table(self._vocabulary._spellings)
+            self._table = _edit_distance.byte_table(self._vocabulary._spellings())
         self._edits = self.add_variable((), "zeros", self.dtype, name="edits")
         self._length = self.add_variable((), "zeros", self.dtype, name="reference_length")
 

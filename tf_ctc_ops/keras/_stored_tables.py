@@ -6,8 +6,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops._modules.tables import storing
-from tf_ctc_ops.numpy._model import native_job
+from tf_ctc_ops._modules.tables import allocate, storing
+from tf_ctc_ops._tf import buffers
 
 
 def add_weight(layer: keras.layers.Layer, name: str, tables: Any, stored_size: int) -> Any:
@@ -15,10 +15,12 @@ def add_weight(layer: keras.layers.Layer, name: str, tables: Any, stored_size: i
     if tables is None and not stored_size:
         return None
     if tables is None:
-        tables, memory = native_job.empty_tables(8 * stored_size)
-        memory[:64] = 0  # With no header, the ops refuse it.
+        tables, memory = allocate(8 * stored_size)
+        memory[:8] = 0  # With no header, the ops refuse it.
+    elif not tf.is_tensor(tables):
+        tables = buffers.concatenated([tables])
     with storing():
-        value = tables if tf.executing_eagerly() else tf.constant(native_job.view_of(tables))
+        value = tables if tf.executing_eagerly() else tf.constant(np.asarray(tables))
         return layer.add_weight(
             shape=value.shape,
             initializer=lambda *_, **__: value,
@@ -37,6 +39,6 @@ def load_weights(layer: keras.layers.Layer, store: Any) -> None:
             f"but the file has {[x.shape for x in sources]}"
         )
     for weight, source in zip(layer.weights, sources, strict=True):
-        tables, memory = native_job.empty_tables(8 * source.shape[0])
-        memory.view(np.int64)[:] = source
+        tables, memory = allocate(8 * source.shape[0])
+        memory[:] = source
         weight.value.assign(tables)

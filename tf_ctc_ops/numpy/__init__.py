@@ -1,1 +1,21 @@
-"""Text decoding and alignment without a framework."""
+"""Text decoding and alignment for any framework's arrays, with plain Python results."""
+
+from tf_ctc_ops.numpy._aligner import Aligner
+from tf_ctc_ops.numpy._decoder.decoder import Decoder
+from tf_ctc_ops.numpy._decoder.tuning import Tuning
+from tf_ctc_ops.numpy._model.language_model import LanguageModel
+from tf_ctc_ops.numpy._results import AlignedTranscript, Span, Transcript
+from tf_ctc_ops.numpy._subtitles.subtitles import to_subtitles
+from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
+
+__all__ = [
+    "AlignedTranscript",
+    "Aligner",
+    "Decoder",
+    "LanguageModel",
+    "Span",
+    "Transcript",
+    "Tuning",
+    "Vocabulary",
+    "to_subtitles",
+]

@@ -10,6 +10,7 @@ import functools
 import math
 import weakref
 from collections.abc import Callable, Sequence
+from ctypes import c_bool, c_char_p, c_double, c_int32, c_int64, c_void_p
 from typing import Any
 
 import torch
@@ -21,6 +22,31 @@ _DTYPE_NUMBERS = {getattr(torch, name): i for i, name in enumerate(native.DTYPE_
 _CPU = torch.device("cpu")
 # PyTorch's allocator does as well with smaller tensors.
 _LEAST_RECYCLED_BYTES = 1 << 20
+
+
+class _Arguments(ctypes.Structure):
+    """Mirrors the structure in cc/capi/torch.cc."""
+
+    _fields_ = (
+        ("logits", c_void_p),
+        ("labels", c_void_p),
+        ("label_length", c_void_p),
+        ("logit_length", c_void_p),
+        ("input_kind", c_char_p),
+        ("on_infeasible", c_char_p),
+        ("first_axis", c_int64),
+        ("second_axis", c_int64),
+        ("classes", c_int64),
+        ("label_width", c_int64),
+        ("blank_index", c_int64),
+        ("delay_penalty", c_double),
+        ("dtype", c_int32),
+        ("reduction", c_int32),
+        ("threads", c_int32),
+        ("time_major", c_bool),
+        ("norm_by_times", c_bool),
+        ("is_on_gpu", c_bool),
+    )
 
 
 def wide_type(logits: Tensor) -> torch.dtype:
@@ -42,10 +68,10 @@ def _empty(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Te
     """On a CPU, a large tensor gets recycled pages; see cc/cpu/page_cache.h."""
     size = math.prod(shape) * dtype.itemsize
     is_large = size >= _LEAST_RECYCLED_BYTES and device is _CPU
-    if not (is_large and (address := native.hooks().TfCtcPrivateTakePages(size))):
+    if not (is_large and (address := native.library().TfCtcPrivateTakePages(size))):
         return torch.empty(*shape, dtype=dtype, device=device)
     memory = (ctypes.c_char * size).from_address(address)
-    weakref.finalize(memory, native.hooks().TfCtcPrivateReturnPages, address).atexit = False
+    weakref.finalize(memory, native.library().TfCtcPrivateReturnPages, address).atexit = False
     storage = torch.frombuffer(memory, dtype=torch.uint8).untyped_storage()
     return torch.empty(0, dtype=dtype, device=device).set_(storage, 0, shape)
 
@@ -55,7 +81,7 @@ def _working_device(device: torch.device) -> torch.device:
     """The CPU takes over from a device on which our kernels cannot run."""
     if device.type == "cuda" and torch.version.cuda:
         card = torch.cuda.get_device_capability(device)
-        if not gpu_support.warn_if_unusable(native.hooks(), str(device), card):
+        if not gpu_support.warn_if_unusable(native.library(), str(device), card):
             return device
     return _CPU
 
@@ -83,7 +109,7 @@ class Call:
         self._upstream_shape = self._shapes[0] if reduction == "none" else ()
         self._tensors: list[Tensor] = []
         rows, width, read = self._shapes[0], labels.shape[1], self._read
-        self._arguments = native.Call(
+        self._arguments = _Arguments(
             read("logits", logits, self._shape, self._dtype),
             read("labels", labels, (*rows, width), torch.int64),
             None if label_length is None else read("label_length", label_length, rows, torch.int64),
@@ -112,26 +138,25 @@ class Call:
         self._tensors.append(tensor)
         return int(tensor.data_ptr())
 
-    def _run(self, hook: Any, *arguments: int | None) -> None:
+    def _run(self, function: Any, *arguments: int | None) -> None:
         if self._device is _CPU:
-            code = hook(self._arguments, None, *arguments)
-        else:
-            with torch.cuda.device(self._device):
-                code = hook(self._arguments, torch.cuda.current_stream().cuda_stream, *arguments)
-        if code:
-            raise native.error_of(code)
+            function(ctypes.byref(self._arguments), None, *arguments)
+            return
+        with torch.cuda.device(self._device):
+            stream = torch.cuda.current_stream().cuda_stream
+            function(ctypes.byref(self._arguments), stream, *arguments)
 
     def _at_home(self, result: Tensor) -> Tensor:
         return result if self._home == self._device else result.to(self._home)
 
     def loss(self, for_gradient: bool) -> tuple[Tensor, ...]:
         """Returns the losses, and the state from which `gradient` works."""
-        hooks, shapes = native.hooks(), self._shapes
+        library, shapes = native.library(), self._shapes
         batch, frames, slots = shapes[1]
         if not for_gradient:
             shapes = shapes[0], *native.saved_shapes(batch, 0, slots)
         losses, posteriors, normalizers = [_empty(x, self._wide, self._device) for x in shapes]
-        size = hooks.TfCtcPrivateWorkspaceBytes(
+        size = library.TfCtcPrivateWorkspaceBytes(
             self._device is not _CPU,
             self._dtype is torch.float64,
             batch,
@@ -142,7 +167,7 @@ class Call:
         )
         workspace = _empty((size,), torch.uint8, self._device) if size else None
         self._run(
-            hooks.TfCtcPrivateLoss,
+            library.TfCtcPrivateLoss,
             posteriors.data_ptr() if for_gradient else None,
             normalizers.data_ptr() if for_gradient else None,
             None if workspace is None else workspace.data_ptr(),
@@ -154,7 +179,7 @@ class Call:
     def gradient(self, upstream: Tensor, posteriors: Tensor, normalizers: Tensor) -> Tensor:
         result = _empty(self._shape, self._dtype, self._device)
         self._run(
-            native.hooks().TfCtcPrivateGradient,
+            native.library().TfCtcPrivateGradient,
             self._read("posteriors", posteriors, self._shapes[1], self._wide),
             self._read("normalizers", normalizers, self._shapes[2], self._wide),
             self._read("upstream", upstream, self._upstream_shape, self._wide),

@@ -5,16 +5,7 @@ from pathlib import Path
 
 import cuda_build
 import jax
-from commands import (
-    ROOT,
-    Command,
-    compile_objects,
-    find_compiler,
-    link_bindings,
-    link_c_library,
-    run_all,
-    sources_of,
-)
+from commands import ROOT, Build, Command, find_compiler, sources_of
 
 EMULATOR = ["tests/native/emulator/emulator.cc", "tests/native/emulator/kernels.cc"]
 
@@ -42,12 +33,12 @@ def build(folder: Path, capability: tuple[int, int] | None) -> None:
 
 
 def _build(folder: Path, capability: tuple[int, int] | None) -> None:
-    """Makes libwarpctc.so, libtf_ctc_bindings.so with the bridge, cuda_test and warpctc_cuda."""
-    emulate = capability is None
-    flags = ["-DCTC_WITH_CUDA", "-fvisibility=default", f"-isystem{jax.ffi.include_dir()}"]
+    """Makes libwarpctc.so, libtf_ctc.so with the bridge, cuda_test and warpctc_cuda."""
+    emulate, steps = capability is None, Build(folder)
+    flags = ["-DCTC_WITH_CUDA", f"-isystem{jax.ffi.include_dir()}"]
     if capability is None:
         flags += ["-DCTC_CUDA_EMULATED", "-Itests/native/emulator"]
-        kernels = compile_objects(EMULATOR, folder, flags)
+        kernels = steps.compile(EMULATOR, flags)
         driver: Command = [
             *find_compiler(),
             "-O2",
@@ -62,29 +53,11 @@ def _build(folder: Path, capability: tuple[int, int] | None) -> None:
             [nvcc, "-O2", f"-L{cuda_build.static_runtime(nvcc).parent}"],
         )
         cuda_build.build(nvcc, kernels[0], architectures=[10 * capability[0] + capability[1]])
-    below = link_c_library(folder, flags, kernels)
-    bridge = compile_objects(["tools/gpu_check/bridge.cc"], folder, flags)
-    link_bindings(folder, flags, [*bridge, *below])
-    core = [*compile_objects(sources_of("core"), folder, flags), *kernels]
-    caller = [
-        "examples/warpctc_cuda.cu",
-        "-Icc/warpctc",
-        f"-L{folder}",
-        "-lwarpctc",
-        "-Xlinker",
-        f"-rpath={folder}",
-    ]
-    run_all(
-        [
-            [
-                *driver,
-                "-std=c++17",
-                "-I.",
-                "tests/native/cuda_test.cc",
-                *core,
-                "-o",
-                folder / "cuda_test",
-            ],
-            [*driver, *(["-x", "c++"] if emulate else []), *caller, "-o", folder / "warpctc_cuda"],
-        ]
-    )
+    steps.engine(flags, [*steps.compile(["tools/gpu_check/bridge.cc"], flags), *kernels])
+    core = [*steps.compile(sources_of("core"), flags), *kernels]
+    test, example = "tests/native/cuda_test.cc", "examples/warpctc_cuda.cu"
+    steps.step("cuda_test", [test, *core], *driver, "-std=c++17", "-I.", test, *core)
+    caller = [*(["-x", "c++"] if emulate else []), example, "-Icc/warpctc", f"-L{folder}"]
+    caller += ["-lwarpctc", "-Xlinker", f"-rpath={folder}"]
+    steps.step("warpctc_cuda", [example, folder / "libwarpctc.so"], *driver, *caller)
+    steps.run()

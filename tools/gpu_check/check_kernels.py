@@ -16,7 +16,7 @@ class Kernels:
     def __init__(self, folder: Path, emulate: bool) -> None:
         self.device = "cpu" if emulate else "cuda"
         native.LIBRARY = folder / native.LIBRARY.name
-        self._library = native.hooks()
+        self._library = native.library()
         for op in ("TfCtcLoss", "TfCtcLossGrad", "TfCtcPosteriors"):
             handler = jax.ffi.pycapsule(getattr(self._library, op + "Cuda"))
             jax.ffi.register_ffi_target(op, handler, platform="cpu" if emulate else "CUDA")
@@ -75,7 +75,7 @@ def through_ffi(logits: Any, labels: Any, frames: int, **options: Any) -> dict[s
     """One row's loss, gradient and posteriors, compiled by XLA."""
     steps, _, classes = logits.shape
     inputs = logits, labels, np.array([labels.size], np.int32), np.array([frames], np.int32)
-    size = native.hooks().BridgeWorkspaceBytes(
+    size = native.library().BridgeWorkspaceBytes(
         *map(ctypes.c_int64, (steps, classes, labels.size))
     )
     saved = native.saved_shapes(1, steps, min(classes, labels.size + 1))

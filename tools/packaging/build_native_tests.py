@@ -4,7 +4,10 @@ import argparse
 import shlex
 from pathlib import Path
 
-from commands import CPU_LAYERS, compile_objects, link_command, run_all, sources_of
+from commands import SETTINGS, Build, sources_of
+
+# These need XLA's headers.
+LEFT_OUT = ("cc/xla/", "cc/capi/jax.cc")
 
 
 def main() -> None:
@@ -13,19 +16,14 @@ def main() -> None:
     parser.add_argument("names", nargs="+", help="such as cpu_test or fuzz/arpa")
     parser.add_argument("--flags", type=shlex.split, default=[], help="to compile and link with")
     options = parser.parse_args()
-    folder, flags = options.folder.absolute(), [*options.flags, "-UNDEBUG"]
-    library = compile_objects(sources_of(*CPU_LAYERS), folder, flags)
-    mains = compile_objects([f"tests/native/{name}.cc" for name in options.names], folder, flags)
-    run_all(
-        link_command(
-            folder / name.replace("/", "_"),
-            *flags,
-            *(["-fsanitize=fuzzer"] if name.startswith("fuzz/") else []),
-            entry,
-            *library,
-        )
-        for name, entry in zip(options.names, mains, strict=True)
-    )
+    build, flags = Build(options.folder), [*options.flags, "-UNDEBUG"]
+    sources = [x for x in sources_of(*SETTINGS["ENGINE_LAYERS"]) if not x.startswith(LEFT_OUT)]
+    library = build.compile(sources, flags)
+    for name in options.names:
+        objects = [*build.compile([f"tests/native/{name}.cc"], flags), *library]
+        fuzzer = ["-fsanitize=fuzzer"] if name.startswith("fuzz/") else []
+        build.link(name.replace("/", "_"), objects, *flags, *fuzzer)
+    build.run()
 
 
 if __name__ == "__main__":

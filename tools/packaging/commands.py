@@ -1,12 +1,12 @@
-"""Compiles and links without Bazel, for pip, the sanitizers and the hardware check."""
+"""Builds with Ninja instead of Bazel, for pip, the sanitizers and the hardware check."""
 
 import ast
 import os
+import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +19,6 @@ SETTINGS: dict[str, Any] = {
 # A file with TensorFlow's headers takes about a gigabyte to compile.
 MAX_JOBS = 8
 
-# The layers that need neither TensorFlow nor CUDA.
-CPU_LAYERS = ("simd", "lattice", "labels", "decoder", "aligner", "ngram", "tokenizer", "unicode")
-CPU_LAYERS += ("cpu", "core")
-
 Command = Sequence[str | Path]
 
 
@@ -34,11 +30,6 @@ def run(*command: str | Path) -> str:
     if result.returncode:
         raise SystemExit(f"{shlex.join(map(str, command))}\n{result.stdout}")
     return result.stdout
-
-
-def run_all(commands: Iterable[Command]) -> list[str]:
-    with ThreadPoolExecutor(min(MAX_JOBS, len(os.sched_getaffinity(0)))) as pool:
-        return list(pool.map(lambda command: run(*command), commands))
 
 
 def find_compiler() -> list[str]:
@@ -57,52 +48,60 @@ def sources_of(*layers: str) -> list[str]:
     return [f"cc/{layer}/{name}" for layer in layers for name in SETTINGS["SOURCES"][layer]]
 
 
-def object_of(source: str, folder: Path) -> Path:
-    return folder / (source.replace("/", "_") + ".o")
+class Build:
+    """Collects steps, and runs those whose outputs in `folder` are out of date."""
 
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.absolute()
+        self._steps: dict[Path, str] = {}
 
-def _is_current(output: Path, command: Command) -> bool:
-    """Whether the same command made `output`, after the last change to anything that it read."""
-    record, rule = output.with_suffix(".command"), output.with_suffix(".d")
-    if not (output.exists() and record.exists() and record.read_text() == repr(command)):
-        return False
-    inputs = [ROOT / name for name in rule.read_text().replace("\\\n", " ").split()[1:]]
-    return all(x.exists() and x.stat().st_mtime < output.stat().st_mtime for x in inputs)
+    def step(self, name: str, inputs: Sequence[str | Path], *command: str | Path) -> Path:
+        """Adds `command -o name`, and returns the output. A compiler also gets to list headers."""
 
+        def escaped(path: str | Path) -> str:
+            return re.sub(r"[$ :]", r"$\g<0>", str(path))
 
-def compile_objects(sources: Sequence[str], folder: Path, flags: Command) -> list[Path]:
-    """Returns an object in `folder` for each source, and reuses those that are up to date."""
-    folder.mkdir(parents=True, exist_ok=True)
-    start = [*find_compiler(), *SETTINGS["COMPILE_FLAGS"], *flags, "-I.", "-MMD", "-c"]
-    commands = {
-        (output := object_of(source, folder)): [*start, source, "-o", output] for source in sources
-    }
-    stale = {output: x for output, x in commands.items() if not _is_current(output, x)}
-    run_all(stale.values())
-    for output, command in stale.items():
-        output.with_suffix(".command").write_text(repr(command))
-    return list(commands)
+        output = self.folder / name
+        compiles = "-c" in command
+        words = [*command, "-o", output, *(["-MMD", "-MF", f"{output}.d"] if compiles else [])]
+        self._steps[output] = (
+            f"build {escaped(output)}: run {' '.join(map(escaped, inputs))}\n"
+            f"  line = {escaped(shlex.join(map(str, words)))}\n"
+            + (f"  depfile = {escaped(output)}.d\n" if compiles else "")
+        )
+        return output
 
+    def compile(self, sources: Sequence[str], flags: Command) -> list[Path]:
+        start = [*find_compiler(), *SETTINGS["COMPILE_FLAGS"]]
+        return [
+            self.step(x.replace("/", "_") + ".o", [x], *start, *flags, "-I.", "-c", x)
+            for x in sources
+        ]
 
-def link_command(output: Path, *inputs: str | Path) -> Command:
-    return [*find_compiler(), *inputs, "-pthread", "-ldl", "-lrt", "-o", output]
+    def link(self, name: str, inputs: Sequence[Path], *flags: str | Path) -> Path:
+        return self.step(
+            name, inputs, *find_compiler(), *inputs, *flags, "-pthread", "-ldl", "-lrt"
+        )
 
+    def engine(self, flags: Command, objects: Sequence[Path] = ()) -> Path:
+        """Adds libtf_ctc.so with further `objects`, and libwarpctc.so. It needs XLA's headers."""
+        own = self.compile(sources_of(*SETTINGS["ENGINE_LAYERS"]), flags)
+        engine = self.link(
+            "libtf_ctc.so", [*own, *objects], "-shared", *SETTINGS["ENGINE_LINK_FLAGS"]
+        )
+        self.adapter("libwarpctc.so", "warpctc", flags, *SETTINGS["WARPCTC_LINK_FLAGS"])
+        return engine
 
-def link_library(output: Path, *inputs: str | Path) -> None:
-    # GNU ld takes a minute over TensorFlow's symbols.
-    linker = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
-    run(*link_command(output, "-shared", *linker, *inputs))
+    def adapter(self, name: str, layer: str, flags: Command, *link_flags: str | Path) -> Path:
+        own = self.compile(sources_of(layer), [*flags, *SETTINGS["ADAPTER_FLAGS"]])
+        return self.link(name, [*own, self.folder / "libtf_ctc.so"], "-shared", *link_flags)
 
-
-def link_c_library(folder: Path, flags: Command, kernels: Sequence[Path]) -> list[Path]:
-    """Makes libwarpctc.so. Returns the objects below cc/capi, which other libraries link too."""
-    below = [*compile_objects(sources_of("ops", *CPU_LAYERS), folder, flags), *kernels]
-    own = compile_objects(sources_of("warpctc"), folder, flags)
-    link_library(folder / "libwarpctc.so", *own, *below, *SETTINGS["C_LIBRARY_LINK_FLAGS"])
-    return below
-
-
-def link_bindings(folder: Path, flags: Command, below: Sequence[Path]) -> None:
-    """Makes libtf_ctc_bindings.so. `flags` must find XLA's headers."""
-    own = compile_objects(sources_of("capi", "xla"), folder, flags)
-    link_library(folder / "libtf_ctc_bindings.so", *own, *below, *SETTINGS["BINDINGS_LINK_FLAGS"])
+    def run(self) -> str:
+        """Returns all that the steps printed."""
+        if not shutil.which("ninja"):
+            raise SystemExit("tf_ctc_ops builds with Ninja. Run: pip install ninja")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        plan = self.folder / "build.ninja"
+        rule = "rule run\n  command = $line\n  description = $out\n"
+        plan.write_text(f"builddir = {self.folder}\n{rule}{''.join(self._steps.values())}")
+        return run("ninja", "-f", plan, f"-j{min(MAX_JOBS, len(os.sched_getaffinity(0)))}")

@@ -13,12 +13,13 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # Bazel's sandbox links this file, and Python would look beside the original.
 sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
 
-from commands import SETTINGS, object_of, run, run_all, sources_of
+from commands import SETTINGS, run, sources_of
 
 # Together these PyPI packages make a compiler for CUDA 13.0, the oldest release with nvcc there.
 # A later release's PTX would need a later driver.
@@ -105,11 +106,12 @@ def build(
     flags = [*SETTINGS["NVCC_FLAGS"], *_architecture_flags(architectures), *host_flags]
     flags += ["-Xptxas=-v", "-I."]
     with tempfile.TemporaryDirectory() as name:
-        objects = {source: object_of(source, Path(name)) for source in sources_of("cuda")}
+        objects = {source: Path(name, Path(source).stem + ".o") for source in sources_of("cuda")}
         try:
-            reports = run_all(
-                [nvcc, *flags, "-c", source, "-o", target] for source, target in objects.items()
-            )
+            with ThreadPoolExecutor() as pool:
+                reports = list(
+                    pool.map(lambda x: run(nvcc, *flags, "-c", x, "-o", objects[x]), objects)
+                )
         except SystemExit as failure:
             raise SystemExit(f"{failure}\nTF_CTC_OPS_CUDA=0 builds without CUDA.") from None
         # TensorFlow exports stubs with the runtime's names, which would silently win at link

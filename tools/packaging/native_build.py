@@ -1,66 +1,60 @@
 """Builds the native files with a plain compiler, from the lists that Bazel reads."""
 
+import importlib.util
 import json
 import shutil
-import tempfile
 from pathlib import Path
 
 import cuda_build
-from commands import (
-    ROOT,
-    SETTINGS,
-    compile_objects,
-    link_bindings,
-    link_c_library,
-    link_library,
-    sources_of,
-)
+from commands import ROOT, SETTINGS, Build
 from target_tensorflow import TensorFlow
 
-NATIVE_FILES = (
-    "libtf_ctc_ops.so",
-    "libtf_ctc_bindings.so",
-    "libwarpctc.so",
-    "include/ctc.h",
-    "build_info.json",
-)
+NATIVE_FILES = ("libtf_ctc.so", "libwarpctc.so", "include/ctc.h", "build_info.json")
+OP_LIBRARY = "libtf_ctc_ops.so"
 
 
-def build(tensorflow: TensorFlow, output: Path) -> None:
-    """Writes NATIVE_FILES into `output`."""
-    nvcc = cuda_build.find_nvcc()
-    print(f"Compiling for TensorFlow {tensorflow.version}, with {nvcc or 'no nvcc'}", flush=True)
+def _header_folders(tensorflow: TensorFlow | None) -> list[Path]:
+    """XLA's FFI headers, which the JAX loss needs, come with TensorFlow and with jaxlib."""
+    if tensorflow:
+        return [tensorflow.root / x for x in SETTINGS["TENSORFLOW_INCLUDES"]]
+    spec = importlib.util.find_spec("jaxlib")
+    if spec is None or spec.origin is None:
+        raise SystemExit("A build without TensorFlow needs XLA's headers. Run: pip install jaxlib")
+    return [Path(spec.origin).with_name("include")]
+
+
+def build(tensorflow: TensorFlow | None, folder: Path) -> None:
+    """Writes the native files, and the objects that they are made of, into `folder`."""
+    nvcc, version = cuda_build.find_nvcc(), tensorflow and tensorflow.version
+    print(f"Compiling for TensorFlow {version or 'none'}, with {nvcc or 'no nvcc'}", flush=True)
     # Every file takes TensorFlow's defines, because they choose the C++ ABI.
     defines = [f"-D{define}" for define in SETTINGS["TENSORFLOW_DEFINES"]]
-    flags = [*defines, *(["-DCTC_WITH_CUDA"] if nvcc else [])]
-    includes = [f"-isystem{tensorflow.root / x}" for x in SETTINGS["TENSORFLOW_INCLUDES"]]
-    libraries = [tensorflow.root / library for library in SETTINGS["TENSORFLOW_LIBRARIES"]]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        kernels = [folder / "cuda.o"] if nvcc else []
-        if nvcc:
-            cuda_build.build(nvcc, kernels[0], defines)
-        below = link_c_library(folder, flags, kernels)
-        link_bindings(folder, [*flags, *includes], below)
-        adapters = compile_objects(sources_of("tf", "xla"), folder, [*flags, *includes])
-        link_library(
-            folder / "libtf_ctc_ops.so", *adapters, *below, *libraries, *SETTINGS["LINK_FLAGS"]
-        )
-        (folder / "include").mkdir()
-        shutil.copyfile(ROOT / "cc" / "warpctc" / "ctc.h", folder / "include" / "ctc.h")
-        (folder / "build_info.json").write_text(
-            json.dumps({"tensorflow_version": tensorflow.version})
-        )
-        copy_prebuilt(tensorflow, folder, output)
+    flags = [*defines, *(f"-isystem{x}" for x in _header_folders(tensorflow))]
+    (folder / "include").mkdir(parents=True, exist_ok=True)
+    kernels = [folder / "cuda.o"] if nvcc else []
+    if nvcc:
+        flags.append("-DCTC_WITH_CUDA")
+        cuda_build.build(nvcc, kernels[0], defines)
+    steps = Build(folder)
+    steps.engine(flags, kernels)
+    if tensorflow:
+        libraries = [tensorflow.root / library for library in SETTINGS["TENSORFLOW_LIBRARIES"]]
+        # GNU ld takes a minute over TensorFlow's symbols.
+        linker = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
+        steps.adapter(OP_LIBRARY, "tf", flags, *linker, *libraries, *SETTINGS["OPS_LINK_FLAGS"])
+    steps.run()
+    shutil.copyfile(ROOT / "cc" / "warpctc" / "ctc.h", folder / "include" / "ctc.h")
+    (folder / "build_info.json").write_text(json.dumps({"tensorflow_version": version}))
 
 
-def copy_prebuilt(tensorflow: TensorFlow, source: Path, output: Path) -> None:
-    """Takes NATIVE_FILES from a folder, such as Bazel's output."""
+def install(tensorflow: TensorFlow | None, source: Path, output: Path) -> None:
+    """Takes the native files from a folder, such as Bazel's output."""
     built_for = json.loads((source / "build_info.json").read_text())["tensorflow_version"]
-    if built_for != tensorflow.version:
-        raise SystemExit(f"{source} was built for TensorFlow {built_for}, not {tensorflow.version}")
-    for name in NATIVE_FILES:
+    if built_for != (version := tensorflow and tensorflow.version):
+        raise SystemExit(f"{source} was built for TensorFlow {built_for}, not {version}")
+    for name in (*NATIVE_FILES, OP_LIBRARY):
         (output / name).parent.mkdir(exist_ok=True)
         # A running process may have the old file mapped.
         (output / name).unlink(missing_ok=True)
-        shutil.copyfile(source / name, output / name)
+        if tensorflow or name != OP_LIBRARY:
+            shutil.copyfile(source / name, output / name)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,13 @@ class TensorFlow:
     def requirement(self) -> str:
         """Minor versions differ in their C++ ABI, so a wheel pins its own."""
         return f"{self.distribution}=={self.minor_version}.*"
+
+
+def is_wanted() -> bool:
+    wanted = os.environ.get("TF_CTC_OPS_TENSORFLOW", "")
+    if wanted not in ("", "0", "1"):
+        raise SystemExit(f"TF_CTC_OPS_TENSORFLOW must be 0 or 1, not {wanted!r}")
+    return wanted != "0"
 
 
 def find() -> TensorFlow | None:

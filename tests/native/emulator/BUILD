@@ -1,4 +1,4 @@
-load("//cc:sources.bzl", "COMPILE_FLAGS")
+load("//cc:sources.bzl", "ADAPTER_FLAGS", "COMPILE_FLAGS")
 
 package(default_testonly = True)
 
@@ -43,7 +43,7 @@ cc_binary(
         "//cc/ops:sources",
         "//cc/tf:gpu_kernel_sources",
     ],
-    copts = COMPILE_FLAGS,
+    copts = COMPILE_FLAGS + ADAPTER_FLAGS,
     linkshared = True,
     tags = ["manual"],
     deps = [

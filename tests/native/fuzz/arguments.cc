@@ -1,10 +1,10 @@
 // Fuzzes the CPU kernels' arguments. Either validation refuses them, or every
 // kernel must run on them without crashing.
 
-#include "cc/lattice/align.h"
-#include "cc/lattice/loss.h"
 #include "cc/labels/greedy.h"
 #include "cc/labels/label_search.h"
+#include "cc/lattice/align.h"
+#include "cc/lattice/loss.h"
 #include "cc/tokenizer/segmenter.h"
 #include "tests/native/batch.h"
 #include "tests/native/fuzz/fuzz.h"

@@ -10,13 +10,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::vector<int64_t> tables = ReadArpa(text, size + 1);
   CHECK(tables == ReadArpa(text, 1 + size % 13));
   if (tables.empty()) return 0;
-  CHECK(lm::VerifyTables(BytesOf(tables), lm::TableKind::kLanguageModel).ok());
+  CHECK(ngram::VerifyTables(BytesOf(tables), ngram::TableKind::kLanguageModel)
+            .ok());
   TextFixture fixture;
   CHECK(fixture.UseModel(BytesOf(tables)));
-  const lm::NgramModel& model = fixture.model;
+  const ngram::NgramModel& model = fixture.model;
   CHECK(std::isfinite(model.ScoreSentence(text)));
-  for (const lm::ScoredWord& word : model.CommonWords(20)) {
-    CHECK(model.Find(word.text) != lm::kUnknownWord);
+  for (const ngram::ScoredWord& word : model.CommonWords(20)) {
+    CHECK(model.Find(word.text) != ngram::kUnknownWord);
   }
   Decode(fixture, {{}}, 8);
   return 0;

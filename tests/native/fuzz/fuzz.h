@@ -35,10 +35,8 @@ inline void Decode(const TextFixture& fixture, std::vector<Stream> streams,
   static const Batch batch = TextFixture::Speech(1, 1, 200);
   Emissions emissions = batch.Problem();
   emissions.lengths[0] = frames;
-  std::vector<cpu::Transcript> transcripts;
+  std::vector<decoder::Transcript> transcripts;
   (void)fixture.Read(streams, &transcripts);
-  std::vector<Stream> as_released = streams;
-  (void)fixture.StepAsReleased(emissions, &as_released);
   for (const bool force : {false, true}) {
     if (!fixture.Commit(force, &streams, &transcripts).ok()) return;
     if (fixture.Step(emissions, &streams).ok())

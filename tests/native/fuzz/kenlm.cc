@@ -7,7 +7,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace tf_ctc;
   using namespace tf_ctc::testing;
   const std::vector<int64_t> tables =
-      Build(lm::KenlmReader(), BytesOf(data, size), 1 + size % 997);
+      Build(ngram::KenlmReader(), BytesOf(data, size), 1 + size % 997);
   if (tables.empty()) return 0;
   TextFixture fixture;
   CHECK(fixture.UseModel(BytesOf(tables)));

@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                              input.ConsumeRandomLengthString(6)};
   const Spellings spellings = {"",  " ",   ",",  "a",    "b",    "c",
                                "d", " ab", "語", "語語", own[0], own[1]};
-  const cpu::transcript::TokenLetters tokens(spellings);
+  const aligner::TokenLetters tokens(spellings);
   std::vector<float> values;
   const auto speak = [&](size_t token, float value) {
     values.resize(values.size() + spellings.size());

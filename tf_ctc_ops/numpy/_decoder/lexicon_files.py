@@ -2,10 +2,9 @@
 
 import collections
 import re
-import warnings
 from collections.abc import Sequence
 
-from tf_ctc_ops._base import files
+from tf_ctc_ops._base import arguments, files
 from tf_ctc_ops.numpy._vocabulary.alphabet import Alphabet
 from tf_ctc_ops.numpy._vocabulary.conventions import is_special
 
@@ -50,7 +49,7 @@ def _has_spellings(lines: list[list[str]], alphabet: Alphabet) -> bool:
     # In a phrase, any word may come first, so symbols that never do are no words.
     first_words = {fields[0] for fields in lines}
     are_tokens = mostly([all(map(alphabet.has_token, tail)) for tail in tails])
-    if are_tokens and (len(uses) > 1 or alphabet.lacks(alphabet.fold("".join(first_words)))):
+    if are_tokens and (len(uses) > 1 or alphabet.lacks(alphabet.fit("".join(first_words)))):
         return True
     is_small_set = len(uses) <= min(_MOST_PHONEMES, uses.total() / _USES_OF_EACH_PHONEME)
     return is_small_set and len(first_words) > 2 * len(uses)
@@ -67,10 +66,9 @@ def read_entries(path: files.FilePath, alphabet: Alphabet) -> list[Entry]:
     is_counted = all(len(row) > 1 and _NUMBER.fullmatch(row[-1]) for row in rows)
     if rows and is_counted and not all(map(_spells_its_word, rows)):
         if not alphabet.lacks(rows[0][-1]) and "\t" not in lines[0]:
-            warnings.warn(
+            arguments.warn(
                 f"The numbers that end the lines of {path}, as in {lines[0]!r}, were taken for "
-                "counts. If they are words, pass the lines as a list.",
-                stacklevel=6,
+                "counts. If they are words, pass the lines as a list."
             )
         return [(word, []) for row in rows for word in row[:-1]]
     if all(numbered):

@@ -2,15 +2,13 @@
 
 import itertools
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-import tensorflow as tf
 
-from tf_ctc_ops._tf import checks, tf_internals
-from tf_ctc_ops._tf.library import ops
+from tf_ctc_ops._base import arguments, native
+from tf_ctc_ops._base.arrays import Array
 from tf_ctc_ops.numpy._decoder import lexicon_files
 from tf_ctc_ops.numpy._decoder.lexicon_files import Entry
 from tf_ctc_ops.numpy._vocabulary.alphabet import Alphabet
@@ -21,10 +19,9 @@ Lexicon: TypeAlias = Iterable[str] | Mapping[str, Any] | os.PathLike[str] | str
 
 def _warn_of_unspelled(unspelled: Sequence[str]) -> None:
     if unspelled:
-        warnings.warn(
+        arguments.warn(
             f"The tokens cannot spell {len(unspelled)} of the lexicon's words, such as "
-            f"{unspelled[:5]}.",
-            stacklevel=6,
+            f"{unspelled[:5]}."
         )
 
 
@@ -36,13 +33,15 @@ def _spellings_in(value: Any, alphabet: Alphabet) -> list[list[str]]:
         return [[]]
     if all(isinstance(token, str) and alphabet.has_token(token) for token in value):
         return [list(value)]
-    return [x.split() if isinstance(x, str) else checks.as_strings("a spelling", x) for x in value]
+    return [
+        x.split() if isinstance(x, str) else arguments.as_strings("a spelling", x) for x in value
+    ]
 
 
 def _entries(lexicon: Lexicon, alphabet: Alphabet) -> list[Entry]:
     if isinstance(lexicon, (str, os.PathLike)):
         return lexicon_files.read_entries(lexicon, alphabet)
-    keys = checks.as_strings("lexicon", lexicon)
+    keys = arguments.as_strings("lexicon", lexicon)
     values = lexicon.values() if isinstance(lexicon, Mapping) else itertools.repeat(None)
     return [
         (word, spelling)
@@ -52,13 +51,22 @@ def _entries(lexicon: Lexicon, alphabet: Alphabet) -> list[Entry]:
     ]
 
 
-def _word_list(words: list[str], alphabet: Alphabet) -> tf.Tensor:
-    words = [alphabet.fold(word) for word in words]
-    unspelled = [word for word in words if alphabet.lacks(word)]
+def _build(words: Iterable[str], spellings: Iterable[list[int]], needs_separator: bool) -> Array:
+    classes = native.pack(np.array(x, np.int32).tobytes() for x in spellings)
+    packed = native.pack(map(str.encode, words))
+    return np.frombuffer(
+        native.library().TfCtcPrivateBuildLexicon(packed, classes, needs_separator), np.int64
+    )
+
+
+def _word_list(words: list[str], alphabet: Alphabet) -> Array:
+    words = alphabet.fit(" ".join(words)).split(" ")
+    lacking = alphabet.lacks(" ".join(words))
+    unspelled = [word for word in words if not lacking.isdisjoint(word) and alphabet.lacks(word)]
     if len(unspelled) == len(words):
         raise ValueError(f"the tokens spell no word of the lexicon, such as {words[0]!r}")
     _warn_of_unspelled(unspelled)
-    return ops.tf_ctc_build_lexicon(words)
+    return _build(words, [], False)
 
 
 class _Speller:
@@ -69,7 +77,7 @@ class _Speller:
     def _is_separator(self, symbol: str) -> bool:
         if symbol not in self._ids:
             return symbol == "|"
-        return self._vocabulary._spellings[self._ids[symbol]] == b" "
+        return self._vocabulary._spellings()[self._ids[symbol]] == b" "
 
     def classes(self, spelling: Sequence[str]) -> list[int] | None:
         """None if a symbol is no token, not even without its stress as CMUdict marks it."""
@@ -83,8 +91,9 @@ class _Speller:
         return None if self._vocabulary.blank_index in classes else classes
 
 
-def _build(lexicon: Lexicon, vocabulary: Vocabulary) -> tuple[tf.Tensor, bool]:
-    alphabet = Alphabet(vocabulary)
+def build_tables(lexicon: Lexicon, vocabulary: Vocabulary) -> tuple[Array, bool]:
+    """Also says whether it is a pronouncing lexicon, and not a list of words."""
+    alphabet = vocabulary._alphabet()
     if not (entries := _entries(lexicon, alphabet)):
         raise ValueError("the lexicon has no words")
     speller = _Speller(vocabulary, alphabet)
@@ -101,16 +110,5 @@ def _build(lexicon: Lexicon, vocabulary: Vocabulary) -> tuple[tf.Tensor, bool]:
     ):
         return _word_list([word for word, _ in entries], alphabet), False
     _warn_of_unspelled([word for word, _ in unusable])
-    tables = ops.tf_ctc_build_pronouncing_lexicon(
-        [word for word, _, _ in usable],
-        np.array([c for _, _, classes in usable for c in classes], np.int32),
-        np.cumsum([0, *(len(classes) for _, _, classes in usable)], dtype=np.int64),
-        needs_separator=speller.needs_separator,
-    )
-    return tables, True
-
-
-def build_tables(lexicon: Lexicon, vocabulary: Vocabulary) -> tuple[tf.Tensor, bool]:
-    """An eager tensor, and whether it is a pronouncing lexicon and not a list of words."""
-    with tf_internals.eager_mode():
-        return _build(lexicon, vocabulary)
+    words, _, classes = zip(*usable, strict=True)
+    return _build(words, classes, speller.needs_separator), True

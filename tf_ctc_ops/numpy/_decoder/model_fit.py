@@ -2,21 +2,17 @@
 
 import math
 import unicodedata
-import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
-import tensorflow as tf
-
-from tf_ctc_ops._modules import tables
+from tf_ctc_ops._base import arguments, native
+from tf_ctc_ops.numpy._model.tables import OpenedModel
 from tf_ctc_ops.numpy._model.token_words import SPACE_WORD, word_for
-from tf_ctc_ops.numpy._vocabulary.alphabet import Alphabet
 from tf_ctc_ops.numpy._vocabulary.conventions import is_special
 from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
-LM_UNITS = ("auto", "word", "token")
+LM_UNITS = ("auto", "word", "character", "token")
 _SPACE_WORDS = (SPACE_WORD, "|", "▁", "<sp>", "_")
-_UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 
 # These are shares of the probability of a model's common words.
 _USELESS_BELOW = 0.5
@@ -30,14 +26,14 @@ _NEMO_OFFSET = 100
 
 
 class Fit(NamedTuple):
-    """It is stored in Keras configurations."""
+    """How a language model's words relate to the tokens. It is stored with a search."""
 
     unit: str  # "word", "character" or "token".
     space_word: str = ""  # What a model of characters or tokens calls a space, if anything.
     is_numbered: bool = False  # Whether its words stand for the tokens' ids, as NeMo's do.
 
     def unit_words(self, vocabulary: Vocabulary) -> list[str]:
-        """The input of that name in cc/tf/decoder_ops.cc."""
+        """See Guides in cc/decoder/scorer.h."""
         if self.unit != "token":
             return [self.space_word] if self.unit == "character" else []
         if self.is_numbered:
@@ -45,18 +41,18 @@ class Fit(NamedTuple):
             return [chr(_NEMO_OFFSET + n).encode(errors="replace").decode() for n in ids]
         return [
             self.space_word if spelling == b" " else word_for(token) if spelling else ""
-            for token, spelling in zip(vocabulary.tokens, vocabulary._spellings, strict=True)
+            for token, spelling in zip(vocabulary.tokens, vocabulary._spellings(), strict=True)
         ]
 
 
 def _is_unspaced(word: str) -> bool:
-    return unicodedata.name(word[0], "").startswith(_UNSPACED_SCRIPTS)
+    return native.library().TfCtcPrivateIsUnspaced(ord(word[0]))
 
 
 class _Fitter:
-    def __init__(self, vocabulary: Vocabulary, description: tables.Description) -> None:
-        self._vocabulary, self._alphabet = vocabulary, Alphabet(vocabulary)
-        self._recorded_unit, words = description.unit, description.common_words
+    def __init__(self, vocabulary: Vocabulary, model: OpenedModel) -> None:
+        self._vocabulary, self._alphabet = vocabulary, vocabulary._alphabet()
+        self._recorded_unit, words = model.unit, model.common_words
         names = (vocabulary.word_separator or "", *_SPACE_WORDS)
         self._space_word = next((name for name in names if name in words), "")
         self._words = {x: p for x, p in words.items() if not is_special(x) or x == self._space_word}
@@ -73,7 +69,7 @@ class _Fitter:
             letters = "".join(x for x in word if unicodedata.category(x)[0] in "LMN")
             if word.lower() in known or not letters:
                 return True
-            return fit.unit != "token" and not self._alphabet.lacks_in_any_case(letters)
+            return fit.unit != "token" and not self._alphabet.lacks(letters, in_any_case=True)
 
         return self._share(can_write)
 
@@ -88,11 +84,18 @@ class _Fitter:
         if asked == "word" or (asked == "auto" and self._recorded_unit == "word"):
             return Fit("word")
         if self._recorded_unit in ("character", "token"):
+            if asked not in ("auto", self._recorded_unit):
+                raise ValueError(
+                    f"lm_unit is {asked!r}, but the model's unit is {self._recorded_unit!r}"
+                )
             return Fit(self._recorded_unit, self._space_word)
+        if asked == "character":
+            return Fit(asked, self._space_word)
         if self._is_numbered():
             return Fit("token", is_numbered=True)
         is_no_word = asked == "token" or not self._alphabet.has_word_boundary
-        if self._share(lambda x: len(x) > 1 and x != self._space_word) < _NEGLIGIBLE:
+        longer = self._share(lambda x: len(x) > 1 and x != self._space_word)
+        if asked == "auto" and longer < _NEGLIGIBLE:
             has_alphabet = len(self._words) >= _SMALLEST_ALPHABET or self._space_word
             if is_no_word or has_alphabet or self._share(_is_unspaced) > _USELESS_BELOW:
                 return Fit("character", self._space_word)
@@ -118,9 +121,9 @@ class _Fitter:
         )
 
 
-def fit_model(vocabulary: Vocabulary, model: tf.Tensor, unit: str, pronounces: bool) -> Fit:
+def fit_model(vocabulary: Vocabulary, model: OpenedModel, unit: str, pronounces: bool) -> Fit:
     """Checks that the model is of use. With a lexicon that `pronounces`, any words are."""
-    fitter = _Fitter(vocabulary, tables.describe(model))
+    fitter = _Fitter(vocabulary, model)
     fit = fitter.choose(unit)
     usable = fitter.coverage(fit)
     if pronounces and unit != "token" and (fit.unit != "token" or usable < _DOUBTFUL_BELOW):
@@ -128,5 +131,5 @@ def fit_model(vocabulary: Vocabulary, model: tf.Tensor, unit: str, pronounces: b
     if usable < _USELESS_BELOW:
         raise ValueError(fitter.complaint(fit, usable))
     if usable < _DOUBTFUL_BELOW:
-        warnings.warn(fitter.complaint(fit, usable), stacklevel=5)
+        arguments.warn(fitter.complaint(fit, usable))
     return fit

@@ -2,24 +2,20 @@
 
 import dataclasses
 import itertools
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
+from tf_ctc_ops._base import arguments
 from tf_ctc_ops._base.progress import progress_bar
-from tf_ctc_ops._modules.frames import Frames
-from tf_ctc_ops._modules.text_search import Tables, TextSearch
-from tf_ctc_ops._tf import checks
+from tf_ctc_ops.numpy._decoder.error_rates import METRICS, ErrorRates
 
 Point = tuple[float, ...]
 
 # The grids of the three weights, and how far the search may go on past their edges.
 _GRIDS = ((0.1, 0.2, 0.3, 0.45, 0.6, 0.8), (-1.5, -0.5, 0.0, 0.5, 1.0, 2.0), (0.0, 1.5, 4.0))
 _LIMITS = ((0.0, 10.0), (-30.0, 30.0), (0.0, 60.0))
-_METRICS = ("wer", "cer")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -29,45 +25,6 @@ class Tuning:
     weights: dict[str, float]
     word_error_rate: float
     character_error_rate: float | None = None
-
-
-class _ErrorRates:
-    def __init__(self, search: TextSearch, transcripts: Any, rows: int) -> None:
-        transcripts = tf.convert_to_tensor(transcripts, tf.string)
-        checks.check_rank("transcripts", transcripts, 1)
-        if rows != len(transcripts):
-            raise ValueError(f"there are {rows} rows of logits, but {len(transcripts)} transcripts")
-        self._has_words = search.alphabet.has_word_boundary or search.pronounces
-        texts = checks.as_strings("transcripts", transcripts.numpy())
-        if not search.pronounces:
-            texts = self._spellable(texts, search)
-        self._truth = {metric: self._units(texts, metric) for metric in _METRICS}
-        if not len(self._truth["wer"].values):
-            raise ValueError("the transcripts have no words")
-
-    @staticmethod
-    def _spellable(texts: list[str], search: TextSearch) -> list[str]:
-        texts = [search.alphabet.fold(" ".join(text.split())) for text in texts]
-        if lacking := search.alphabet.lacks("".join(texts)) - {" "}:
-            warnings.warn(
-                f"No token spells {sorted(lacking)[:20]}, so the transcripts go without.",
-                stacklevel=5,
-            )
-        dropped = {ord(x): " " if x in "-/\N{EN DASH}\N{EM DASH}" else None for x in lacking}
-        return [text.translate(dropped) for text in texts]
-
-    def _units(self, texts: Any, metric: str) -> tf.SparseTensor:
-        words = tf.strings.split(texts)
-        if metric == "wer" and self._has_words:
-            return words.to_sparse()
-        # Without word boundaries, the characters count as words.
-        joined = tf.strings.reduce_join(words, 1, separator=" " if self._has_words else "")
-        return tf.strings.unicode_split(joined, "UTF-8").to_sparse()
-
-    def of(self, texts: tf.Tensor, metric: str) -> float:
-        truth = self._truth[metric]
-        edits = tf.edit_distance(self._units(texts, metric), truth, normalize=False)
-        return float(tf.reduce_sum(edits)) / len(truth.values)
 
 
 def _best(rates: dict[Point, float]) -> Point:
@@ -109,26 +66,22 @@ def _search(
 
 
 def tune(
-    search: TextSearch,
-    tables: Tables,
-    frames: Frames,
-    transcripts: Any,
+    decode: Callable[[dict[str, float]], list[str]],
+    rates: ErrorRates,
+    start: dict[str, float],
     grids: Sequence[Iterable[float] | None],
     metric: str,
     progress: bool,
 ) -> Tuning:
-    checks.check_choice("metric", metric, _METRICS)
-    rates = _ErrorRates(search, transcripts, int(frames.batch_size))
+    arguments.check_choice("metric", metric, METRICS)
 
     def named(point: Point) -> dict[str, float]:
-        return dict(zip(search.weights, map(float, point), strict=True))
+        return dict(zip(start, map(float, point), strict=True))
 
-    def texts_at(point: Point) -> tf.Tensor:
-        return search.decode(tables, frames, **named(point))["text"][:, 0]
-
-    start = tuple(search.weights.values())
-    best = _search(lambda point: rates.of(texts_at(point), metric), start, grids, progress)
-    texts = texts_at(best)
+    best = _search(
+        lambda x: rates.of(decode(named(x)), metric), tuple(start.values()), grids, progress
+    )
+    texts = decode(named(best))
     return Tuning(
         weights=named(best),
         word_error_rate=rates.of(texts, "wer"),

@@ -4,19 +4,14 @@ import contextlib
 import itertools
 import json
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from tf_ctc_ops._base import files
+from tf_ctc_ops._base import arguments, files, native
 from tf_ctc_ops._base.progress import progress_bar
-from tf_ctc_ops._modules import tables
-from tf_ctc_ops._tf import checks, tf_internals
-from tf_ctc_ops.numpy._model import native_job
-from tf_ctc_ops.numpy._model.native_job import memory_of
+from tf_ctc_ops.numpy._model import tables
 from tf_ctc_ops.numpy._model.token_words import TokenWords
 from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
@@ -28,12 +23,12 @@ _MOST_UNKNOWN = 0.01
 
 def _pruning_limits(order: int, prune: Sequence[int] | None) -> list[int]:
     """One limit for each order. As in lmplz, the last one given holds for the higher orders."""
-    order = checks.as_int("order", order)
+    order = arguments.as_int("order", order)
     if not 1 <= order <= MAX_ORDER:
         raise ValueError(f"order is {order}, but must be between 1 and {MAX_ORDER}")
     if prune is not None and not isinstance(prune, Iterable):
         raise TypeError(f"prune must be a list with a count for each order, not {prune!r}")
-    limits = [checks.as_int("prune", limit) for limit in (() if prune is None else prune)] or [0]
+    limits = [arguments.as_int("prune", limit) for limit in (() if prune is None else prune)] or [0]
     if len(limits) > order or limits[0] < 0 or limits != sorted(limits):
         raise ValueError(
             f"prune is {limits}, but must have at most {order} counts from 0 that never decrease"
@@ -42,8 +37,7 @@ def _pruning_limits(order: int, prune: Sequence[int] | None) -> list[int]:
 
 
 def _as_line(number: int, sentence: Any) -> str:
-    if tf.is_tensor(sentence) and sentence.dtype == tf.string:
-        sentence = sentence.numpy()
+    sentence = arguments.as_plain(sentence)
     if not isinstance(sentence, (str, bytes)):
         raise TypeError(f"sentence {number} must be a string, not {type(sentence).__name__}")
     try:
@@ -79,19 +73,17 @@ def _whole_lines(chunks: Iterable[str]) -> Iterator[list[str]]:
 def _as_tokens(name: str, chunks: Iterable[str], vocabulary: Vocabulary) -> Iterator[bytes]:
     words, total, unknown = TokenWords(vocabulary), 0, 0
     for lines in _whole_lines(chunks):
-        with tf_internals.eager_mode():
-            try:
-                text = b"\n".join(words.spell_out(tf.constant(lines)).numpy()) + b"\n"
-            except tf.errors.InvalidArgumentError as error:
-                cause = error.message.partition(", ")[2].partition(" [Op:")[0]
-                raise ValueError(f"{name}: {cause}") from None
+        try:
+            text = "\n".join([*words.spell_out(lines), ""]).encode()
+        except ValueError as error:
+            # The message starts with a text's number in this chunk, which would mislead.
+            raise ValueError(str(error).partition(", ")[2]) from None
         total, unknown = total + text.count(b" ") + len(lines), unknown + text.count(b"<unk>")
         yield text
     if unknown > _MOST_UNKNOWN * total:
-        warnings.warn(
+        arguments.warn(
             f"{unknown / total:.0%} of the tokens of {name} are unknown to the vocabulary. Remove "
-            "what it cannot spell, such as punctuation, from the corpus.",
-            stacklevel=5,
+            "what it cannot spell, such as punctuation, from the corpus."
         )
 
 
@@ -102,16 +94,17 @@ def estimate_tables(
     vocabulary: Vocabulary | None,
     prune: Sequence[int] | None,
     progress: bool | None,
-) -> tf.Tensor:
-    checks.check_choice("unit", unit, tables.UNITS)
+    allocate: tables.Allocate,
+) -> Any:
+    arguments.check_choice("unit", unit, native.UNITS[1:])
     if (unit == "token") != (vocabulary is not None):
         raise ValueError("unit='token' needs a vocabulary, and no other unit takes one")
-    if vocabulary is not None and not isinstance(vocabulary, Vocabulary):
-        raise TypeError(f"vocabulary must be a Vocabulary, not {type(vocabulary).__name__}")
+    vocabulary = None if vocabulary is None else Vocabulary._of(vocabulary)
     limits = np.array(_pruning_limits(order, prune), np.uint64)
     stored = b"" if vocabulary is None else json.dumps(vocabulary.get_config()).encode()
-    with _text_of(source, progress) as (name, chunks), native_job.job(name) as job:
-        job.call("Estimate", *memory_of(limits), 1 + tables.UNITS.index(unit), *memory_of(stored))
-        if vocabulary is None:
-            return job.build(map(str.encode, chunks))
-        return job.build(_as_tokens(name, chunks, vocabulary))
+    estimator = native.library().TfCtcPrivateNewEstimator(limits, native.UNITS.index(unit), stored)
+    with _text_of(source, progress) as (name, chunks), files.naming(name):
+        text = (
+            map(str.encode, chunks) if vocabulary is None else _as_tokens(name, chunks, vocabulary)
+        )
+        return tables.build(estimator, text, allocate)

@@ -1,19 +1,23 @@
-"""A backoff n-gram model, held as one tensor."""
+"""A backoff n-gram model, held as one array."""
 
+import os
 from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
-import tensorflow as tf
+import numpy as np
 
+from tf_ctc_ops._base import arguments, files, native
+from tf_ctc_ops._base.arrays import Array
+from tf_ctc_ops._base.derived import HasDerived, derived
 from tf_ctc_ops._base.files import FilePath
-from tf_ctc_ops._modules import tables
-from tf_ctc_ops._tf import checks
-from tf_ctc_ops._tf.checks import TensorLike
-from tf_ctc_ops._tf.library import ops
-from tf_ctc_ops.numpy._model import estimation, model_files
+from tf_ctc_ops.numpy._model import estimation, model_files, tables
+from tf_ctc_ops.numpy._model.token_words import TokenWords
 from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
+_Self = TypeVar("_Self", bound="LanguageModel")
 
-class LanguageModel(tf.Module):
+
+class LanguageModel(HasDerived):
     """An n-gram model of order 1 to 10, for a `Decoder`. Make one with `from_file` or `from_text`.
 
     >>> model = LanguageModel.from_text(["the cat sat", "the cat ran", "a dog ran"], order=2)
@@ -21,33 +25,56 @@ class LanguageModel(tf.Module):
     True
     """
 
-    def __init__(self, *, _tables: TensorLike | None = None) -> None:
+    _in_tensorflow = False
+    _allocate: tables.Allocate = staticmethod(tables.allocate_array)
+
+    def __init__(self, *, _tables: Any = None) -> None:
         if _tables is None:
             raise TypeError("make a LanguageModel with LanguageModel.from_file or from_text")
-        super().__init__(name="language_model")
-        self._tables = tables.variable_of(_tables, "tables")
+        self._keep(_tables)
+
+    def _keep(self, given: Any) -> None:
+        self._tables = given
+
+    def _array(self) -> Array:
+        return self._tables
+
+    @derived
+    def _opened(self) -> tables.OpenedModel:
+        return tables.OpenedModel(self._array())
 
     @classmethod
-    def from_file(cls, path: FilePath, *, progress: bool | None = None) -> "LanguageModel":
+    def _of(cls: type[_Self], other: Any) -> _Self:
+        """Takes a model of either side."""
+        if not isinstance(other, LanguageModel):
+            raise TypeError(
+                f"language_model must be a LanguageModel, not {type(other).__name__}; "
+                "see LanguageModel.from_file and from_text"
+            )
+        if isinstance(other, cls) and other._in_tensorflow == cls._in_tensorflow:
+            return other
+        return cls(_tables=other._array())
+
+    @classmethod
+    def from_file(cls: type[_Self], path: FilePath, *, progress: bool | None = None) -> _Self:
         """Reads an ARPA file, a KenLM binary, or a file that `save` has written.
 
         Args:
-            path: the file, which may be packed with gzip, bzip2 or xz. It is not needed afterwards.
+            path: the file, which may be packed with gzip, bzip2 or xz. `tf_ctc_ops.numpy` maps a
+                plain file from `save`, which may then be deleted or replaced, but not overwritten.
             progress: whether to show a progress bar. By default, one appears after a second.
 
         Raises:
             ValueError: naming the file, the line if it has lines, and what is wrong.
         """
-        return cls(_tables=model_files.read_tables(path, progress))
-
-    @classmethod
-    def from_arpa(cls, path: FilePath, *, progress: bool | None = None) -> "LanguageModel":
-        """Another name for `from_file`."""
-        return cls.from_file(path, progress=progress)
+        with files.naming(os.fspath(path)):
+            model = cls(_tables=model_files.read_tables(path, progress, cls._allocate))
+            model._opened()
+        return model
 
     @classmethod
     def from_text(
-        cls,
+        cls: type[_Self],
         source: FilePath | Iterable[str | bytes],
         order: int = 3,
         *,
@@ -55,7 +82,7 @@ class LanguageModel(tf.Module):
         vocabulary: Vocabulary | None = None,
         prune: Sequence[int] | None = None,
         progress: bool | None = None,
-    ) -> "LanguageModel":
+    ) -> _Self:
         """Estimates a model by interpolated modified Kneser-Ney smoothing, as KenLM's lmplz does.
 
         Args:
@@ -70,12 +97,14 @@ class LanguageModel(tf.Module):
             progress: as for `from_file`.
         """
         return cls(
-            _tables=estimation.estimate_tables(source, order, unit, vocabulary, prune, progress)
+            _tables=estimation.estimate_tables(
+                source, order, unit, vocabulary, prune, progress, cls._allocate
+            )
         )
 
     def save(self, path: FilePath) -> None:
         """Writes the tables as they are, which is the file that `from_file` reads fastest."""
-        model_files.write_tables(tables.value_of(self._tables), path)
+        files.write_file(path, files.chunks_of(self._array()))
 
     def to_arpa(self, path: FilePath, *, progress: bool | None = None) -> None:
         """Writes an ARPA file, which is packed if `path` ends in `.gz`, `.bz2` or `.xz`.
@@ -83,15 +112,12 @@ class LanguageModel(tf.Module):
         Raises:
             ValueError: for a model from a KenLM probing binary, which holds only hashes.
         """
-        model_files.write_arpa(tables.value_of(self._tables), path, progress)
-
-    def _describe(self) -> tables.Description:
-        return tables.describe(tables.value_of(self._tables))
+        model_files.write_arpa(self._opened(), path, progress)
 
     @property
     def counts(self) -> list[int]:
         """The number of n-grams of each order, from 1."""
-        return list(self._describe().counts)
+        return list(self._opened().counts)
 
     @property
     def order(self) -> int:
@@ -102,16 +128,26 @@ class LanguageModel(tf.Module):
         """The size of the tables, in memory and when saved."""
         return 8 * int(self._tables.shape[0])
 
-    @checks.entry_point
-    def score(self, texts: TensorLike) -> tf.Tensor:
-        """The natural log-probability of each sentence, with its start and end marks.
+    @derived
+    def _token_words(self) -> TokenWords | None:
+        config = self._opened().vocabulary_config
+        return config and TokenWords(Vocabulary.from_config(config))
+
+    def score(self, texts: Any) -> Any:
+        """The natural log-probability of a sentence, or of each in a list, from `<s>` to `</s>`.
 
         A model from `from_text` cuts the sentences into its own unit, and any other splits them at
         white space. If the model's words are all of one letter case, the text is folded to it.
         """
-        texts = tf.convert_to_tensor(texts, dtype_hint=tf.string)
-        checks.check_dtype("texts", texts, [tf.string])
-        description = self._describe()
-        if description.token_words is not None:
-            texts = checks.with_shape(description.token_words.spell_out(texts), texts.shape)
-        return ops.tf_ctc_score_text(texts, self._tables, fold_to=description.letter_case)
+        is_one = isinstance(texts := arguments.as_plain(texts), (str, bytes))
+        sentences = arguments.as_strings("texts", [texts] if is_one else texts)
+        if token_words := self._token_words():
+            sentences = token_words.spell_out(sentences)
+        model, scores = self._opened(), np.empty(len(sentences), np.float32)
+        native.library().TfCtcPrivateScoreTexts(
+            model.handle,
+            native.pack(map(str.encode, sentences)),
+            tables.LETTER_CASES.index(model.letter_case),
+            scores.ctypes.data,
+        )
+        return float(scores[0]) if is_one else scores

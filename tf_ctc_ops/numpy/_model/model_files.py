@@ -3,14 +3,13 @@
 import os
 import struct
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from tf_ctc_ops._base import files
+from tf_ctc_ops._base import files, native
 from tf_ctc_ops._base.progress import progress_bar
-from tf_ctc_ops.numpy._model import native_job
-from tf_ctc_ops.numpy._model.native_job import memory_of
+from tf_ctc_ops.numpy._model import tables
 
 _KENLM_START = b"mmap lm "
 _OWN_START = b"CTCNGRAM"
@@ -19,13 +18,15 @@ _OWN_SIZE = struct.Struct("<24xQ")
 _LARGEST_SIZE = 2**40
 
 
-def _read_own(file: files.InputFile) -> tf.Tensor:
+def _read_own(file: files.InputFile, allocate: tables.Allocate) -> Any:
     damaged = ValueError(f"{file.path}: the file is truncated or damaged: it has the wrong size")
     (size,) = _OWN_SIZE.unpack(file.start) if len(file.start) == _OWN_SIZE.size else (0,)
     if not 0 < size <= _LARGEST_SIZE or size % 8 or file.plain_size not in (None, size):
         raise damaged
-    tables, memory = native_job.empty_tables(size)
-    filled = 0
+    if allocate is tables.allocate_array and (mapped := file.mapped()) is not None:
+        return mapped.view(np.int64)
+    read, words = allocate(size)
+    memory, filled = words.view(np.uint8), 0
     for chunk in file.byte_chunks():
         if filled + len(chunk) > size:
             raise damaged
@@ -33,42 +34,26 @@ def _read_own(file: files.InputFile) -> tf.Tensor:
         filled += len(chunk)
     if filled < size:
         raise damaged
-    return tables
+    return read
 
 
-def read_tables(path: files.FilePath, progress: bool | None) -> tf.Tensor:
+def read_tables(path: files.FilePath, progress: bool | None, allocate: tables.Allocate) -> Any:
     """Reads any of the three formats, which it tells apart by their first bytes."""
-    with files.open_file(path, progress) as file, native_job.job(file.path) as job:
+    with files.open_file(path, progress) as file:
         if file.start.startswith(_OWN_START):
-            tables = _read_own(file)
-            job.call("Verify", *memory_of(tables))
-            return tables
-        if file.start.startswith(_KENLM_START):
-            job.call("ReadKenlm")
-            return job.build(file.byte_chunks())
-        job.call("ReadArpa")
-        return job.build(map(str.encode, file.text_chunks()))
+            return _read_own(file, allocate)
+        is_kenlm = file.start.startswith(_KENLM_START)
+        chunks = file.byte_chunks() if is_kenlm else map(str.encode, file.text_chunks())
+        return tables.build(native.library().TfCtcPrivateNewReader(is_kenlm), chunks, allocate)
 
 
-def write_tables(tables: tf.Tensor, path: files.FilePath) -> None:
-    content = native_job.view_of(tables).view(np.uint8)
-    starts = range(0, len(content), files.CHUNK_BYTES)
-    files.write_file(path, (content[at : at + files.CHUNK_BYTES].tobytes() for at in starts))
-
-
-def write_arpa(tables: tf.Tensor, path: files.FilePath, progress: bool | None) -> None:
-    title = f"Writing {os.fspath(path)}"
-
+def write_arpa(model: tables.OpenedModel, path: files.FilePath, progress: bool | None) -> None:
     def chunks() -> Iterator[bytes]:
-        with (
-            native_job.job(f"cannot write {os.fspath(path)}") as job,
-            progress_bar(title, progress, unit="B", unit_scale=True) as bar,
-        ):
-            while True:
-                job.call("WriteArpa", *memory_of(tables))
-                if not (text := job.text):
-                    return
+        writer = native.library().TfCtcPrivateNewArpaWriter(model.handle)
+        with progress_bar(f"Writing {os.fspath(path)}", progress, unit="B", unit_scale=True) as bar:
+            while text := native.library().TfCtcPrivateNextArpaPiece(writer):
                 bar.update(len(text))
                 yield text
 
-    files.write_file(path, chunks())
+    with files.naming(f"cannot write {os.fspath(path)}"):
+        files.write_file(path, chunks())

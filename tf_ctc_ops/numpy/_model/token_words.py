@@ -1,11 +1,8 @@
 """How a model of tokens writes each token as one of its words."""
 
-import numpy as np
-import tensorflow as tf
+from collections.abc import Sequence
 
-from tf_ctc_ops._tf.constants import Constants
 from tf_ctc_ops.numpy._vocabulary import conventions
-from tf_ctc_ops.numpy._vocabulary.alphabet import Alphabet
 from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
 SPACE_WORD = "<space>"
@@ -20,11 +17,9 @@ def word_for(token: str) -> str:
 
 class TokenWords:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary, self._alphabet = vocabulary, Alphabet(vocabulary)
-        self._words = Constants({"words": np.array(list(map(word_for, vocabulary.tokens)), object)})
+        self.vocabulary, self.words = vocabulary, list(map(word_for, vocabulary.tokens))
 
-    def spell_out(self, texts: tf.Tensor) -> tf.Tensor:
+    def spell_out(self, texts: Sequence[str]) -> list[str]:
         """Writes each text as its tokens, in their letter case and with spaces between them."""
-        ids = self._vocabulary.encode(self._alphabet.fold_tensor(tf.reshape(texts, [-1])))
-        words = tf.gather(self._words.tensors()["words"], ids)
-        return tf.reshape(tf.strings.reduce_join(words, -1, separator=" "), tf.shape(texts))
+        rows = self.vocabulary._encoder()(texts, fits=True)
+        return [" ".join([self.words[c] for c in row.tolist()]) for row in rows]

@@ -5,12 +5,9 @@ import html
 import math
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-import tensorflow as tf
-
-from tf_ctc_ops._modules.aligner import AlignedText
-from tf_ctc_ops._modules.transcripts import Transcripts
-from tf_ctc_ops._tf import checks
+from tf_ctc_ops._base import arguments
 from tf_ctc_ops.numpy._subtitles import timed_words
 from tf_ctc_ops.numpy._subtitles.timed_words import TimedWord
 
@@ -138,21 +135,23 @@ def _ctm(words: list[TimedWord], rate: float, row: int) -> str:
 
 
 def _positive(name: str, value: float) -> float:
-    number = checks.as_float(name, value)
+    number = arguments.as_float(name, value)
     if not number > 0:
         raise ValueError(f"{name} must be above 0, not {value!r}")
     return number
 
 
 def to_subtitles(
-    out: AlignedText | Transcripts,
+    out: Any,
     frames_per_second: float,
     format: str = "srt",
     *,
     max_characters: int = 42,
     max_seconds: float = 7.0,
-) -> list[str]:
-    """Gives a subtitle file's text for each row. Words that were not spoken are left out.
+) -> Any:
+    """Gives a subtitle file's text or, for a batch, a list of them.
+
+    Words that were not spoken are left out.
 
     A cue is one line. It ends with its sentence, at a pause of over a second, and before it would
     pass either limit. A word that is longer than `max_characters` gets a cue of its own.
@@ -164,17 +163,18 @@ def to_subtitles(
             by the number of its row.
         max_characters, max_seconds: the limits of one cue.
     """
-    checks.check_choice("format", format, FORMATS)
+    arguments.check_choice("format", format, FORMATS)
     rate = _positive("frames_per_second", frames_per_second)
     if math.isinf(rate):
         raise ValueError("frames_per_second must be finite")
-    max_characters = checks.as_int("max_characters", max_characters)
+    max_characters = arguments.as_int("max_characters", max_characters)
     _positive("max_characters", max_characters)
     max_seconds = _positive("max_seconds", max_seconds)
-    if not tf.executing_eagerly():
-        raise ValueError("to_subtitles returns Python strings; call it outside tf.function")
-    rows = timed_words.rows_of(out)
+    results = timed_words.rows_of(out)
+    rows = list(map(timed_words.words_of, results))
     if format == "ctm":
-        return [_ctm(words, rate, row) for row, words in enumerate(rows)]
-    write = _subrip if format == "srt" else _webvtt
-    return [write(_cues(words, rate, max_characters, max_seconds)) for words in rows]
+        texts = [_ctm(words, rate, row) for row, words in enumerate(rows)]
+    else:
+        write = _subrip if format == "srt" else _webvtt
+        texts = [write(_cues(words, rate, max_characters, max_seconds)) for words in rows]
+    return texts[0] if results and results[0] is out else texts

@@ -1,19 +1,15 @@
-"""Reads an `Aligner`'s or a `Decoder`'s result as plain Python words with times."""
+"""Reads an `Aligner`'s or a `Decoder`'s result as words that know their place in a sentence."""
 
 import dataclasses
-import re
+import struct
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from tf_ctc_ops._modules.aligner import AlignedText
-from tf_ctc_ops._modules.transcripts import Transcripts
-
-# These are the scripts without spaces, as in cc/unicode/utf8.h.
-_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\U00020000-\U0003ffff"
-_BETWEEN_UNSPACED = re.compile(rf"(?<=.)(?=[{_UNSPACED}])(?=\w)")
-_SENTENCE_END = re.compile(r"[.!?\u2026\u3002\uff01\uff1f]\W*$")
+from tf_ctc_ops._base import native
+from tf_ctc_ops._base.arrays import Array
+from tf_ctc_ops.numpy._results import AlignedTranscript, Span, Transcript
 
 
 @dataclasses.dataclass
@@ -26,60 +22,68 @@ class TimedWord:
     ends_sentence: bool = False
 
 
-def _columns(out: Any, index: Any, *names: str) -> Iterator[tuple[Any, ...]]:
-    return zip(*(getattr(out, name)[index].numpy().tolist() for name in names), strict=True)
+def _written_words(text: str, is_one_sentence: bool) -> Iterator[TimedWord]:
+    """Cuts a text as the aligner does. The words have no times yet."""
+    facts = native.library().TfCtcPrivateFindWords(text.encode(), is_one_sentence)
+    letters, end = "".join(text.split()).encode(), 0
+    for size, follows_space, ends_sentence in struct.iter_unpack("3I", facts):
+        end += size
+        yield TimedWord(
+            letters[end - size : end].decode(), -1, -1, 0, bool(follows_space), bool(ends_sentence)
+        )
 
 
-def _words(out: Any, index: Any) -> list[TimedWord]:
-    columns = _columns(out, index, "words", "word_start", "word_end", "word_confidence")
-    return [TimedWord(text.decode(), *numbers) for text, *numbers in columns]
-
-
-def aligned_row(out: AlignedText, row: int) -> list[TimedWord]:
-    words, count = _words(out, row), 0
-    for sentence in out.sentences[row].numpy():
-        # The words of a sentence are its chunks between white space, or pieces of those.
-        for chunk in sentence.decode().split():
-            used = 0
-            while used < len(chunk):
-                words[count].follows_space = used == 0
-                used += len(words[count].text)
-                count += 1
-        if count:
-            words[count - 1].ends_sentence = True
+def _aligned_words(out: AlignedTranscript) -> list[TimedWord]:
+    words = [word for sentence in out.sentences for word in _written_words(sentence.text, True)]
+    for word, span in zip(words, out.words, strict=True):
+        word.confidence = span.confidence
+        if span.start is not None:
+            word.start, word.end = span.start, span.end
     return words
 
 
-def _characters_of(word: TimedWord, token_frames: Any) -> list[TimedWord]:
-    """Cuts up a decoder's word of a script without spaces, which may be a whole recording long.
+def _share_out(span: Span, pieces: list[TimedWord], token_frames: Array) -> None:
+    """Times the pieces of a decoder's word, which in Chinese may be a whole recording long.
 
     The word's tokens are shared out evenly, which is exact where each token is one character.
     """
-    pieces = _BETWEEN_UNSPACED.split(word.text)
-    if len(pieces) == 1:
-        return [word]
-    first, last = np.searchsorted(token_frames[:, 0], [word.start, word.end])
-    edges = np.cumsum([0, *map(len, pieces)]) * (last - first) / len(word.text) + first
-    starts = token_frames[np.floor(edges[:-1]).astype(int), 0]
-    ends = token_frames[np.ceil(edges[1:]).astype(int) - 1, 1]
-    return [
-        TimedWord(piece, int(starts[i]), int(ends[i]), word.confidence, follows_space=i == 0)
-        for i, piece in enumerate(pieces)
-    ]
+    times = [(span.start, span.end)]
+    if len(pieces) > 1:
+        first, last = np.searchsorted(token_frames[0], [span.start, span.end])
+        sizes = np.cumsum([0, *(len(piece.text) for piece in pieces)])
+        edges = sizes * (last - first) / sizes[-1] + first
+        starts = token_frames[0, np.floor(edges[:-1]).astype(int)]
+        ends = token_frames[1, np.ceil(edges[1:]).astype(int) - 1]
+        times = list(zip(starts.tolist(), ends.tolist(), strict=True))
+    for piece, (start, end) in zip(pieces, times, strict=False):
+        piece.start, piece.end, piece.confidence = start, end, span.confidence
 
 
-def _decoded_row(out: Transcripts, row: int) -> list[TimedWord]:
-    token_frames = np.array(list(_columns(out, (row, 0), "token_start", "token_end")))
-    words = [x for word in _words(out, (row, 0)) for x in _characters_of(word, token_frames)]
-    for word in words:
-        word.ends_sentence = bool(_SENTENCE_END.search(word.text[-8:]))
+def _decoded_words(out: Transcript) -> list[TimedWord]:
+    token_frames = np.array([[x.start for x in out.tokens], [x.end for x in out.tokens]])
+    words, end = list(_written_words(out.text, False)), 0
+    for span in out.words:
+        start, missing = end, len("".join(span.text.split()))
+        while missing > 0:
+            missing, end = missing - len(words[end].text), end + 1
+        _share_out(span, words[start:end], token_frames)
     return words
 
 
-def rows_of(out: AlignedText | Transcripts) -> list[list[TimedWord]]:
-    """Gives each row's words. Of a decoder's texts, it takes the best."""
-    if hasattr(out, "sentences"):
-        return [aligned_row(out, row) for row in range(out.words.nrows())]
-    if hasattr(out, "tokens"):
-        return [_decoded_row(out, row) for row in range(out.words.nrows())]
+def words_of(out: Any) -> list[TimedWord]:
+    if isinstance(out, AlignedTranscript):
+        return _aligned_words(out)
+    if isinstance(out, Transcript):
+        return _decoded_words(out)
     raise TypeError(f"out must be the result of an Aligner or a Decoder, not {type(out).__name__}")
+
+
+def rows_of(out: Any) -> list[Any]:
+    """Takes a result of either side, or a list of plain ones."""
+    return (
+        out.to_list()
+        if hasattr(out, "to_list")
+        else list(out)
+        if isinstance(out, (list, tuple))
+        else [out]
+    )

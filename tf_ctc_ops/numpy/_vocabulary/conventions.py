@@ -9,7 +9,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from tf_ctc_ops._tf import checks
+from tf_ctc_ops._base import arguments
 
 KINDS = ("characters", "wordpiece", "bpe", "unigram", "longest")
 SCORED_KINDS = ("bpe", "unigram")
@@ -20,8 +20,8 @@ _BLANK_NAMES = {"", "<blank>", "<blk>", "[blank]", "<eps>", "<ctc_blank>", "blan
 # These stand for the blank by custom, at the start of a list that names none.
 _BLANK_SYMBOLS = set("_-*^#~∅ε¤")
 _UNKNOWN_NAMES = {"<unk>", "[unk]", "⁇", "▁⁇▁"}
-_SILENT_IN_FORMAT_1 = {"<s>", "</s>", "<blank>", "<blk>", "<sos/eos>", "[cls]", "[sep]", *_PADDING}
-_SILENT = {"<eps>", "<sos>", "<eos>", "<bos>", "<ctc_blank>", "[blank]", *_SILENT_IN_FORMAT_1}
+_SILENT = {"<s>", "</s>", "<sos/eos>", "<sos>", "<eos>", "<bos>", "[cls]", "[sep]"}
+_SILENT |= _BLANK_NAMES - {"", "blank"}
 # A list that has most of these covers a keyboard, and its "|" is just one more symbol.
 _RARE_SYMBOLS = set("{}\\^~`")
 _MANY_CHARACTERS = 1000
@@ -165,7 +165,7 @@ def infer_rules(
     if word_separator is not None and word_separator not in spoken:
         raise ValueError(f"word_separator {word_separator!r} is not among the tokens")
     if kind is not None:
-        checks.check_choice("kind", kind, KINDS)
+        arguments.check_choice("kind", kind, KINDS)
     elif scores is not None:
         kind = _kind_of_scores(scores)
     elif word_separator is not None:
@@ -199,26 +199,3 @@ def infer_rules(
         scores=scores,
     )
     return rules, doubts
-
-
-def rules_of_format_1(
-    tokens: Sequence[str], blank_index: int, word_separator: str | None, unknown_token: str | None
-) -> TokenRules:
-    """Format 1 stored no decisions, so this repeats the guesses of release 0.1.0."""
-    spoken = [token for index, token in enumerate(tokens) if index != blank_index]
-    guess, kind = word_separator is None, "characters"
-    if word_separator in (None, WORD_START) and any(x.startswith(WORD_START) for x in spoken):
-        kind = "longest"
-    elif guess and any(re.match("##[^#]", token) for token in spoken):
-        kind = "wordpiece"
-    elif guess:
-        word_separator = next((token for token in " |" if token in spoken), None)
-    return TokenRules(
-        tokens=list(tokens),
-        blank_index=blank_index,
-        kind=kind,
-        word_separator=word_separator,
-        marks_first_word=guess and kind != "characters",
-        silent_tokens=sorted({x for x in spoken if x.lower() in _SILENT_IN_FORMAT_1}),
-        unknown_token=unknown_token,
-    )

@@ -1,51 +1,62 @@
-"""Turns text into classes, with the op that fits the vocabulary's kind."""
+"""Prepares what cc/tokenizer/encoder.h needs to turn text into classes."""
 
 import base64
-import hashlib
-import pickle
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from tf_ctc_ops._tf.constants import Constants
-from tf_ctc_ops._tf.library import ops
+from tf_ctc_ops._base import native
+from tf_ctc_ops._base.arrays import Array
 from tf_ctc_ops.numpy._vocabulary import conventions
 from tf_ctc_ops.numpy._vocabulary.conventions import TokenRules
 
+_FOLDINGS = ("none", "lower", "fit")
 # The values of PieceRole in cc/tokenizer/subword_encoder.h.
 _PLAIN, _BYTE, _WHOLE = range(3)
 
 
 class Encoder:
+    """`arrays` and `options` are also the inputs and the attributes of TensorFlow's ops."""
+
     def __init__(self, rules: TokenRules, spellings: Sequence[bytes]) -> None:
-        unknown = rules.unknown_token
-        self._attributes: dict[str, Any] = {
+        self._lowercases, unknown = rules.lowercases, rules.unknown_token
+        self.has_scores = rules.kind in conventions.SCORED_KINDS
+        self.arrays = (_subword_arrays if self.has_scores else _sorted_arrays)(rules, spellings)
+        self.options: dict[str, Any] = {
             "unknown_id": -1 if unknown is None else rules.tokens.index(unknown),
             "marks_first_word": rules.marks_first_word,
         }
-        if rules.kind in conventions.SCORED_KINDS:
-            self._op, arrays = ops.tf_ctc_encode_subwords, _subword_arrays(rules, spellings)
-            self._attributes |= {
-                "fingerprint": hashlib.sha256(pickle.dumps(arrays)).hexdigest(),
-                "is_unigram": rules.kind == "unigram",
-                "fuses_unknown": rules.fuses_unknown,
-                "sums_in_float32": rules.sums_in_float32,
-            }
-        else:
-            self._op, arrays = ops.tf_ctc_encode_text, _sorted_arrays(rules, spellings)
-        self._inputs, self._lowercases = Constants(arrays), rules.lowercases
+        flags = {
+            "is_unigram": rules.kind == "unigram",
+            "fuses_unknown": rules.fuses_unknown,
+            "sums_in_float32": rules.sums_in_float32,
+        }
+        pieces, *others = self.arrays.values()
+        self._handle = native.library().TfCtcPrivateNewEncoder(
+            native.pack(pieces),
+            native.pack(x.tobytes() for x in others),
+            *self.options.values(),
+            *flags.values(),
+        )
+        self.options |= flags if self.has_scores else {}
 
-    def __call__(self, texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Gives all the texts' classes end to end, and their row splits."""
-        if self._lowercases:
-            texts = tf.strings.lower(texts, "utf-8")
-        return self._op(texts, **self._inputs.tensors(), **self._attributes)
+    def folding(self, fits: bool) -> str:
+        """With `fits`, a text takes the tokens' letter case and Unicode form first."""
+        return "lower" if self._lowercases else "fit" if fits else "none"
+
+    def __call__(self, texts: Sequence[str], fits: bool = False) -> list[Array]:
+        encoded = native.library().TfCtcPrivateEncode(
+            self._handle, native.pack(map(str.encode, texts)), _FOLDINGS.index(self.folding(fits))
+        )
+        splits = np.frombuffer(encoded, np.int64, len(texts) + 1)
+        ids = np.frombuffer(encoded, np.int32, offset=splits.nbytes).copy()
+        return [ids[start:end] for start, end in itertools.pairwise(splits.tolist())]
 
 
 def _sorted_arrays(rules: TokenRules, spellings: Sequence[bytes]) -> dict[str, Any]:
-    """The op takes the first of equal spellings, so a byte token goes last."""
+    """The encoder takes the first of equal spellings, so a byte token goes last."""
     ids = [i for i, spelling in enumerate(spellings) if spelling]
     ids = ids[::-1] if rules.last_duplicate_wins else ids
     ids.sort(key=lambda i: (spellings[i], rules.tokens[i].startswith("<0x")))

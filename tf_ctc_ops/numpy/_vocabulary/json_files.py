@@ -5,8 +5,6 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-import tensorflow as tf
-
 from tf_ctc_ops._base import files
 from tf_ctc_ops.numpy._vocabulary import conventions
 from tf_ctc_ops.numpy._vocabulary.token_list import TokenList, in_id_order
@@ -133,9 +131,7 @@ def read_json(path: str, free_id: int | None, language: str | None) -> TokenList
 
 def read_model_folder(folder: str, language: str | None) -> TokenList:
     """Reads a folder as `transformers` does for a CTC model."""
-
-    def has(name: str) -> bool:
-        return tf.io.gfile.exists(os.path.join(folder, name))
+    has = files.names_in(folder).__contains__
 
     def load(name: str) -> dict[str, Any]:
         content = _load(os.path.join(folder, name)) if has(name) else {}
@@ -163,8 +159,12 @@ def read_model_folder(folder: str, language: str | None) -> TokenList:
         listed = TokenList(in_id_order(entries + extra, None))
     elif has("tokenizer.json"):
         listed = read_json(os.path.join(folder, "tokenizer.json"), None, language)
+    elif has("alphabet.json"):
+        return read_json(os.path.join(folder, "alphabet.json"), None, language)
     else:
-        raise ValueError("the folder has neither a vocab.json nor a tokenizer.json")
+        raise ValueError(
+            "the folder has neither a vocab.json, a tokenizer.json nor an alphabet.json"
+        )
 
     def token_named(key: str, default: str | None = None) -> str | None:
         value = settings.get(key, default)

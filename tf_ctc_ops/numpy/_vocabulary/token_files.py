@@ -1,11 +1,7 @@
 """Chooses the reader for a file of tokens, and reads those that have a token on each line."""
 
-import contextlib
 import os
 import re
-from collections.abc import Iterator
-
-import tensorflow as tf
 
 from tf_ctc_ops._base import files
 from tf_ctc_ops.numpy._vocabulary import conventions, json_files, sentencepiece_files
@@ -50,19 +46,8 @@ def _from_lines(lines: list[str], free_id: int | None, is_paddle: bool) -> Token
     return TokenList(tokens)
 
 
-@contextlib.contextmanager
-def _naming(path: str) -> Iterator[None]:
-    """Starts an error's message with the path, unless it does so already."""
-    try:
-        yield
-    except ValueError as error:
-        if str(error).startswith(path):
-            raise
-        raise ValueError(f"{path}: {error}") from None
-
-
 def _read(path: str, free_id: int | None, language: str | None, is_paddle: bool) -> TokenList:
-    if tf.io.gfile.isdir(path):
+    if files.is_folder(path):
         return json_files.read_model_folder(path, language)
     suffix = os.path.splitext(re.sub(r"\.(gz|bz2|xz)$", "", path.lower()))[1]
     if suffix == ".json":
@@ -83,7 +68,7 @@ def read_tokens(
 ) -> TokenList:
     """A file with ids may leave `free_id` out, for a blank that will be added."""
     path = os.fspath(path)
-    with _naming(path):
+    with files.naming(path):
         listed = _read(path, free_id, language, is_paddle)
         if not any(listed.tokens):
             raise ValueError("there are no tokens in it")

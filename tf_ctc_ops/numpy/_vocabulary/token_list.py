@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from tf_ctc_ops._tf import checks
+from tf_ctc_ops._base import arguments
 from tf_ctc_ops.numpy._vocabulary import conventions
 from tf_ctc_ops.numpy._vocabulary.conventions import TokenRules
 
@@ -53,11 +53,11 @@ def decide_rules(
     if add_blank or (listed.lacks_last_blank and not was_given):
         default = -1 if listed.lacks_last_blank else 0
         size = len(tokens) + 1
-        blank = checks.as_blank_index(blank_index if was_given else default, size) % size
+        blank = arguments.as_blank_index(blank_index if was_given else default, size) % size
         tokens = [*tokens[:blank], "<blank>", *tokens[blank:]]
         scores = scores and [*scores[:blank], 0.0, *scores[blank:]]
     elif was_given:
-        blank = checks.as_blank_index(blank_index, len(tokens)) % len(tokens)
+        blank = arguments.as_blank_index(blank_index, len(tokens)) % len(tokens)
     elif listed.blank_token is not None:
         blank = tokens.index(listed.blank_token)
     else:

@@ -1,41 +1,35 @@
-"""Text to classes and back, inside graphs."""
+"""Text to classes and back."""
 
 import copy
 import dataclasses
-import functools
-import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
-import numpy as np
-import tensorflow as tf
-
-from tf_ctc_ops._base import files
-from tf_ctc_ops._modules.valid_utf8 import with_valid_utf8
-from tf_ctc_ops._tf import checks
-from tf_ctc_ops._tf.checks import TensorLike
-from tf_ctc_ops._tf.constants import Constants
-from tf_ctc_ops.numpy._vocabulary import conventions, token_files
+from tf_ctc_ops import _migrations
+from tf_ctc_ops._base import arguments, files, native
+from tf_ctc_ops._base.derived import HasDerived, derived
+from tf_ctc_ops.numpy._vocabulary import token_files
+from tf_ctc_ops.numpy._vocabulary.alphabet import Alphabet
 from tf_ctc_ops.numpy._vocabulary.conventions import TokenRules
 from tf_ctc_ops.numpy._vocabulary.encoding import Encoder
 from tf_ctc_ops.numpy._vocabulary.token_list import TokenList, decide_rules
+
+_Self = TypeVar("_Self", bound="Vocabulary")
 
 FORMAT_VERSION = 2
 # A list of subwords that is this long comes from a tokenizer, and not from a person.
 _TRAINED_SIZE = 100
 
 
-class Vocabulary:
+class Vocabulary(HasDerived):
     """The tokens of a model's classes: characters, SentencePiece (`▁`) or WordPiece (`##`).
 
     What is left as None is decided from the list as a whole, with a warning if that is a close
     call. `repr` shows what was decided.
 
     >>> vocabulary = Vocabulary("abc ", add_blank=True)
-    >>> vocabulary.encode(["a cab", "b"]).to_list()
-    [[1, 4, 3, 1, 2], [2]]
-    >>> vocabulary.decode([[1, 4, 2, -1]]).numpy().tolist()
-    [b'a b']
+    >>> vocabulary.encode("a cab").tolist(), vocabulary.decode([1, 4, 2, -1])
+    ([1, 4, 3, 1, 2], 'a b')
     >>> vocabulary
     <Vocabulary of 5 classes, kind='characters', blank_index=0, word_separator=' '>
 
@@ -52,6 +46,9 @@ class Vocabulary:
             merges, as SentencePiece writes it.
         scores: SentencePiece's score for each of `tokens`.
     """
+
+    _in_tensorflow = False
+    _guesses_cuts = False
 
     def __init__(
         self,
@@ -81,8 +78,8 @@ class Vocabulary:
     def _set_up(self, listed: TokenList, blank_index: int | None, add_blank: bool) -> None:
         self._rules, doubts = decide_rules(listed, blank_index, add_blank)
         for doubt in doubts:
-            warnings.warn(doubt, stacklevel=3)
-        is_trained = len(self) >= _TRAINED_SIZE and any(len(x) > 1 for x in self._spellings)
+            arguments.warn(doubt)
+        is_trained = len(self) >= _TRAINED_SIZE and any(len(x) > 1 for x in self._spellings())
         self._guesses_cuts = (
             is_trained
             and listed.kind is None
@@ -90,18 +87,21 @@ class Vocabulary:
         )
 
     @classmethod
-    def _empty(cls, tokens: list[str]) -> "Vocabulary":
-        """An instance that still lacks its rules. A subclass gets to run its own constructor."""
+    def _of(cls: type[_Self], other: Any) -> _Self:
+        """Takes a vocabulary of either side."""
+        if not isinstance(other, Vocabulary):
+            raise TypeError(
+                f"vocabulary must be a tf_ctc_ops.Vocabulary, not {type(other).__name__}"
+            )
+        if isinstance(other, cls) and other._in_tensorflow == cls._in_tensorflow:
+            return other
         vocabulary = cls.__new__(cls)
-        if cls.__init__ is not Vocabulary.__init__:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                vars(vocabulary).update(cls(tokens)._own_attributes())
+        vocabulary._rules, vocabulary._guesses_cuts = other._rules, other._guesses_cuts
         return vocabulary
 
     @classmethod
     def from_file(
-        cls,
+        cls: type[_Self],
         path: files.FilePath,
         blank_index: int | None = None,
         word_separator: str | None = None,
@@ -111,7 +111,7 @@ class Vocabulary:
         kind: str | None = None,
         language: str | None = None,
         add_space: bool = False,
-    ) -> "Vocabulary":
+    ) -> _Self:
         """Reads the tokens of Hugging Face, SentencePiece, NeMo, icefall, ESPnet and others.
 
         Args:
@@ -137,7 +137,7 @@ class Vocabulary:
             "kind": kind,
         }
         given = {name: value for name, value in given.items() if value is not None}
-        vocabulary = cls._empty(listed.tokens)
+        vocabulary = cls.__new__(cls)
         vocabulary._set_up(dataclasses.replace(listed, **given), blank_index, add_blank)
         return vocabulary
 
@@ -167,124 +167,80 @@ class Vocabulary:
             f"blank_index={self.blank_index}, word_separator={self.word_separator!r}>"
         )
 
-    @functools.cached_property
+    @derived
     def _spellings(self) -> tuple[bytes, ...]:
         return self._rules.spellings()
 
-    @functools.cached_property
+    @derived
+    def _alphabet(self) -> Alphabet:
+        return Alphabet(self._rules.tokens, self._spellings())
+
+    @derived
     def _encoder(self) -> Encoder:
-        if vars(self).pop("_guesses_cuts", False):
-            warnings.warn(
+        if self._guesses_cuts:
+            arguments.warn(
                 "These subwords have no scores, so encode takes the longest that fit, and the "
                 "model's own tokenizer may cut words elsewhere. Read its tokenizer.json or .model "
-                f"file instead, or set kind={self.kind!r} to accept this.",
-                stacklevel=5,
+                f"file instead, or set kind={self.kind!r} to accept this."
             )
-        return Encoder(self._rules, self._spellings)
+        return Encoder(self._rules, self._spellings())
 
-    @functools.cached_property
-    def _decoding_table(self) -> Constants:
-        return Constants({"spellings": np.array(self._spellings, object)})
-
-    @checks.entry_point
-    def encode(self, texts: TensorLike) -> tf.RaggedTensor | tf.Tensor:
-        """Gives ragged int32 `[B, None]` for `[B]` UTF-8 strings, and a vector for one string.
+    def encode(self, texts: Any) -> Any:
+        """Gives an int32 vector for one string, and a list of them for a list.
 
         A run of white space is one word boundary. Letter case and Unicode forms are the caller's
         to match, unless the tokens came with their own normaliser; see docs/vocabulary.md.
 
         Raises:
-            tf.errors.InvalidArgumentError: naming a character that no token spells.
+            ValueError: naming a character that no token spells.
         """
-        texts = tf.convert_to_tensor(texts, dtype_hint=tf.string)
-        checks.check_dtype("texts", texts, [tf.string])
-        if texts.shape.rank != 0:
-            checks.check_rank("texts", texts, 1)
-        values, row_splits = self._encoder(texts)
-        if texts.shape.rank == 0:
-            return values
-        return tf.RaggedTensor.from_row_splits(values, row_splits, validate=False)
+        is_one = isinstance(texts := arguments.as_plain(texts), (str, bytes))
+        rows = self._encoder()(arguments.as_strings("texts", [texts] if is_one else texts))
+        return rows[0] if is_one else rows
 
-    @checks.entry_point
-    def decode(self, ids: Any) -> tf.Tensor:
-        """Joins the last axis of ragged, sparse or padded ids into UTF-8 strings.
+    def decode(self, ids: Any) -> Any:
+        """Gives a string for a vector of classes, and a list for several vectors.
 
         Blanks, negative ids, `<pad>`, `<s>` and `</s>` are left out, and repeats are kept. Words
         have single spaces between them.
         """
-        if isinstance(ids, tf.SparseTensor):
-            checks.check_rank("sparse ids", ids, 2)
-            ids = tf.RaggedTensor.from_value_rowids(
-                ids.values, ids.indices[:, 0], ids.dense_shape[0]
-            )
-        elif isinstance(ids, (list, tuple)) and not any(map(tf.is_tensor, tf.nest.flatten(ids))):
-            ids = tf.ragged.constant(ids, tf.int64)
-        elif not isinstance(ids, tf.RaggedTensor):
-            ids = tf.convert_to_tensor(ids)
-        checks.check_dtype("ids", ids, checks.INDEX_TYPES)
-
-        def spell(flat: tf.Tensor) -> tf.Tensor:
-            blank = tf.cast(self.blank_index, flat.dtype)
-            spellings = self._decoding_table.tensors()["spellings"]
-            return tf.gather(spellings, tf.where(flat < 0, blank, flat))
-
-        text = tf.strings.reduce_join(tf.ragged.map_flat_values(spell, ids), axis=-1)
-        if self._has_partial_characters:
-            text = tf.ragged.map_flat_values(with_valid_utf8, text)
-        return tf.strings.regex_replace(tf.strings.regex_replace(text, " +", " "), "^ | $", "")
-
-    @functools.cached_property
-    def _has_partial_characters(self) -> bool:
-        return any(len(spelling) == 1 and spelling[0] > 127 for spelling in self._spellings)
+        is_matrix = len(getattr(ids, "shape", ())) > 1
+        ids, spellings = list(map(arguments.as_plain, arguments.as_plain(ids))), self._spellings()
+        if is_matrix or any(isinstance(row, (list, tuple)) for row in ids):
+            return [Vocabulary.decode(self, row) for row in ids]
+        if not all(isinstance(c, int) for c in ids):
+            raise TypeError("ids must be integers")
+        if max(ids, default=0) >= len(self):
+            raise ValueError(f"there is no class {max(ids)} among {len(self)}")
+        text = native.library().TfCtcPrivateToValidUtf8(
+            b"".join(spellings[c] for c in ids if c >= 0)
+        )
+        return " ".join(filter(None, text.decode().split(" ")))
 
     def get_config(self) -> dict[str, Any]:
         """Plain values, from which any later release's `from_config` builds the same."""
         return {"format_version": FORMAT_VERSION, **copy.deepcopy(vars(self._rules))}
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> "Vocabulary":
-        rules = _stored_rules(config)
-        vocabulary = cls._empty(rules.tokens)
-        vocabulary._rules = rules
+    def from_config(cls: type[_Self], config: Mapping[str, Any]) -> _Self:
+        vocabulary = cls.__new__(cls)
+        vocabulary.__setstate__({"_config": config})
         return vocabulary
 
-    def _own_attributes(self) -> dict[str, Any]:
-        """Those that a subclass or a user has set."""
-        ours = {"_rules", "_guesses_cuts", *vars(Vocabulary)}
-        return {name: value for name, value in vars(self).items() if name not in ours}
-
     def __getstate__(self) -> dict[str, Any]:
-        return {**self._own_attributes(), "_config": self.get_config()}
+        state = super().__getstate__() | {"_config": self.get_config()}
+        del state["_rules"]
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        if "_config" not in state:  # Release 0.1.0 pickled its attributes as they were.
-            config = {"tokens": state.pop("_tokens"), "blank_index": state.pop("_blank_index")}
-            state["_config"] = {"format_version": 1, **config, **state.pop("_options")}
-            for name in ("_spelling", "_unknown_id", "_pieces", "_sorted_ids"):
-                del state[name]
-        self._rules = _stored_rules(state.pop("_config"))
-        vars(self).update(state)
-
-
-def _stored_rules(config: Mapping[str, Any]) -> TokenRules:
-    fields = dict(config)
-    version = fields.pop("format_version", None)
-    if version == 1:
-        options = fields.get("word_separator"), fields.get("unknown_token")
-        blank_index = fields.get("blank_index", 0) % len(fields["tokens"])
-        return conventions.rules_of_format_1(fields["tokens"], blank_index, *options)
-    if version != FORMAT_VERSION:
-        raise ValueError(
-            f"this vocabulary is stored in format {version}, and this release of tf_ctc_ops "
-            f"reads formats 1 to {FORMAT_VERSION}; upgrade tf_ctc_ops"
-        )
-    return TokenRules(**copy.deepcopy(fields))
-
-
-def check_is_vocabulary(value: object) -> None:
-    if not isinstance(value, Vocabulary):
-        raise TypeError(f"vocabulary must be a tf_ctc_ops.Vocabulary, not {type(value).__name__}")
+        vars(self).update(_migrations.vocabulary_state(state))
+        fields = copy.deepcopy(_migrations.vocabulary_config(vars(self).pop("_config")))
+        if (version := fields.pop("format_version", None)) != FORMAT_VERSION:
+            raise ValueError(
+                f"this vocabulary is stored in format {version}, and this release of tf_ctc_ops "
+                f"reads formats 1 to {FORMAT_VERSION}; upgrade tf_ctc_ops"
+            )
+        self._rules = TokenRules(**fields)
 
 
 def check_classes(vocabulary: Vocabulary | None, classes: int | None) -> None:

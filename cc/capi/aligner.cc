@@ -1,0 +1,83 @@
+// The entry points of aligners.
+
+#include "cc/aligner/aligner.h"
+
+#include "cc/capi/entry_points.h"
+#include "cc/core/emissions.h"
+
+struct tf_ctc_aligner : tf_ctc::capi::Object {
+  std::optional<tf_ctc::aligner::TokenLetters> tokens;
+  tf_ctc::InputKind input_kind;
+};
+
+namespace tf_ctc::capi {
+namespace {
+
+Status ReadText(const tf_ctc_text& given, WrittenText* text) {
+  for (size_t i = 0; i < given.count; ++i) {
+    CTC_RETURN_IF_ERROR(NotNull(given.parts && given.parts[i]));
+    CTC_RETURN_IF_ERROR(text->Add(given.parts[i], given.are_sentences));
+  }
+  return {};
+}
+
+// Speech that the text lacks has timings but nothing written.
+template <class Written>
+tf_ctc_spans KeepSpans(const std::vector<Written>& written,
+                       const std::vector<aligner::Timing>& timings,
+                       tf_ctc_result* result) {
+  std::vector<tf_ctc_span> spans;
+  for (const auto& [start, end, confidence] : timings) {
+    const std::string_view text =
+        written.empty() ? "" : written[spans.size()].text;
+    spans.push_back(
+        {result->Keep(text), text.size(), start, end, confidence, -1});
+  }
+  return result->Keep(std::move(spans));
+}
+
+}  // namespace
+
+CTC_EXPORT tf_ctc_aligner* TfCtcPrivateNewAligner(Bytes spellings,
+                                                  InputKind input_kind) {
+  return New<tf_ctc_aligner>([&](tf_ctc_aligner* aligner) {
+    aligner->tokens.emplace(UnpackStrings(spellings));
+    aligner->input_kind = input_kind;
+    return Status();
+  });
+}
+
+CTC_EXPORT tf_ctc_result* tf_ctc_align_batch(const tf_ctc_aligner* aligner,
+                                             const tf_ctc_frames* rows,
+                                             const tf_ctc_text* texts,
+                                             size_t count,
+                                             const tf_ctc_control* control) {
+  return New<tf_ctc_result>([&](tf_ctc_result* result) {
+    std::vector<FramesView> frames(count);
+    std::vector<WrittenText> written(count);
+    for (size_t i = 0; i < count; ++i) {
+      CTC_RETURN_IF_ERROR(NotNull(aligner, rows, texts));
+      CTC_RETURN_IF_ERROR(ReadFrames(rows[i], &frames[i]));
+      CTC_RETURN_IF_ERROR(
+          InRow(i, count, CheckRow(frames[i], aligner->tokens->size())));
+      CTC_RETURN_IF_ERROR(InRow(i, count, ReadText(texts[i], &written[i])));
+    }
+    if (count == 0) return Status();
+    const std::vector<aligner::Timings> timings =
+        AlignTexts(frames, written, *aligner->tokens, aligner->input_kind,
+                   PoolFor(control));
+    for (size_t i = 0; i < count; ++i) {
+      result->alignments.push_back(
+          {KeepSpans(written[i].words, timings[i].words, result),
+           KeepSpans(written[i].sentences, timings[i].sentences, result),
+           KeepSpans<WrittenWord>({}, timings[i].extras, result)});
+    }
+    return Status();
+  });
+}
+
+CTC_EXPORT void tf_ctc_aligner_close(tf_ctc_aligner* aligner) {
+  delete aligner;
+}
+
+}  // namespace tf_ctc::capi

@@ -1,0 +1,247 @@
+// The entry points of decoders and streams.
+
+#include <mutex>
+
+#include "cc/capi/entry_points.h"
+#include "cc/decoder/decoder_file.h"
+#include "cc/decoder/jobs.h"
+#include "cc/decoder/migrations.h"
+#include "cc/ngram/tables.h"
+
+struct tf_ctc_decoder : tf_ctc::capi::Boxed<tf_ctc::decoder::Decoder> {};
+
+struct tf_ctc_stream : tf_ctc::capi::Object {
+  std::mutex mutex;
+  std::string beam, history;
+};
+
+namespace tf_ctc::capi {
+namespace {
+
+using decoder::Action;
+using decoder::Job;
+
+tf_ctc_span SpanOf(const char* text, size_t size, const Stretch& stretch,
+                   int32_t id) {
+  return {text,
+          size,
+          int32_t(stretch.start),
+          int32_t(stretch.end),
+          stretch.confidence(),
+          id};
+}
+
+void AddTranscripts(Job* job, tf_ctc_result* result) {
+  const auto kept = std::make_shared<std::vector<decoder::Transcript>>(
+      std::move(job->transcripts));
+  result->owners.insert(result->owners.end(), {kept, job->decoder->classes});
+  for (const decoder::Transcript& found : *kept) {
+    std::vector<tf_ctc_span> words, tokens;
+    words.reserve(found.words.size());
+    tokens.reserve(found.tokens.size());
+    for (const TimedWord& word : found.words)
+      words.push_back(SpanOf(word.text.c_str(), word.text.size(), word, -1));
+    for (const TimedToken& token : found.tokens) {
+      const std::string& name = job->decoder->classes->names[token.label];
+      tokens.push_back(SpanOf(name.c_str(), name.size(), token, token.label));
+    }
+    result->transcripts.push_back(
+        {found.text.c_str(), found.text.size(), float(found.score),
+         float(found.acoustic_score), float(found.lm_score),
+         (*kept)[0].trailing_blanks, result->Keep(std::move(words)),
+         result->Keep(std::move(tokens))});
+  }
+}
+
+Status RunStream(tf_ctc_stream* stream, const tf_ctc_decoder* decoder,
+                 Action action, std::optional<FramesView> frames,
+                 const cpu::ThreadPool& pool, tf_ctc_result* result) {
+  CTC_RETURN_IF_ERROR(NotNull(stream, decoder));
+  const std::lock_guard lock(stream->mutex);
+  std::vector<Job> jobs = {
+      {&decoder->value, action, frames, {stream->beam, stream->history}}};
+  CTC_RETURN_IF_ERROR(RunJobs(pool, &jobs));
+  if (result) AddTranscripts(&jobs[0], result);
+  if (!jobs[0].update.beam.empty())
+    jobs[0].update.ApplyTo(&stream->beam, &stream->history);
+  return {};
+}
+
+}  // namespace
+
+CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_with_weights(
+    const tf_ctc_decoder* decoder, float lm_weight, float word_bonus,
+    float unknown_penalty) {
+  return New<tf_ctc_decoder>([&](tf_ctc_decoder* copy) {
+    CTC_RETURN_IF_ERROR(NotNull(decoder));
+    (copy->value = decoder->value).weights = {lm_weight, word_bonus,
+                                              unknown_penalty};
+    return copy->value.Check();
+  });
+}
+
+CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_with_hotwords(
+    const tf_ctc_decoder* decoder, const char* const* phrases,
+    const float* boosts, size_t count) {
+  return New<tf_ctc_decoder>([&](tf_ctc_decoder* copy) {
+    CTC_RETURN_IF_ERROR(NotNull(decoder));
+    std::vector<decoder::Hotword> hotwords;
+    for (size_t i = 0; i < count; ++i) {
+      CTC_RETURN_IF_ERROR(NotNull(phrases && phrases[i], boosts));
+      hotwords.push_back({phrases[i], boosts[i]});
+    }
+    return (copy->value = decoder->value).SetHotwords(hotwords);
+  });
+}
+
+CTC_EXPORT void tf_ctc_decoder_close(tf_ctc_decoder* decoder) {
+  delete decoder;
+}
+
+CTC_EXPORT tf_ctc_result* tf_ctc_decode_batch(
+    const tf_ctc_decoder* const* decoders, const tf_ctc_frames* rows,
+    size_t count, const tf_ctc_control* control) {
+  return New<tf_ctc_result>([&](tf_ctc_result* result) {
+    std::vector<Job> jobs;
+    for (size_t i = 0; i < count; ++i) {
+      CTC_RETURN_IF_ERROR(NotNull(decoders && decoders[i], rows));
+      jobs.push_back({&decoders[i]->value, Action::kReadFinal});
+      CTC_RETURN_IF_ERROR(ReadFrames(rows[i], &jobs[i].frames.emplace()));
+    }
+    CTC_RETURN_IF_ERROR(RunJobs(PoolFor(control), &jobs));
+    for (Job& job : jobs) AddTranscripts(&job, result);
+    return Status();
+  });
+}
+
+// A saved stream is the size of its beam, its beam and its history.
+CTC_EXPORT tf_ctc_stream* tf_ctc_stream_open(const void* saved, size_t size) {
+  return New<tf_ctc_stream>([&](tf_ctc_stream* stream) {
+    if (size == 0) return Status();
+    CTC_RETURN_IF_ERROR(NotNull(saved));
+    std::string_view bytes(static_cast<const char*>(saved), size);
+    uint64_t beam_size;
+    if (!Take(&bytes, &beam_size) || beam_size > bytes.size())
+      return decoder::DamagedStream();
+    stream->beam = bytes.substr(0, beam_size);
+    stream->history = bytes.substr(beam_size);
+    return Status();
+  });
+}
+
+CTC_EXPORT size_t tf_ctc_stream_save(tf_ctc_stream* stream, void* buffer,
+                                     size_t capacity) {
+  if (!stream) return 0;
+  const std::lock_guard lock(stream->mutex);
+  const uint64_t beam_size = stream->beam.size();
+  const size_t size = sizeof beam_size + beam_size + stream->history.size();
+  if (!buffer || size > capacity) return size;
+  char* end = static_cast<char*>(buffer);
+  for (const std::string_view part :
+       {BytesOf(&beam_size, 1), {stream->beam}, {stream->history}})
+    end += part.copy(end, part.size());
+  return size;
+}
+
+CTC_EXPORT tf_ctc_status tf_ctc_stream_step(tf_ctc_stream* stream,
+                                            const tf_ctc_decoder* decoder,
+                                            const tf_ctc_frames* chunk,
+                                            const tf_ctc_control* control) {
+  return Try([&] {
+    FramesView frames;
+    CTC_RETURN_IF_ERROR(NotNull(chunk));
+    CTC_RETURN_IF_ERROR(ReadFrames(*chunk, &frames));
+    return RunStream(stream, decoder, Action::kStep, frames, PoolFor(control),
+                     nullptr);
+  });
+}
+
+CTC_EXPORT tf_ctc_result* tf_ctc_stream_result(tf_ctc_stream* stream,
+                                               const tf_ctc_decoder* decoder,
+                                               int is_final) {
+  return New<tf_ctc_result>([&](tf_ctc_result* result) {
+    return RunStream(stream, decoder,
+                     is_final ? Action::kReadFinal : Action::kReadPartial, {},
+                     {}, result);
+  });
+}
+
+CTC_EXPORT tf_ctc_result* tf_ctc_stream_commit(tf_ctc_stream* stream,
+                                               const tf_ctc_decoder* decoder,
+                                               int force) {
+  return New<tf_ctc_result>([&](tf_ctc_result* result) {
+    return RunStream(stream, decoder,
+                     force ? Action::kCommitBest : Action::kCommitAgreed, {},
+                     {}, result);
+  });
+}
+
+CTC_EXPORT void tf_ctc_stream_close(tf_ctc_stream* stream) { delete stream; }
+
+// The model may be null. Its tables and the lexicon must outlive the decoder.
+CTC_EXPORT tf_ctc_decoder* TfCtcPrivateNewDecoder(
+    Bytes head, const Boxed<std::shared_ptr<const decoder::Model>>* model,
+    Bytes lexicon) {
+  return New<tf_ctc_decoder>([&](tf_ctc_decoder* made) {
+    if (model) made->value.model = model->value;
+    CTC_RETURN_IF_ERROR(OpenTables(lexicon, &made->value.lexicon));
+    CTC_RETURN_IF_ERROR(ReadHead(head, &made->value));
+    made->value.MakeScorer();  // Forked workers then share what this derives.
+    return Status();
+  });
+}
+
+// The sections are packed strings.
+CTC_EXPORT Buffer* TfCtcPrivatePackHead(Bytes sections) {
+  return NewBuffer([&] {
+    return std::string(BytesOf(
+        PackTables(ngram::TableKind::kDecoder, 1, UnpackStrings(sections))));
+  });
+}
+
+// Returns the file's configuration, and sets the sizes of its three parts.
+CTC_EXPORT Buffer* TfCtcPrivateCutDecoderFile(Bytes bytes, uint64_t* sizes) {
+  return New<Buffer>([&](Buffer* config) {
+    decoder::DecoderFile file;
+    CTC_RETURN_IF_ERROR(decoder::DecoderFile::Open(bytes, &file));
+    for (const std::string_view part : {file.head, file.model, file.lexicon})
+      *sizes++ = part.size();
+    config->value = file.config;
+    return Status();
+  });
+}
+
+// With `stored`, these are the weights that replace those of release 0.1.0.
+CTC_EXPORT decoder::Weights TfCtcPrivateDefaultWeights(
+    const Boxed<Alphabet>* alphabet, ngram::ModelUnit unit,
+    const decoder::Weights* stored) {
+  return stored ? MigrateWeights(*stored, unit, alphabet->value)
+                : decoder::DefaultWeights(unit, alphabet->value);
+}
+
+CTC_EXPORT tf_ctc_status
+TfCtcPrivateCheckHotwords(const Boxed<Alphabet>* alphabet, Bytes packed) {
+  return Try([&] {
+    const std::vector<std::string_view> given = UnpackStrings(packed);
+    std::vector<std::string> phrases(given.begin(), given.end());
+    return decoder::FitPhrases(alphabet->value, &phrases);
+  });
+}
+
+// Both lists are packed. Each of `spellings` is an array of classes, and there
+// are none for a list of words.
+CTC_EXPORT Buffer* TfCtcPrivateBuildLexicon(Bytes words, Bytes spellings,
+                                            bool needs_separator) {
+  return NewBuffer([&] {
+    const std::vector<std::string_view> listed = UnpackStrings(words);
+    std::vector<decoder::Pronunciation> entries;
+    for (const std::string_view classes : UnpackStrings(spellings))
+      entries.push_back(
+          {listed.at(entries.size()), Span<int32_t>(classes).Copy()});
+    return std::string(BytesOf(
+        entries.empty() ? decoder::Lexicon::Build(listed)
+                        : decoder::Lexicon::Build(entries, needs_separator)));
+  });
+}
+
+}  // namespace tf_ctc::capi

@@ -1,0 +1,145 @@
+/* The text engine's C interface: decoding, streams and alignment.
+ *
+ * Errors. A function that fails returns NULL, or a status other than
+ * TF_CTC_OK. tf_ctc_last_error then says why.
+ *
+ * Ownership. The caller frees each object that a function returns, in any
+ * order. What a result points to lives as long as the result. Nothing that is
+ * passed in is needed after the call.
+ *
+ * Threads. Any number of threads may use an object at once, until it is freed.
+ *
+ * All text is UTF-8. All times are frames, with the end exclusive. */
+#ifndef CC_CAPI_TF_CTC_H_
+#define CC_CAPI_TF_CTC_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tf_ctc_decoder tf_ctc_decoder;
+typedef struct tf_ctc_stream tf_ctc_stream;
+typedef struct tf_ctc_aligner tf_ctc_aligner;
+typedef struct tf_ctc_result tf_ctc_result;
+
+typedef enum {
+  TF_CTC_OK = 0,
+  TF_CTC_STOPPED = 1,
+  TF_CTC_INVALID_ARGUMENT = 3,
+  TF_CTC_OUT_OF_MEMORY = 8,
+  TF_CTC_INTERNAL = 13
+} tf_ctc_status;
+
+/* These describe this thread's last failure. */
+const char* tf_ctc_last_error(void);
+tf_ctc_status tf_ctc_last_status(void);
+
+enum { TF_CTC_FLOAT16, TF_CTC_BFLOAT16, TF_CTC_FLOAT32, TF_CTC_FLOAT64 };
+
+/* A model's output for one utterance: a [frames, classes] array without gaps.
+ */
+typedef struct {
+  const void* values;
+  int64_t frames, classes;
+  int64_t dtype; /* Such as TF_CTC_FLOAT32. */
+} tf_ctc_frames;
+
+/* How a long call runs. NULL stands for all zeros. */
+typedef struct {
+  int32_t threads; /* The most to use, with one row on each. 0 is all cores. */
+  int32_t stop;    /* Another thread sets this to end the call early. */
+} tf_ctc_control;
+
+/* A word, a token, a sentence, or speech that a text lacks. What was not
+ * spoken has a start and an end of -1. */
+typedef struct {
+  const char* text; /* A zero byte follows its `size` bytes. */
+  size_t size;
+  int32_t start, end;
+  float confidence;
+  int32_t id; /* A token's class, and otherwise -1. */
+} tf_ctc_span;
+
+typedef struct {
+  const tf_ctc_span* items;
+  size_t count;
+} tf_ctc_spans;
+
+/* docs/text-decoding.md defines the fields. */
+typedef struct {
+  const char* text;
+  size_t size;
+  float score, acoustic_score, lm_score;
+  int32_t trailing_blanks;
+  tf_ctc_spans words, tokens;
+} tf_ctc_transcript;
+
+/* docs/alignment.md defines the fields. */
+typedef struct {
+  tf_ctc_spans words, sentences, extra;
+} tf_ctc_alignment;
+
+/* These return a decoder that differs in one way. It shares the language model
+ * and the lexicon, so one can be made for each request. */
+tf_ctc_decoder* tf_ctc_decoder_with_weights(const tf_ctc_decoder* decoder,
+                                            float lm_weight, float word_bonus,
+                                            float unknown_penalty);
+tf_ctc_decoder* tf_ctc_decoder_with_hotwords(const tf_ctc_decoder* decoder,
+                                             const char* const* phrases,
+                                             const float* boosts, size_t count);
+void tf_ctc_decoder_close(tf_ctc_decoder* decoder);
+
+/* Decodes each of `count` rows with its own decoder. */
+tf_ctc_result* tf_ctc_decode_batch(const tf_ctc_decoder* const* decoders,
+                                   const tf_ctc_frames* rows, size_t count,
+                                   const tf_ctc_control* control);
+
+/* Starts a stream with NULL and 0, or goes on from a saved one. Each call on it
+ * takes a decoder, whose weights and hotwords may differ from call to call. */
+tf_ctc_stream* tf_ctc_stream_open(const void* saved, size_t size);
+/* A step that fails leaves the stream as it was. */
+tf_ctc_status tf_ctc_stream_step(tf_ctc_stream* stream,
+                                 const tf_ctc_decoder* decoder,
+                                 const tf_ctc_frames* chunk,
+                                 const tf_ctc_control* control);
+/* Unless `is_final`, the last word and the sentence may go on. */
+tf_ctc_result* tf_ctc_stream_result(tf_ctc_stream* stream,
+                                    const tf_ctc_decoder* decoder,
+                                    int is_final);
+/* Takes out the words on which all hypotheses agree or, with `force`, the best
+ * hypothesis whole. */
+tf_ctc_result* tf_ctc_stream_commit(tf_ctc_stream* stream,
+                                    const tf_ctc_decoder* decoder, int force);
+/* Returns the size of the stream's state, and writes it if it fits. */
+size_t tf_ctc_stream_save(tf_ctc_stream* stream, void* buffer, size_t capacity);
+void tf_ctc_stream_close(tf_ctc_stream* stream);
+
+/* A text to align: `count` sentences or, unless `are_sentences`, passages in
+ * which the aligner finds the sentences itself. */
+typedef struct {
+  const char* const* parts;
+  size_t count;
+  int64_t are_sentences;
+} tf_ctc_text;
+
+tf_ctc_result* tf_ctc_align_batch(const tf_ctc_aligner* aligner,
+                                  const tf_ctc_frames* rows,
+                                  const tf_ctc_text* texts, size_t count,
+                                  const tf_ctc_control* control);
+void tf_ctc_aligner_close(tf_ctc_aligner* aligner);
+
+/* Each row has its decoder's `top_paths` transcripts, best first, and a commit
+ * has one. A missing transcript is empty, with a score of -inf. */
+const tf_ctc_transcript* tf_ctc_result_transcripts(const tf_ctc_result* result);
+/* There is one for each row. */
+const tf_ctc_alignment* tf_ctc_result_alignments(const tf_ctc_result* result);
+void tf_ctc_result_free(tf_ctc_result* result);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* CC_CAPI_TF_CTC_H_ */

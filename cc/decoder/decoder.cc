@@ -1,0 +1,142 @@
+#include "cc/decoder/decoder.h"
+
+#include <cmath>
+
+#include "cc/ngram/tables.h"
+
+namespace tf_ctc::decoder {
+namespace {
+
+using ngram::ModelUnit;
+
+template <class T>
+Status Open(std::string_view tables, ngram::TableKind kind,
+            std::shared_ptr<const T>* opened) {
+  if (tables.empty()) return {};
+  CTC_RETURN_IF_ERROR(ngram::VerifyTables(tables, kind));
+  const auto made = std::make_shared<T>();
+  *opened = made;
+  return T::Open(tables, made.get());
+}
+
+std::vector<std::string> Copied(const Spellings& texts) {
+  return {texts.begin(), texts.end()};
+}
+
+}  // namespace
+
+const WordModel& Model::word_model() const {
+  std::call_once(once_, [this] { word_model_.emplace(*this); });
+  return *word_model_;
+}
+
+Status OpenTables(std::string_view tables,
+                  std::shared_ptr<const Model>* model) {
+  return Open(tables, ngram::TableKind::kLanguageModel, model);
+}
+
+Status OpenTables(std::string_view tables,
+                  std::shared_ptr<const Lexicon>* lexicon) {
+  return Open(tables, ngram::TableKind::kLexicon, lexicon);
+}
+
+Classes::Classes(const Spellings& spellings, const Spellings& names,
+                 ModelUnit unit, const Spellings& unit_words)
+    : texts(spellings),
+      names(Copied(names.empty() ? spellings : names)),
+      unit(unit),
+      unit_words(Copied(unit_words)) {}
+
+Status Decoder::Check() const {
+  const size_t count = classes->texts.size();
+  if (static_cast<uint64_t>(blank) >= count)
+    return InvalidArgument("blank_index ", blank, " is out of range for ",
+                           count, " classes");
+  const size_t unit_words = classes->unit == ModelUnit::kToken
+                                ? count
+                                : classes->unit == ModelUnit::kCharacter;
+  if (classes->names.size() != count ||
+      (model && (classes->unit == ModelUnit::kUnknown ||
+                 classes->unit_words.size() != unit_words))) {
+    return InvalidArgument(
+        "the tokens, their spellings and the language model's unit do not fit "
+        "together");
+  }
+  CTC_RETURN_IF_ERROR(CheckBeamOptions(options));
+  return CheckWeights(weights);
+}
+
+Status Decoder::SetHotwords(const std::vector<Hotword>& given) {
+  const Alphabet& alphabet = classes->texts.alphabet();
+  std::vector<std::string> phrases;
+  for (const auto& [phrase, boost] : given) {
+    CTC_RETURN_IF_ERROR(CheckBoost(boost));
+    phrases.emplace_back(phrase);
+  }
+  if (!pronounces()) CTC_RETURN_IF_ERROR(FitPhrases(alphabet, &phrases));
+  std::vector<Hotword> fitted = given;
+  for (size_t i = 0; i < fitted.size(); ++i) fitted[i].phrase = phrases[i];
+  hotwords = std::make_shared<HotwordSet>(fitted,
+                                          alphabet.has_space() || pronounces());
+  return {};
+}
+
+Scorer Decoder::MakeScorer() const {
+  Guides guides;
+  guides.tokens = &classes->texts;
+  guides.model = model.get();
+  if (model) guides.unit = classes->unit;
+  if (guides.unit == ModelUnit::kWord) guides.word_model = &model->word_model();
+  guides.unit_words = &classes->unit_words;
+  guides.lexicon = lexicon.get();
+  guides.weights = weights;
+  // Other decoders write the penalty as a negative score.
+  guides.weights.unknown_penalty = std::abs(weights.unknown_penalty);
+  return Scorer(guides, *hotwords);
+}
+
+Status ListHotwords(const std::vector<std::string_view>& phrases,
+                    Span<float> boosts, std::vector<Hotword>* hotwords) {
+  if (boosts.size() != phrases.size() && boosts.size() != 1)
+    return InvalidArgument("there are ", phrases.size(), " hotwords, but ",
+                           boosts.size(), " boosts");
+  for (size_t i = 0; i < phrases.size(); ++i)
+    hotwords->push_back({phrases[i], boosts[boosts.size() == 1 ? 0 : i]});
+  return {};
+}
+
+Status FitPhrases(const Alphabet& alphabet, std::vector<std::string>* phrases) {
+  for (std::string& phrase : *phrases) {
+    // The search ignores letter case, so most phrases need no change.
+    if (alphabet.Lacking(phrase, /*in_any_case=*/true).empty()) continue;
+    const std::string fitted = alphabet.Fit(phrase);
+    const std::string lacking = alphabet.Lacking(fitted, /*in_any_case=*/true);
+    if (!lacking.empty()) {
+      return InvalidArgument(
+          "hotword ", &phrase - phrases->data(),
+          " has a character that cannot be written: no token spells '",
+          lacking.substr(0, FirstCharacter(lacking).bytes), "' in '",
+          ToValidUtf8(phrase), "'");
+    }
+    phrase = fitted;
+  }
+  return {};
+}
+
+Weights DefaultWeights(ModelUnit unit, const Alphabet& alphabet) {
+  // An acoustic model that writes subwords has learnt much about words itself,
+  // and one doubtful subword would collect the bonuses of all its characters.
+  const bool subwords = alphabet.has_subwords();
+  switch (unit) {
+    case ModelUnit::kWord:
+      return subwords ? Weights{0.175, 1.5, 1} : Weights{0.25, 1, 1};
+    case ModelUnit::kCharacter:
+      return {0.2, subwords ? 0 : 0.5f, 0};
+    case ModelUnit::kToken:
+      return {0.2, 0.75, 0};
+    default:
+      return {0.5, 0, 0};
+  }
+}
+
+}  // namespace tf_ctc::decoder

@@ -1,0 +1,83 @@
+// All that a text search needs besides its frames.
+#ifndef CC_DECODER_DECODER_H_
+#define CC_DECODER_DECODER_H_
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cc/core/decoding.h"
+#include "cc/core/loss_problem.h"
+#include "cc/decoder/scorer.h"
+
+namespace tf_ctc::decoder {
+
+// A language model whose checksum is right, with what is derived from it.
+class Model : public ngram::NgramModel {
+ public:
+  // It is made on first use, since only a search over words needs it.
+  const WordModel& word_model() const;
+
+ private:
+  mutable std::once_flag once_;
+  mutable std::optional<WordModel> word_model_;
+};
+
+// These check the tables, and give views of them. Empty tables give null.
+Status OpenTables(std::string_view tables, std::shared_ptr<const Model>* model);
+Status OpenTables(std::string_view tables,
+                  std::shared_ptr<const Lexicon>* lexicon);
+
+// A vocabulary's classes, and how a language model's words relate to them.
+struct Classes {
+  // Without `names`, the spellings stand for them.
+  Classes(const Spellings& spellings, const Spellings& names,
+          ngram::ModelUnit unit, const Spellings& unit_words);
+
+  const TokenTexts texts;
+  const std::vector<std::string>
+      names;  // The tokens as the vocabulary has them.
+  const ngram::ModelUnit unit;
+  const std::vector<std::string> unit_words;  // See Guides.
+};
+
+// Copies are cheap, since they share the large parts. A call with weights or
+// hotwords of its own runs on a copy.
+struct Decoder {
+  // Nothing else may be asked of a decoder that fails this.
+  Status Check() const;
+
+  // It needs the classes and the lexicon.
+  Status SetHotwords(const std::vector<Hotword>& phrases);
+
+  // The decoder must outlive it.
+  Scorer MakeScorer() const;
+
+  bool pronounces() const { return lexicon && lexicon->is_pronouncing(); }
+
+  std::shared_ptr<const Classes> classes;
+  std::shared_ptr<const Model> model;
+  std::shared_ptr<const Lexicon> lexicon;
+  std::shared_ptr<const HotwordSet> hotwords;
+  Weights weights;
+  BeamOptions options;  // `input_kind` stands in for its `normalize`.
+  InputKind input_kind = InputKind::kAuto;
+  int64_t blank = 0;
+  bool follows_lexicon = true;  // See TextBeam.
+};
+
+// There is a boost for each phrase, or one for all.
+Status ListHotwords(const std::vector<std::string_view>& phrases,
+                    Span<float> boosts, std::vector<Hotword>* hotwords);
+
+// Rewrites each phrase that the tokens cannot spell as it is, or refuses it.
+Status FitPhrases(const Alphabet& alphabet, std::vector<std::string>* phrases);
+
+// `unit` is kUnknown without a language model.
+Weights DefaultWeights(ngram::ModelUnit unit, const Alphabet& alphabet);
+
+}  // namespace tf_ctc::decoder
+
+#endif  // CC_DECODER_DECODER_H_

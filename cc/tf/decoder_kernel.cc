@@ -1,0 +1,245 @@
+#include "cc/tf/decoder_kernel.h"
+
+#include "cc/decoder/migrations.h"
+#include "cc/tf/frame_rows.h"
+#include "cc/tf/text_tensors.h"
+
+namespace tf_ctc {
+namespace {
+
+using decoder::Action;
+using decoder::Decoder;
+using decoder::Job;
+
+constexpr std::string_view kRowEnd = "\x1e";
+
+struct HotwordRows {
+  // It keeps the classes' address, by which this is found, from being reused.
+  std::shared_ptr<const decoder::Classes> classes;
+  bool differ_by_row = false;
+  std::vector<std::shared_ptr<const decoder::HotwordSet>> sets;
+};
+
+Status BuildHotwords(const tf::Tensor& phrases, const tf::Tensor& boosts,
+                     Decoder decoder, HotwordRows* rows) {
+  std::vector<decoder::Hotword> all;
+  CTC_RETURN_IF_ERROR(
+      ListHotwords(StringsOf(phrases), Span<float>(BytesOf(boosts)), &all));
+  std::vector<std::vector<decoder::Hotword>> lists(1);
+  for (const decoder::Hotword& hotword : all)
+    hotword.phrase == kRowEnd ? lists.push_back({})
+                              : lists.back().push_back(hotword);
+  if ((rows->differ_by_row = lists.size() > 1)) lists.pop_back();
+  rows->classes = decoder.classes;
+  for (const auto& list : lists) {
+    CTC_RETURN_IF_ERROR(
+        InRow(rows->sets.size(), lists.size(), decoder.SetHotwords(list)));
+    rows->sets.push_back(decoder.hotwords);
+  }
+  return {};
+}
+
+std::string_view RowOf(const tf::Tensor& tensor, int64_t row) {
+  const size_t size = BytesOf(tensor).size() / tensor.dim_size(0);
+  return BytesOf(tensor).substr(row * size, size);
+}
+
+}  // namespace
+
+absl::Status DecoderShape(InferenceContext* c) {
+  TF_RETURN_IF_ERROR(RequireRank(c, "beam", 2));
+  TF_RETURN_IF_ERROR(RequireRank(c, "history", 2));
+  TF_RETURN_IF_ERROR(VectorsShape(c));
+  const DimensionHandle batch = c->Dim(c->input(0), 0);
+  int64_t paths;
+  TF_RETURN_IF_ERROR(c->GetAttr("top_paths", &paths));
+  // Setting an output that the op lacks has no effect.
+  for (const char* name : {"text", "score", "acoustic_score", "lm_score"})
+    c->set_output(name, {c->Matrix(batch, paths)}).IgnoreError();
+  for (const char* name : {"next_beam", "next_history"})
+    c->set_output(name, {c->Matrix(batch, c->UnknownDim())}).IgnoreError();
+  c->set_output("trailing_blanks", {c->Vector(batch)}).IgnoreError();
+  c->set_output("next_weights", {c->input(2)}).IgnoreError();
+  return absl::OkStatus();
+}
+
+TextKernel::TextKernel(tf::OpKernelConstruction* c) : KeepingKernel(c) {
+  OP_REQUIRES_OK(c, c->GetAttr("top_paths", &top_paths_));
+  int end;
+  if (!InputRange("logits", &logits_, &end).ok() || logits_ == end)
+    logits_ = -1;
+  for (const auto& [name, index] : {std::pair{"text", &text_},
+                                    {"trailing_blanks", &trailing_blanks_},
+                                    {"token_text", &token_text_},
+                                    {"next_beam", &next_beam_},
+                                    {"next_weights", &next_weights_}}) {
+    if (!OutputRange(name, index, &end).ok()) *index = -1;
+  }
+}
+
+absl::Status TextKernel::Run(tf::OpKernelContext* context) const {
+  std::vector<Decoder> decoders(1);
+  Decoder& common = decoders[0];
+  TF_RETURN_IF_ERROR(Configure(context, &common));
+  std::string_view weights = BytesOf(context->input(kWeights));
+  if (!Take(&weights, &common.weights) || !weights.empty())
+    return absl::InvalidArgumentError("there must be 3 weights");
+  TF_RETURN_IF_ERROR(
+      KeeperOf(context).GetTables(context->input(kModel), &common.model));
+  TF_RETURN_IF_ERROR(
+      KeeperOf(context).GetTables(context->input(kLexicon), &common.lexicon));
+  common.options.top_paths = top_paths_;
+  TF_RETURN_IF_ERROR(ToTf(common.Check()));
+  std::vector<Job> jobs;
+  TF_RETURN_IF_ERROR(MakeJobs(context, common.classes->texts.size(), &jobs));
+  if (is_first_release_ ||
+      std::any_of(jobs.begin(), jobs.end(),
+                  [](const Job& job) { return job.stream.version() == 1; }))
+    MigrateWeights(&common);
+  if (next_weights_ >= 0)
+    TF_RETURN_IF_ERROR(
+        SetVector(context, next_weights_,
+                  Span<float>(BytesOf(&common.weights, 1)).Copy()));
+  TF_RETURN_IF_ERROR(SetHotwords(context, jobs.size(), &decoders));
+  for (size_t row = 0; row < jobs.size(); ++row)
+    jobs[row].decoder = &decoders[row % decoders.size()];
+  TF_RETURN_IF_ERROR(ToTf(RunJobs(IntraOpPool(context), &jobs)));
+  if (text_ >= 0) TF_RETURN_IF_ERROR(SetTranscripts(context, jobs));
+  return next_beam_ >= 0 ? SetStreams(context, jobs) : absl::OkStatus();
+}
+
+absl::Status TextKernel::MakeJobs(tf::OpKernelContext* context, int64_t classes,
+                                  std::vector<Job>* jobs) const {
+  const tf::Tensor &beam = context->input(kBeam),
+                   &history = context->input(kHistory);
+  TF_RETURN_IF_ERROR(CheckRank(beam, "the state's beam", 2));
+  TF_RETURN_IF_ERROR(CheckRank(history, "the state's history", 2));
+  const int64_t batch = beam.dim_size(0);
+  TF_RETURN_IF_ERROR(ToTf(CheckAxis("rows", batch)));
+  if (history.dim_size(0) != batch) {
+    return ToTf(InvalidArgument("the state's beam has ", batch,
+                                " rows, but its history has ",
+                                history.dim_size(0)));
+  }
+  // A state without columns can claim any number of rows, so this comes first.
+  std::vector<FramesView> rows;
+  if (logits_ >= 0) {
+    TF_RETURN_IF_ERROR(
+        GetRows(context, context->input(logits_), classes, &rows));
+    TF_RETURN_IF_ERROR(ToTf(CheckBatchSize("the state", batch, rows.size())));
+  }
+  const tf::Tensor* const flags =
+      mode_ == Mode::kStep ? nullptr : &context->input(flag_input_);
+  if (flags && flags->dims() > 0 &&
+      flags->shape() != tf::TensorShape({batch})) {
+    return ToTf(InvalidArgument(mode_ == Mode::kRead ? "final" : "force",
+                                " must be one boolean or one for each of the ",
+                                batch, " rows"));
+  }
+  for (int64_t row = 0; row < batch; ++row) {
+    const bool flag = flags && flags->flat<bool>()(flags->dims() ? row : 0);
+    const Action action =
+        mode_ == Mode::kStep ? Action::kStep
+        : mode_ == Mode::kRead
+            ? (flag ? Action::kReadFinal : Action::kReadPartial)
+            : (flag ? Action::kCommitBest : Action::kCommitAgreed);
+    jobs->push_back(
+        {nullptr, action, {}, {RowOf(beam, row), RowOf(history, row)}});
+    if (logits_ >= 0) jobs->back().frames = rows[row];
+  }
+  return absl::OkStatus();
+}
+
+// Where the hotwords differ by row, each row gets a copy of the decoder.
+absl::Status TextKernel::SetHotwords(tf::OpKernelContext* context, size_t rows,
+                                     std::vector<Decoder>* decoders) const {
+  const tf::Tensor &phrases = context->input(kHotwords),
+                   &boosts = context->input(kBoosts);
+  const Decoder common = decoders->front();
+  std::shared_ptr<const HotwordRows> hotwords;
+  TF_RETURN_IF_ERROR(KeeperOf(context).Get(
+      {phrases, boosts},
+      reinterpret_cast<uintptr_t>(common.classes.get()) + common.pronounces(),
+      &hotwords, [&](auto* made) {
+        const auto built = std::make_shared<HotwordRows>();
+        *made = built;
+        return BuildHotwords(phrases, boosts, common, built.get());
+      }));
+  if (hotwords->differ_by_row && hotwords->sets.size() != rows) {
+    return ToTf(InvalidArgument("there are hotwords for ",
+                                hotwords->sets.size(),
+                                " rows, but the batch size is ", rows));
+  }
+  decoders->clear();
+  for (const auto& set : hotwords->sets)
+    decoders->emplace_back(common).hotwords = set;
+  return absl::OkStatus();
+}
+
+absl::Status TextKernel::SetTranscripts(tf::OpKernelContext* context,
+                                        const std::vector<Job>& jobs) const {
+  tf::Tensor* matrices[4];
+  for (int i = 0; i < 4; ++i)
+    TF_RETURN_IF_ERROR(AllocateOutput(
+        context, i, {int64_t(jobs.size()), top_paths_}, &matrices[i]));
+  TimedRows<int32_t> tokens;
+  TimedRows<tf::tstring> words;
+  std::vector<tf::tstring> token_text;
+  std::vector<int32_t> trailing_blanks;
+  const decoder::Transcript missing;
+  for (size_t i = 0; i < jobs.size() * top_paths_; ++i) {
+    const Job& job = jobs[i / top_paths_];
+    const size_t path = i % top_paths_;
+    const decoder::Transcript& found =
+        path < job.transcripts.size() ? job.transcripts[path] : missing;
+    matrices[0]->flat<tf::tstring>()(i) = found.text;
+    matrices[1]->flat<float>()(i) = found.score;
+    matrices[2]->flat<float>()(i) = found.acoustic_score;
+    matrices[3]->flat<float>()(i) = found.lm_score;
+    for (const TimedToken& token : found.tokens) {
+      tokens.Add(token.label, token);
+      token_text.emplace_back(job.decoder->classes->names[token.label]);
+    }
+    for (const TimedWord& word : found.words) words.Add(word.text, word);
+    tokens.EndRow();
+    words.EndRow();
+    if (path == 0) trailing_blanks.push_back(found.trailing_blanks);
+  }
+  TF_RETURN_IF_ERROR(tokens.SetOutputs(context, 4));
+  TF_RETURN_IF_ERROR(words.SetOutputs(context, 9));
+  if (token_text_ >= 0)
+    TF_RETURN_IF_ERROR(SetVector(context, token_text_, token_text));
+  return trailing_blanks_ >= 0
+             ? SetVector(context, trailing_blanks_, trailing_blanks)
+             : absl::OkStatus();
+}
+
+// Each row of the beams and of the histories is padded with zeros.
+absl::Status TextKernel::SetStreams(tf::OpKernelContext* context,
+                                    const std::vector<Job>& jobs) const {
+  for (const bool is_beam : {true, false}) {
+    const auto parts_of = [is_beam](const Job& job) {
+      using Parts = std::pair<std::string_view, std::string_view>;
+      return is_beam ? Parts(job.update.beam, {})
+                     : Parts(job.update.inherited, BytesOf(job.update.added));
+    };
+    int64_t size = 0;
+    for (const Job& job : jobs)
+      size = std::max<int64_t>(
+          size, parts_of(job).first.size() + parts_of(job).second.size());
+    tf::Tensor* output;
+    TF_RETURN_IF_ERROR(AllocateOutput(
+        context, next_beam_ + !is_beam,
+        {int64_t(jobs.size()), size / (is_beam ? 8 : 4)}, &output));
+    char* row = static_cast<char*>(output->data());
+    for (const Job& job : jobs) {
+      const auto [start, rest] = parts_of(job);
+      char* const end = std::copy(rest.begin(), rest.end(),
+                                  std::copy(start.begin(), start.end(), row));
+      std::fill(end, row += size, 0);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tf_ctc

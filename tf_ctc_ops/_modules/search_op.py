@@ -1,0 +1,132 @@
+"""Runs a text search as an op, for `Decoder` and for the Keras layer."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import tensorflow as tf
+
+from tf_ctc_ops._modules import frames
+from tf_ctc_ops._modules.hotwords import as_vectors
+from tf_ctc_ops._tf import checks
+from tf_ctc_ops._tf.checks import TensorLike
+from tf_ctc_ops._tf.constants import Constants
+from tf_ctc_ops._tf.library import ops
+from tf_ctc_ops.numpy._decoder import settings
+from tf_ctc_ops.numpy._decoder.search import Search
+from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
+
+State: TypeAlias = dict[str, tf.Tensor]
+
+STATE_SPEC = {
+    "beam": tf.TensorSpec([None, None], tf.int64),
+    "history": tf.TensorSpec([None, None], tf.int32),
+    "weights": tf.TensorSpec([3], tf.float32),
+    "hotwords": tf.TensorSpec([None], tf.string),
+    "boosts": tf.TensorSpec([None], tf.float32),
+}
+
+
+def checked_state(state: Any) -> State:
+    if not isinstance(state, Mapping) or not STATE_SPEC.keys() <= state.keys():
+        raise TypeError(f"state must be a dict of {', '.join(STATE_SPEC)}, as start and step give")
+    return {name: state[name] for name in STATE_SPEC}
+
+
+def next_state(state: State, outputs: Mapping[str, tf.Tensor]) -> State:
+    return {name: outputs.get(f"next_{name}", value) for name, value in state.items()}
+
+
+def _weight(name: str, value: Any) -> Any:
+    """A tensor is left for the op to check."""
+    if not tf.is_tensor(value):
+        return settings.checked(name, value)
+    checks.check_rank(name, value, 0)
+    return tf.cast(value, tf.float32)
+
+
+class SearchOp:
+    def __init__(self, vocabulary: Vocabulary, search: Search) -> None:
+        self._top_paths = search.top_paths
+        self._alphabet = None if search.pronounces else vocabulary._alphabet()
+        self._constants = Constants(
+            {
+                # The op takes the hotwords from the state.
+                "head": dataclasses.replace(search, hotwords=[]).head(vocabulary),
+                "weights": np.array(list(search.weights.values()), np.float32),
+                "hotwords": np.array([phrase for phrase, _ in search.hotwords], object),
+                "boosts": np.array([boost for _, boost in search.hotwords], np.float32),
+                "no_tables": np.zeros(0, np.int64),
+            }
+        )
+
+    def start(self, batch_size: TensorLike) -> State:
+        if not tf.is_tensor(batch_size) and checks.as_int("batch_size", batch_size) < 0:
+            raise ValueError(f"batch_size is {batch_size}, but must be at least 0")
+        return {
+            "beam": tf.zeros([batch_size, 0], tf.int64),
+            "history": tf.zeros([batch_size, 0], tf.int32),
+            **self._constants.tensors("weights", "hotwords", "boosts"),
+        }
+
+    def with_settings(
+        self, state: State, hotwords: Any = None, hotword_boosts: Any = None, **weights: Any
+    ) -> State:
+        """The state, with the weights and hotwords that are not None."""
+        state = checked_state(state)
+        if given := settings.given_weights(weights):
+            state["weights"] = tf.stack(
+                [
+                    _weight(x, given[x]) if x in given else state["weights"][i]
+                    for i, x in enumerate(settings.WEIGHTS)
+                ]
+            )
+        if hotwords is not None:
+            state |= as_vectors(hotwords, hotword_boosts, self._alphabet)
+        elif hotword_boosts is not None:
+            raise ValueError("hotword_boosts needs hotwords")
+        return state
+
+    def run(
+        self,
+        tables: tuple[Any, Any],
+        state: State,
+        mode: str,
+        flag: Any,
+        batch: frames.Frames | None = None,
+    ) -> dict[str, tf.Tensor]:
+        """Gives the outputs of TfCtcDecode. `tables` has the language model's and the lexicon's."""
+        frames.refuse_xla("text decoding")
+        constants = self._constants.tensors("head", "no_tables")
+        model, lexicon = (constants["no_tables"] if x is None else x for x in tables)
+        outputs = ops.tf_ctc_decode(
+            **state,
+            head=constants["head"],
+            flag=flag,
+            language_model=model,
+            lexicon=lexicon,
+            logits=[batch.logits] if batch else [],
+            lengths=batch.lengths if batch else [],
+            keeper=self._constants.keeper(),
+            mode=mode,
+            top_paths=1 if mode == "commit" else self._top_paths,
+        )
+        return dict(outputs._asdict())
+
+    def decode(
+        self, tables: tuple[Any, Any], batch: frames.Frames, **given: Any
+    ) -> dict[str, tf.Tensor]:
+        state = self.with_settings(self.start(batch.batch_size), **given)
+        return self.run(tables, state, "read", True, batch)
+
+
+for _op in (
+    "Decode",
+    "DecoderStep",
+    "DecoderResult",
+    "DecoderCommit",
+    "TextSearchStep",
+    "TextSearchResult",
+):
+    tf.no_gradient(f"TfCtc{_op}")

@@ -1,0 +1,95 @@
+"""Aligns texts as people write them with recordings that may differ from them."""
+
+import ctypes
+import struct
+from typing import Any
+
+from tf_ctc_ops._base import arguments, arrays, native
+from tf_ctc_ops._base.derived import HasDerived, derived
+from tf_ctc_ops.numpy import _results
+from tf_ctc_ops.numpy._decoder.search import INPUT_KINDS
+from tf_ctc_ops.numpy._vocabulary import conventions
+from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
+
+# To the native aligner, a spelling that is not UTF-8 is speech whose letters are unknown.
+_UNKNOWN_LETTERS = b"\xff"
+_TEXT = struct.Struct("@PNq")  # This is tf_ctc_text.
+_WORK_PER_FRAME = 4000
+
+
+def _spoken_spelling(token: str, spelling: bytes) -> bytes:
+    if spelling and conventions.is_unknown(token):
+        return _UNKNOWN_LETTERS
+    # A token such as <noise> or [laughter] is not speech, and does not spell its name.
+    return b"" if spelling.strip() == token.encode() and conventions.is_special(token) else spelling
+
+
+class Aligner(HasDerived):
+    """Finds where the words and sentences of a text are spoken, in a recording of any length.
+
+    The text needs no clean-up. It may hold passages that nobody read, and lack some of the speech.
+
+    >>> import numpy as np
+    >>> aligner = Aligner(Vocabulary("abc ", add_blank=True))
+    >>> out = aligner(9 * np.eye(5)[[0, 1, 2, 4, 3, 1, 2]], "Ab, bac. Cáb!")
+    >>> [word[:3] for word in out.words]
+    [('Ab,', 1, 3), ('bac.', None, None), ('Cáb!', 4, 7)]
+
+    Args:
+        vocabulary: the model's classes.
+        input_kind, name: as for `Decoder`.
+    """
+
+    _Vocabulary: type[Vocabulary] = Vocabulary
+
+    def __init__(
+        self, vocabulary: Vocabulary, *, input_kind: str = "auto", name: str | None = None
+    ) -> None:
+        arguments.check_choice("input_kind", input_kind, INPUT_KINDS)
+        self._vocabulary, self._input_kind = self._Vocabulary._of(vocabulary), input_kind
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self._vocabulary
+
+    def _spellings(self) -> list[bytes]:
+        return list(map(_spoken_spelling, self._vocabulary.tokens, self._vocabulary._spellings()))
+
+    @derived
+    def _handle(self) -> native.Handle:
+        kind = INPUT_KINDS.index(self._input_kind)
+        return native.library().TfCtcPrivateNewAligner(native.pack(self._spellings()), kind)
+
+    def __call__(self, logits: Any, texts: Any, lengths: Any = None) -> Any:
+        """Gives an `AlignedTranscript` for `[T, C]` logits and a text, and a list for a batch.
+
+        Args:
+            logits, lengths: as in a call of `Decoder`.
+            texts: a text, or for a batch a list of them. A text is a string, or a list of strings
+                if it is already cut into sentences.
+        """
+        rows, is_batch = arrays.as_rows("logits", logits, lengths)
+        texts = arguments.as_plain(texts)
+        if is_batch and isinstance(texts, (str, bytes)):
+            raise TypeError("a batch of logits needs a list of texts, with one for each row")
+        texts = list(map(arguments.as_plain, texts)) if is_batch else [texts]
+        if len(texts) != len(rows):
+            raise ValueError(
+                f"texts has batch size {len(texts)}, but the logits have batch size {len(rows)}"
+            )
+        are_cut = [not isinstance(text, (str, bytes)) for text in texts]
+        parts = [
+            native.c_strings("texts", arguments.as_strings("texts", text if is_cut else [text]))
+            for text, is_cut in zip(texts, are_cut, strict=True)
+        ]
+        packed = b"".join(
+            _TEXT.pack(ctypes.addressof(x), len(x), is_cut)
+            for x, is_cut in zip(parts, are_cut, strict=True)
+        )
+        work = sum(row.size + _WORK_PER_FRAME * len(row) for row in rows)
+        align = native.library().tf_ctc_align_batch
+        result = native.call_stoppably(
+            work, align, self._handle(), arrays.Frames(rows), packed, len(rows)
+        )
+        found = _results.read_alignments(result, len(rows))
+        return found if is_batch else found[0]

@@ -1,0 +1,141 @@
+"""What decoders and aligners return as plain Python values, and how native results become those."""
+
+import ctypes
+import dataclasses
+import math
+import struct
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from tf_ctc_ops._base import native
+
+# These are tf_ctc_span, tf_ctc_transcript and tf_ctc_alignment.
+_SPAN = struct.Struct("@PNiifi")
+_TRANSCRIPT = struct.Struct("@PNfffiPNPN")
+_ALIGNMENT = struct.Struct("@PNPNPN")
+
+
+class Span(NamedTuple):
+    """A word, a sentence or extra speech, in frames. What was not spoken has times of None."""
+
+    text: str
+    start: Any
+    end: Any  # This is exclusive.
+    confidence: float
+
+
+class Token(NamedTuple):
+    """A class on a transcript's best path. Its text is the vocabulary's token."""
+
+    text: str
+    start: int
+    end: int
+    confidence: float
+    id: int
+
+
+class _MadeWhenRead:
+    """A field that may be given as a function, since most callers never read it."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: Any, owner: type) -> list[Token]:
+        if instance is None:
+            raise AttributeError(self._name)  # This tells dataclasses that there is no default.
+        if callable(value := vars(instance)[self._name]):
+            value = vars(instance)[self._name] = value()
+        return value
+
+    def __set__(self, instance: Any, value: list[Token] | Callable[[], list[Token]]) -> None:
+        vars(instance)[self._name] = value
+
+
+@dataclasses.dataclass(kw_only=True)
+class Transcript:
+    """One utterance's best text. docs/text-decoding.md defines the fields.
+
+    Attributes:
+        alternatives: the other `top_paths`, best first. There may be fewer than were asked for.
+    """
+
+    text: str
+    score: float
+    acoustic_score: float
+    lm_score: float
+    trailing_blanks: int
+    words: list[Span]
+    tokens: _MadeWhenRead = _MadeWhenRead()
+    alternatives: list["Transcript"] = dataclasses.field(default_factory=list)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"tokens": self.tokens}
+
+
+@dataclasses.dataclass(kw_only=True)
+class AlignedTranscript:
+    """Where one text was spoken. docs/alignment.md defines the fields.
+
+    Attributes:
+        extra: the stretches of speech that the text lacks. They have no text or confidence.
+    """
+
+    words: list[Span]
+    sentences: list[Span]
+    extra: list[Span]
+
+
+def best_of_each_row(paths: Sequence[Transcript], top_paths: int) -> list[Transcript]:
+    for first in range(0, len(paths), top_paths):
+        others = paths[first + 1 : first + top_paths]
+        paths[first].alternatives = [x for x in others if x.score > -math.inf]
+    return list(paths[::top_paths])
+
+
+def aligned_spans(rows: Iterable[tuple[bytes, int, int, float]]) -> list[Span]:
+    return [
+        Span(text.decode(), *((None, None) if start < 0 else (start, end)), confidence)
+        for text, start, end, confidence in rows
+    ]
+
+
+def _records(layout: struct.Struct, address: int, count: int) -> Any:
+    return layout.iter_unpack(ctypes.string_at(address, count * layout.size))
+
+
+def _token_reader(spans: bytes, names: Sequence[str]) -> Callable[[], list[Token]]:
+    return lambda: [Token(names[x[5]], *x[2:]) for x in _SPAN.iter_unpack(spans)]
+
+
+def read_transcripts(
+    result: native.Handle, rows: int, top_paths: int, names: Sequence[str]
+) -> list[Transcript]:
+    paths, first = [], native.library().tf_ctc_result_transcripts(result)
+    for record in _records(_TRANSCRIPT, first, rows * top_paths):
+        address, size, score, acoustic_score, lm_score, blanks, words, word_count, tokens, count = (
+            record
+        )
+        text = ctypes.string_at(address, size).decode()
+        spans = zip(text.split(" "), _records(_SPAN, words, word_count), strict=False)
+        transcript = Transcript(
+            text=text,
+            score=score,
+            acoustic_score=acoustic_score,
+            lm_score=lm_score,
+            trailing_blanks=blanks,
+            words=[Span(word, x[2], x[3], x[4]) for word, x in spans],
+            tokens=_token_reader(ctypes.string_at(tokens, count * _SPAN.size), names),
+        )
+        paths.append(transcript)
+    return paths if top_paths == 1 else best_of_each_row(paths, top_paths)
+
+
+def read_alignments(result: native.Handle, rows: int) -> list[AlignedTranscript]:
+    def spans(address: int, count: int) -> list[Span]:
+        records = _records(_SPAN, address, count)
+        return aligned_spans((ctypes.string_at(*x[:2]), *x[2:5]) for x in records)
+
+    return [
+        AlignedTranscript(words=spans(*x[:2]), sentences=spans(*x[2:4]), extra=spans(*x[4:]))
+        for x in _records(_ALIGNMENT, native.library().tf_ctc_result_alignments(result), rows)
+    ]
