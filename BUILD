@@ -1,8 +1,12 @@
+load("@rules_cc//cc:cc_shared_library.bzl", "cc_shared_library")
 load("//cc:sources.bzl", "ENGINE_LAYERS", "ENGINE_LINK_FLAGS", "OPS_LINK_FLAGS", "WARPCTC_LINK_FLAGS")
 
 cc_shared_library(
     name = "engine",
-    exports_filter = ["//cc/cuda", "//cc/lattice:arithmetic"],
+    exports_filter = [
+        "//cc/cuda",
+        "//cc/lattice:arithmetic",
+    ],
     shared_lib_name = "libtf_ctc.so",
     user_link_flags = ENGINE_LINK_FLAGS,
     deps = ["//cc/" + layer for layer in ENGINE_LAYERS],
@@ -50,8 +54,8 @@ filegroup(
     name = "native_files",
     srcs = [
         ":build_info",
-        ":header",
         ":engine",
+        ":header",
         ":libtf_ctc_ops.so",
         ":libwarpctc.so",
     ],

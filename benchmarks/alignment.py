@@ -33,11 +33,12 @@ TASKS: dict[str, Any] = {
 
 def main() -> None:
     harness.start(harness.make_parser(__doc__).parse_args().simd, harness.all_cores())
-    harness.print_header("shape (ms)", *TASKS)
+    harness.print_header("over the loss and gradient", "alignment", "Hessian-vector product")
     for shape in SHAPES:
         inputs = [tf.constant(x) for x in shape.make_inputs()]
         contenders = {name: functools.partial(tf.function(f), *inputs) for name, f in TASKS.items()}
-        harness.print_row(shape.name, *harness.milliseconds(contenders, 3).values())
+        alignment, loss, product = harness.milliseconds(contenders, 3).values()
+        harness.print_row(shape.name, f"{alignment / loss:.2f}", f"{product / loss:.1f}")
 
 
 if __name__ == "__main__":

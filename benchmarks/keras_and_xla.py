@@ -81,9 +81,7 @@ def main() -> None:
         ratio = f"{times['keras'] / times['ours']:.1f}x"
         harness.print_row("with XLA" if jit else "without XLA", *times.values(), ratio)
 
-    harness.print_header(
-        "loss and gradient (ms)", "without XLA", "with XLA", "portable, with XLA", "with / without"
-    )
+    harness.print_header("over the time without XLA", "with XLA", "portable, with XLA")
     for shape in SHAPES:
         labels, logits = map(tf.constant, shape.make_inputs())
         forms = {
@@ -92,7 +90,7 @@ def main() -> None:
             "portable": ("portable", True),
         }
         times = harness.milliseconds({k: loss_step(labels, logits, *v) for k, v in forms.items()})
-        harness.print_row(shape.name, *times.values(), f"{times['xla'] / times['plain']:.2f}")
+        harness.print_row(shape.name, *(times[x] / times["plain"] for x in ("xla", "portable")))
     print_cost_of_auto()
 
 

@@ -8,7 +8,7 @@ import tensorflow as tf
 from alignment import TASKS
 from shapes import Shape
 
-SIZES = [(5_000, 1_000), (10_000, 2_000), (20_000, 4_000), (50_000, 10_000)]
+SIZES = [(10_000, 2_000), (20_000, 4_000), (50_000, 10_000)]
 HOUR = 180_000, 50_000
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-import tf_ctc_ops as ctc
+import tf_ctc_ops.numpy as ctc
 
 TINY_MODEL = r"""
 \data\
@@ -28,7 +28,7 @@ ngram 1=5
 
 def made_up_emissions() -> tuple[ctc.Vocabulary, np.typing.NDArray[np.float32]]:
     vocabulary = ctc.Vocabulary("|ACEHKST", add_blank=True)
-    spikes = vocabulary.encode("THE CAT SAT").numpy()
+    spikes = vocabulary.encode("THE CAT SAT")
     logits = np.zeros((6 * len(spikes), len(vocabulary)), np.float32)
     logits[:, vocabulary.blank_index] = 10
     logits[2 + 6 * np.arange(len(spikes)), spikes] = 20
@@ -58,15 +58,13 @@ def main() -> None:
 
     decoder = ctc.Decoder(vocabulary, language_model=model, hotwords=options.hotwords)
     rate = options.frames_per_second
-    state = decoder.start(batch_size=1)
+    stream = decoder.stream()
     for begin in range(0, len(logits), rate):
-        state = decoder.step(state, logits[None, begin : begin + rate])
-        print("so far:", decoder.result(state, final=False).text[0, 0].numpy().decode())
+        stream.step(logits[begin : begin + rate])
+        print("so far:", stream.result(final=False).text)
 
-    out = decoder.result(state)
-    columns = out.words, out.word_start, out.word_end, out.word_confidence
-    for word, start, end, confidence in zip(*(x[0, 0].numpy() for x in columns), strict=True):
-        print(f"{start / rate:6.2f} s to {end / rate:6.2f} s  {confidence:4.0%}  {word.decode()}")
+    for text, start, end, confidence in stream.result().words:
+        print(f"{start / rate:6.2f} s to {end / rate:6.2f} s  {confidence:4.0%}  {text}")
 
 
 if __name__ == "__main__":

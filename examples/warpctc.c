@@ -1,5 +1,5 @@
-/* The loss and gradient of a small batch, from C or C++. docs/c-library.md says
- * how to build it. */
+/* The loss and gradient of a small batch, from C or C++.
+ * docs/serving.md#the-loss-in-c says how to build it. */
 
 #include <ctc.h>
 #include <stdio.h>

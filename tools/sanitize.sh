@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the TensorFlow-free C++ tests under ASan, UBSan and TSan, and then each fuzz
-# target for the seconds given (10 by default). Needs clang with its runtimes.
+# target for the seconds given (10 by default). Needs Ninja, and clang with its runtimes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=${1:-10}

@@ -2,5 +2,9 @@ load("//tools/bazel_rules:layer.bzl", "cc_layer")
 
 cc_layer(
     name = "capi",
-    below = ["aligner", "decoder", "xla"],
+    below = [
+        "aligner",
+        "decoder",
+        "xla",
+    ],
 )

@@ -199,11 +199,14 @@ CTC_EXPORT Buffer* TfCtcPrivatePackHead(Bytes sections) {
   });
 }
 
-// Returns the file's configuration, and sets the sizes of its three parts.
+// Returns the file's configuration, and sets the sizes of its three parts. It
+// checks all but the language model.
 CTC_EXPORT Buffer* TfCtcPrivateCutDecoderFile(Bytes bytes, uint64_t* sizes) {
   return New<Buffer>([&](Buffer* config) {
     decoder::DecoderFile file;
     CTC_RETURN_IF_ERROR(decoder::DecoderFile::Open(bytes, &file));
+    std::shared_ptr<const decoder::Lexicon> lexicon;
+    CTC_RETURN_IF_ERROR(OpenTables(file.lexicon, &lexicon));
     for (const std::string_view part : {file.head, file.model, file.lexicon})
       *sizes++ = part.size();
     config->value = file.config;

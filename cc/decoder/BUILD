@@ -2,5 +2,9 @@ load("//tools/bazel_rules:layer.bzl", "cc_layer")
 
 cc_layer(
     name = "decoder",
-    below = ["labels", "ngram", "tokenizer"],
+    below = [
+        "labels",
+        "ngram",
+        "tokenizer",
+    ],
 )

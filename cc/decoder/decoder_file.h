@@ -1,6 +1,6 @@
 // A decoder's file is three tables end to end: its head, its language model and
-// its lexicon. The last two may be empty. docs/formats.md describes them, and
-// tf_ctc_ops/numpy/_decoder/search.py writes the head.
+// its lexicon. The last two may be empty. docs/architecture.md describes them,
+// and tf_ctc_ops/numpy/_decoder/search.py writes the head.
 #ifndef CC_DECODER_DECODER_FILE_H_
 #define CC_DECODER_DECODER_FILE_H_
 

@@ -1,4 +1,5 @@
-// A search between two chunks, as plain bytes. docs/formats.md describes them.
+// A search between two chunks, as plain bytes. docs/architecture.md describes
+// them.
 #ifndef CC_DECODER_STORED_STATE_H_
 #define CC_DECODER_STORED_STATE_H_
 

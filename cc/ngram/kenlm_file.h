@@ -1,4 +1,5 @@
-// What the two kinds of KenLM binary share. docs/formats.md gives their layout.
+// What the two kinds of KenLM binary share. docs/architecture.md gives their
+// layout.
 #ifndef CC_NGRAM_KENLM_FILE_H_
 #define CC_NGRAM_KENLM_FILE_H_
 

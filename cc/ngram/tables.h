@@ -1,5 +1,5 @@
 // The stored form of language models, lexicons and decoders: sections of bytes
-// behind a header. docs/formats.md describes it.
+// behind a header. docs/architecture.md describes it.
 #ifndef CC_NGRAM_TABLES_H_
 #define CC_NGRAM_TABLES_H_
 

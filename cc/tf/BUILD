@@ -3,12 +3,12 @@ load("//tools/bazel_rules:layer.bzl", "cc_layer")
 
 cc_layer(
     name = "tf",
-    copts = ADAPTER_FLAGS,
     below = [
         "aligner",
         "decoder",
         "xla",
     ],
+    copts = ADAPTER_FLAGS,
     deps = [":tensorflow"],
 )
 

@@ -5,6 +5,6 @@ exports_files(["ctc.h"])
 
 cc_layer(
     name = "warpctc",
-    copts = ADAPTER_FLAGS,
     below = ["ops"],
+    copts = ADAPTER_FLAGS,
 )

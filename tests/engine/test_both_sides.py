@@ -135,7 +135,7 @@ def test_a_damaged_file_is_refused(tmp_path, side):
         path.unlink()
         path.write_bytes(bad)
         with pytest.raises(ValueError, match=r"decoder: .*(damaged|not a file that|upgrade)"):
-            side.Decoder.load(path)(np.zeros((1, 1, len(LETTERS))))
+            side.Decoder.load(path)
     path.unlink()
     path.write_bytes(good[:8] + b"\2" + good[9:])
     with pytest.raises(ValueError, match=r"format 2.*upgrade"):

@@ -43,7 +43,8 @@ def test_a_build_without_tensorflow_never_imports_it(without_tensorflow):
 from tf_ctc_ops._command import self_check
 assert self_check.run()
 logits = 9 * np.eye(28)[[4, 2, 21]]
-decoder = ctc.Decoder(vocabulary, language_model=ctc.LanguageModel.from_text(["cat"]), lexicon=["cat"])
+model = ctc.LanguageModel.from_text(["cat"])
+decoder = ctc.Decoder(vocabulary, language_model=model, lexicon=["cat"])
 assert decoder.tune([logits], ["cat"], progress=False).word_error_rate == 0
 assert "Cat." in ctc.to_subtitles(ctc.Aligner(vocabulary)(logits, "Cat."), 50)
 for call, cause in (
@@ -99,7 +100,8 @@ def test_ctrl_c_stops_a_long_call(without_tensorflow, call):
     """Each would take minutes. The timer's thread can only run if the GIL is free."""
     code = f"""
 decoder, aligner = ctc.Decoder(vocabulary, beam_width=5000), ctc.Aligner(vocabulary)
-stream, logits, texts = decoder.stream(), rng.standard_normal((200_000, 28)), ["a cat. " * 999] * 999
+stream, logits = decoder.stream(), rng.standard_normal((200_000, 28))
+texts = ["a cat. " * 999] * 999
 signal.signal(signal.SIGINT, signal.default_int_handler)
 threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
 try:

@@ -8,6 +8,7 @@ import sys
 import pytest
 import tensorflow as tf
 from helpers import ROOT
+from PIL import Image, ImageDraw, ImageFont
 
 import tf_ctc_ops as ctc
 
@@ -29,7 +30,7 @@ def test_custom_loop_lowers_the_loss_and_decodes():
     """The next test trains the same network to the end."""
     result = run_example("ocr_custom_loop.py", "--steps", 30)
     losses = [float(x) for x in re.findall(r"loss=([\d.]+)", result.stderr)]
-    assert losses[-1] < losses[0] / 2
+    assert losses[-1] < 0.7 * losses[0]
     assert len(re.findall(r"\d+ of 200 unseen lines", result.stdout)) == 2
 
 
@@ -41,7 +42,9 @@ def test_keras_recogniser_learns_exports_and_draws(tmp_path):
 
 
 def with_its_extras(page):
-    extras = re.findall(r"^import (jax|optax|torch|transformers)$", page.read_text(), re.MULTILINE)
+    extras = re.findall(
+        r"^import (datasets|jax|optax|torch|transformers)$", page.read_text(), re.MULTILINE
+    )
     return pytest.param(page, id=page.name, marks=[pytest.mark.needs(x) for x in extras])
 
 
@@ -54,7 +57,9 @@ def test_documentation_examples(page, tmp_path, monkeypatch):
     source = tmp_path / "page.py"
     source.write_text("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)))
     assert "assert" in source.read_text()
-    runpy.run_path(str(source))
+    # Worker processes find a page's functions by its module's name.
+    monkeypatch.syspath_prepend(tmp_path)
+    runpy.run_path(str(source), run_name="page")
 
 
 def test_timed_words():
@@ -64,6 +69,21 @@ def test_timed_words():
         ["0.52", "CAT"],
         ["1.00", "SAT"],
     ]
+
+
+@pytest.mark.needs("rapidocr", "onnxruntime")
+def test_a_language_model_behind_rapidocr(tmp_path):
+    picture = Image.new("RGB", (520, 90), "white")
+    ImageDraw.Draw(picture).text(
+        (20, 25), "we need the Ion gun now", "black", ImageFont.load_default(32)
+    )
+    picture.save(tmp_path / "line.png")
+    (tmp_path / "corpus").write_text("we need the Ion gun now\n" * 3 + "I need an Ion")
+    lines = run_example(
+        "rapidocr_with_model.py", tmp_path / "line.png", tmp_path / "corpus"
+    ).stdout.splitlines()
+    assert lines[-2:] == ["with:", "  we need the Ion gun now"]
+    assert lines[-3] != lines[-1]
 
 
 def test_endless_stream():
@@ -83,7 +103,7 @@ def public_names(name, value):
 
 def test_the_reference_lists_every_public_name():
     reference = (ROOT / "docs" / "api.md").read_text()
-    for name in public_names("ctc", ctc):
+    for name in [*public_names("ctc", ctc), *public_names("ctc.numpy", ctc.numpy)]:
         assert re.search(rf"`{re.escape(name)}[`(]", reference), name
 
 

@@ -69,7 +69,8 @@ struct TextFixture {
 
   void UseUnit(ngram::ModelUnit unit) {
     const Spellings spellings = {"", "a", "b", " ", " ba"};
-    search.classes = std::make_shared<decoder::Classes>(spellings, spellings, unit, spellings);
+    search.classes = std::make_shared<decoder::Classes>(spellings, spellings,
+                                                        unit, spellings);
   }
 
   // Rows of full length, with the blank first.
@@ -82,34 +83,48 @@ struct TextFixture {
     return batch;
   }
 
-  Status Run(decoder::Action action, const Emissions* emissions, std::vector<Stream>* streams,
-             std::vector<decoder::Transcript>* transcripts, const cpu::ThreadPool& pool = {}) const {
+  Status Run(decoder::Action action, const Emissions* emissions,
+             std::vector<Stream>* streams,
+             std::vector<decoder::Transcript>* transcripts,
+             const cpu::ThreadPool& pool = {}) const {
     std::vector<decoder::Job> jobs;
     for (size_t row = 0; row < streams->size(); ++row) {
-      jobs.push_back({&search, action, {}, {(*streams)[row].beam, (*streams)[row].history}});
+      jobs.push_back({&search,
+                      action,
+                      {},
+                      {(*streams)[row].beam, (*streams)[row].history}});
       if (!emissions) continue;
-      jobs[row].frames = {{DType::kFloat32, 1, emissions->lengths[row], 5, false}, emissions->values.at(row, 0)};
+      jobs[row].frames = {
+          {DType::kFloat32, 1, emissions->lengths[row], 5, false},
+          emissions->values.at(row, 0)};
     }
     CTC_RETURN_IF_ERROR(RunJobs(pool, &jobs));
     if (transcripts) transcripts->clear();
     for (size_t row = 0; row < jobs.size(); ++row) {
-      for (const decoder::Transcript& found : jobs[row].transcripts) transcripts->push_back(found);
+      for (const decoder::Transcript& found : jobs[row].transcripts)
+        transcripts->push_back(found);
       Stream& stream = (*streams)[row];
-      if (!jobs[row].update.beam.empty()) jobs[row].update.ApplyTo(&stream.beam, &stream.history);
+      if (!jobs[row].update.beam.empty())
+        jobs[row].update.ApplyTo(&stream.beam, &stream.history);
     }
     return {};
   }
 
-  Status Step(const Emissions& emissions, std::vector<Stream>* streams, const cpu::ThreadPool& pool = {}) const {
+  Status Step(const Emissions& emissions, std::vector<Stream>* streams,
+              const cpu::ThreadPool& pool = {}) const {
     return Run(decoder::Action::kStep, &emissions, streams, nullptr, pool);
   }
 
-  Status Read(std::vector<Stream> streams, std::vector<decoder::Transcript>* transcripts) const {
+  Status Read(std::vector<Stream> streams,
+              std::vector<decoder::Transcript>* transcripts) const {
     return Run(decoder::Action::kReadFinal, nullptr, &streams, transcripts);
   }
 
-  Status Commit(bool force, std::vector<Stream>* streams, std::vector<decoder::Transcript>* done) const {
-    return Run(force ? decoder::Action::kCommitBest : decoder::Action::kCommitAgreed, nullptr, streams, done);
+  Status Commit(bool force, std::vector<Stream>* streams,
+                std::vector<decoder::Transcript>* done) const {
+    return Run(
+        force ? decoder::Action::kCommitBest : decoder::Action::kCommitAgreed,
+        nullptr, streams, done);
   }
 
   const std::vector<int64_t> tables = ReadArpa(kArpa, 1000);

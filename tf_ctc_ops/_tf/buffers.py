@@ -15,7 +15,7 @@ def empty_tensor(shape: Sequence[int], dtype: np.dtype[Any]) -> tuple[tf.Tensor,
     """A new tensor, and a view through which to fill it. Its pages take no memory until then."""
     with tf_internals.eager_mode(), tf.device("CPU:0"):
         if max(shape) <= tf.int32.max:  # The op's shape is int32.
-            tensor = tf.raw_ops.Empty(shape=shape, dtype=tf.as_dtype(dtype))
+            tensor = tf.raw_ops.Empty(shape=tf.constant(shape, tf.int32), dtype=tf.as_dtype(dtype))
         else:
             tensor = tf.zeros(shape, dtype)
     view = tf_internals.view_of(tensor)

@@ -30,7 +30,11 @@ def _as_logits(frames: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
     def converted() -> tf.Tensor:
         real, _ = _common.real_frames(frames, lengths)
         is_probs = _input_kinds.holds_probabilities(frames, real, "auto")
-        return _input_kinds.as_logits(frames, real, is_probs)
+        return tf.cond(
+            tf.reduce_any(is_probs),
+            lambda: _input_kinds.as_logits(frames, real, is_probs),
+            lambda: frames,
+        )
 
     may_be_probs = tf.reduce_any(tf.reduce_all(frames[:, :1] >= 0, [1, 2]))
     return checks.with_shape(tf.cond(may_be_probs, converted, lambda: frames), frames.shape)

@@ -15,10 +15,12 @@ Stream InFormat1(const TextFixture& fixture) {
   prefix.blank = kImpossible;
   prefix.last = 1;
   prefix.to_label = {0, decoder::kNoEntry, 0, 1, 1};
-  Stream stream = {std::string(BytesOf(&header, 1)).append(BytesOf(&prefix, 1)), ""};
+  Stream stream = {std::string(BytesOf(&header, 1)).append(BytesOf(&prefix, 1)),
+                   ""};
   decoder::SealStream(&stream.beam);
   std::vector<decoder::Transcript> transcripts;
-  CHECK(fixture.Read({stream}, &transcripts).ok() && transcripts[0].text == "a");
+  CHECK(fixture.Read({stream}, &transcripts).ok() &&
+        transcripts[0].text == "a");
   return stream;
 }
 

@@ -21,13 +21,17 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const auto opened = std::make_shared<decoder::Model>();
   if (!decoder::Model::Open(model, opened.get()).ok()) return 0;
   fixture.search.model = opened;
-  fixture.UseUnit(input.PickValueInArray(
-      {ngram::ModelUnit::kWord, ngram::ModelUnit::kCharacter, ngram::ModelUnit::kToken}));
+  fixture.UseUnit(input.PickValueInArray({ngram::ModelUnit::kWord,
+                                          ngram::ModelUnit::kCharacter,
+                                          ngram::ModelUnit::kToken}));
   const auto lexicon = std::make_shared<decoder::Lexicon>();
-  if (decoder::Lexicon::Open(words, lexicon.get()).ok()) fixture.search.lexicon = lexicon;
+  if (decoder::Lexicon::Open(words, lexicon.get()).ok())
+    fixture.search.lexicon = lexicon;
   const std::vector<decoder::Hotword> hotwords = {
-      {phrases[0], 3}, {phrases[1], input.ConsumeFloatingPointInRange(-1e6f, 1e6f)}};
-  fixture.search.hotwords = std::make_shared<decoder::HotwordSet>(hotwords, true);
+      {phrases[0], 3},
+      {phrases[1], input.ConsumeFloatingPointInRange(-1e6f, 1e6f)}};
+  fixture.search.hotwords =
+      std::make_shared<decoder::HotwordSet>(hotwords, true);
   Alphabet({phrases[1], "é", "A"}).Fit(phrases[0]);
   opened->CommonWords(20);
   opened->ScoreSentence("a ab bab x a");

@@ -115,7 +115,7 @@ class Vocabulary(HasDerived):
         """Reads the tokens of Hugging Face, SentencePiece, NeMo, icefall, ESPnet and others.
 
         Args:
-            path: a file, or a Hugging Face model's folder. docs/vocabulary.md lists the formats.
+            path: a file, or a Hugging Face model's folder. The docs list the formats.
             blank_index, word_separator, add_blank, unknown_token, kind: as for the constructor.
                 They override what the file says.
             language: picks from a `vocab.json` that is nested by language, as that of MMS is.
@@ -189,7 +189,7 @@ class Vocabulary(HasDerived):
         """Gives an int32 vector for one string, and a list of them for a list.
 
         A run of white space is one word boundary. Letter case and Unicode forms are the caller's
-        to match, unless the tokens came with their own normaliser; see docs/vocabulary.md.
+        to match, unless the tokens came with their own normaliser.
 
         Raises:
             ValueError: naming a character that no token spells.
