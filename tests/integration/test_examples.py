@@ -74,15 +74,13 @@ def test_timed_words():
 @pytest.mark.needs("rapidocr", "onnxruntime")
 def test_a_language_model_behind_rapidocr(tmp_path):
     picture = Image.new("RGB", (520, 90), "white")
-    ImageDraw.Draw(picture).text(
-        (20, 25), "we need the Ion gun now", "black", ImageFont.load_default(32)
-    )
+    ImageDraw.Draw(picture).text((20, 25), "the Ion drive", "black", ImageFont.load_default(32))
     picture.save(tmp_path / "line.png")
-    (tmp_path / "corpus").write_text("we need the Ion gun now\n" * 3 + "I need an Ion")
+    (tmp_path / "corpus").write_text("the Ion drive\n" * 3 + "I need an Ion")
     lines = run_example(
         "rapidocr_with_model.py", tmp_path / "line.png", tmp_path / "corpus"
     ).stdout.splitlines()
-    assert lines[-2:] == ["with:", "  we need the Ion gun now"]
+    assert lines[-2:] == ["with:", "  the Ion drive"]
     assert lines[-3] != lines[-1]
 
 

@@ -27,7 +27,8 @@ def only_if_changed(suite, patterns):
         files = sorted(path for path in ROOT.glob(pattern) if path.is_file())
         assert files, f"nothing matches {pattern}"
         for path in files:
-            digest.update(path.read_bytes())
+            # Other layers' lists of files do not matter.
+            digest.update(re.sub(rb"(?s)\nSOURCES = .*?\n}", b"", path.read_bytes()))
     record = ROOT / "tests" / "native" / "emulator" / "passed" / suite
     if record.exists() and record.read_text().strip() == digest.hexdigest():
         pytest.skip(f"the {suite} suite has passed on the emulator with these very inputs")
@@ -58,7 +59,13 @@ def test_the_cpu_tests_pass_on_emulated_gpu_kernels():
 
 @pytest.mark.needs("torch", "jax")
 def test_the_hardware_check_passes(tmp_path):
-    callers = ["cc/capi/*", "cc/warpctc/*", "tools/gpu_check/*", "examples/warpctc_cuda.cu"]
+    callers = [
+        "cc/capi/torch.cc",
+        "cc/capi/jax.cc",
+        "cc/warpctc/*",
+        "tools/gpu_check/*",
+        "examples/warpctc_cuda.cu",
+    ]
     callers += ["tf_ctc_ops/torch/*.py", "tf_ctc_ops/jax/*.py"]
     with only_if_changed("hardware_check", KERNELS + CPP_TESTS + ADAPTERS + callers):
         path = tmp_path / "report.md"

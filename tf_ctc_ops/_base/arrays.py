@@ -14,7 +14,7 @@ Array: TypeAlias = np.typing.NDArray[Any]
 # NumPy has no bfloat16 of its own, so PyTorch's travels as this.
 BFLOAT16_BITS = np.dtype([("bfloat16", np.int16)])
 
-_DTYPE_NUMBERS = {
+_DTYPE_NUMBERS: dict[Any, int] = {
     np.dtype(x): native.DTYPE_NAMES.index(x) for x in ("float16", "float32", "float64")
 }
 _DTYPE_NUMBERS[BFLOAT16_BITS] = native.DTYPE_NAMES.index("bfloat16")

@@ -50,7 +50,7 @@ class _Bytes(ctypes.Structure):
     def from_param(cls, value: Any) -> "_Bytes":
         """Lends bytes, or a contiguous array."""
         if isinstance(value, bytes):
-            return cls(ctypes.cast(value, c_void_p), len(value))
+            return cls(ctypes.cast(c_char_p(value), c_void_p), len(value))
         return cls(value.ctypes.data, value.nbytes)
 
 

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from tf_ctc_ops._loss.inputs import make_lattice
-from tf_ctc_ops._modules.vocabulary import Vocabulary
 from tf_ctc_ops._tf import backends, checks
 from tf_ctc_ops._tf.checks import TensorLike
 from tf_ctc_ops._tf.library import ops
+from tf_ctc_ops.numpy import Vocabulary
 
 
 class Alignment(NamedTuple):

@@ -57,7 +57,8 @@ class AlignedText(tf.experimental.ExtensionType):
             self.sentences, self.sentence_start, self.sentence_end, self.sentence_confidence
         )
         extra = [
-            [Span("", *x, 0.0) for x in row] for row in plain_rows(self.extra_start, self.extra_end)
+            [Span("", start, end, 0.0) for start, end in row]
+            for row in plain_rows(self.extra_start, self.extra_end)
         ]
         return [
             AlignedTranscript(words=aligned_spans(x), sentences=aligned_spans(y), extra=z)
@@ -108,11 +109,11 @@ class Aligner(plain.Aligner, SavesMethods):
     def __init__(
         self, vocabulary: plain.Vocabulary, *, input_kind: str = "auto", name: str | None = None
     ) -> None:
-        SavesMethods.__init__(self, name=name)
+        tf.Module.__init__(self, name=name)
         super().__init__(vocabulary, input_kind=input_kind)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(_migrations.aligner_state(state))
+        self.__dict__.update(_migrations.aligner_state(state))
 
     @derived
     def _inputs(self) -> Constants:

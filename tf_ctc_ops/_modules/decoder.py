@@ -35,7 +35,7 @@ class Decoder(plain.Decoder, SavesMethods):
     _check_beam = staticmethod(checks.beam_options)
 
     def _keep(self, model: Any, lexicon: Any, name: str | None = None) -> None:
-        SavesMethods.__init__(self, name=name)
+        tf.Module.__init__(self, name=name)
         # Checkpoints know the tables by these two names.
         self._language_model = model
         self._lexicon = None if lexicon is None else tables.variable_of(lexicon, "lexicon")

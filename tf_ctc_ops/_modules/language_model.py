@@ -33,7 +33,7 @@ class LanguageModel(plain.LanguageModel, tf.Module):
     def _opened(self) -> OpenedModel:
         """A checkpoint may have given the variable other tables since they were last opened."""
         if not np.may_share_memory(super()._opened().tables, self._array()):
-            vars(self).pop("_derived", None)
+            self.__dict__.pop("_derived", None)
         return super()._opened()
 
     @derived

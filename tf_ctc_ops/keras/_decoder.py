@@ -132,7 +132,9 @@ class CTCDecoder(_common.Layer):
                 beam_width, top_paths, token_threshold, beam_threshold
             )
             return
-        weights = dict(zip(settings.WEIGHTS, (lm_weight, word_bonus, unknown_penalty), strict=True))
+        weights: dict[str, Any] = dict(
+            zip(settings.WEIGHTS, (lm_weight, word_bonus, unknown_penalty), strict=True)
+        )
         options: dict[str, Any] = {
             "beam_width": beam_width,
             "top_paths": top_paths,

@@ -92,9 +92,9 @@ def best_of_each_row(paths: Sequence[Transcript], top_paths: int) -> list[Transc
     return list(paths[::top_paths])
 
 
-def aligned_spans(rows: Iterable[tuple[bytes, int, int, float]]) -> list[Span]:
+def aligned_spans(rows: Iterable[tuple[Any, ...]]) -> list[Span]:
     return [
-        Span(text.decode(), *((None, None) if start < 0 else (start, end)), confidence)
+        Span(text.decode(), None if start < 0 else start, None if start < 0 else end, confidence)
         for text, start, end, confidence in rows
     ]
 

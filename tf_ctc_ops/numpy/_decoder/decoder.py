@@ -2,7 +2,7 @@
 
 import os
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -69,7 +69,7 @@ class Decoder(HasDerived):
     # The TensorFlow side has its own of each of these.
     _Vocabulary: type[Vocabulary] = Vocabulary
     _LanguageModel: type[LanguageModel] = LanguageModel
-    _check_beam = staticmethod(arguments.beam_options)
+    _check_beam: Callable[..., dict[str, Any]] = staticmethod(arguments.beam_options)
 
     def __init__(
         self,

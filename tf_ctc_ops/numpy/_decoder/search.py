@@ -65,7 +65,8 @@ class Search:
         fields |= {x: math.inf for x in ("token_threshold", "beam_threshold") if config[x] is None}
         fields["weights"] = {name: config["weights"][name] for name in settings.WEIGHTS}
         fields["hotwords"] = list(map(tuple, config["hotwords"]))
-        return cls(**fields | {"fit": config["fit"] and Fit(**config["fit"])})
+        fields["fit"] = config["fit"] and Fit(**config["fit"])
+        return cls(**fields)
 
     def head(self, vocabulary: Vocabulary, table_bytes: tuple[int, int] | None = None) -> Array:
         """The first part of a decoder's file. Only one with `table_bytes` is for storing."""
@@ -117,7 +118,9 @@ def decide(
     tables, pronounces = (
         (None, False) if lexicon is None else lexicons.build_tables(lexicon, vocabulary)
     )
-    fit = language_model and fit_model(vocabulary, language_model._opened(), lm_unit, pronounces)
+    fit = None
+    if language_model is not None:
+        fit = fit_model(vocabulary, language_model._opened(), lm_unit, pronounces)
     phrases = settings.HotwordRows.of(() if hotwords is None else hotwords).for_one()
     if not pronounces:
         vocabulary._alphabet().check_hotwords([phrase for phrase, _ in phrases])
