@@ -1,4 +1,3 @@
-load("@rules_cc//cc:cc_shared_library.bzl", "cc_shared_library")
 load("//cc:sources.bzl", "ENGINE_LAYERS", "ENGINE_LINK_FLAGS", "OPS_LINK_FLAGS", "WARPCTC_LINK_FLAGS")
 
 cc_shared_library(

@@ -16,7 +16,7 @@ mapfile -t starlark < <(files '*BUILD' '*WORKSPACE' '*.bzl')
 
 if [[ ${1:-} == --fix ]]; then
   clang-format -i "${native[@]}"
-  buildifier -lint=fix -warnings=-native-cc-binary,-native-cc-library,-native-cc-test "${starlark[@]}"
+  buildifier -lint=fix -warnings=-native-cc-binary,-native-cc-library,-native-cc-shared-library,-native-cc-test "${starlark[@]}"
   ruff format --quiet
   ruff check --quiet --fix
 fi
@@ -24,5 +24,5 @@ ruff check
 ruff format --check
 clang-format --dry-run --Werror "${native[@]}"
 # The build uses Bazel's native rules, so that it needs no download.
-buildifier -mode=check -lint=warn -warnings=-native-cc-binary,-native-cc-library,-native-cc-test "${starlark[@]}"
+buildifier -mode=check -lint=warn -warnings=-native-cc-binary,-native-cc-library,-native-cc-shared-library,-native-cc-test "${starlark[@]}"
 mypy
