@@ -99,7 +99,7 @@ struct TextFixture {
           emissions->values.at(row, 0)};
     }
     CTC_RETURN_IF_ERROR(RunJobs(pool, &jobs));
-    if (transcripts) transcripts->clear();
+    transcripts->clear();
     for (size_t row = 0; row < jobs.size(); ++row) {
       for (const decoder::Transcript& found : jobs[row].transcripts)
         transcripts->push_back(found);
@@ -112,7 +112,8 @@ struct TextFixture {
 
   Status Step(const Emissions& emissions, std::vector<Stream>* streams,
               const cpu::ThreadPool& pool = {}) const {
-    return Run(decoder::Action::kStep, &emissions, streams, nullptr, pool);
+    std::vector<decoder::Transcript> none;
+    return Run(decoder::Action::kStep, &emissions, streams, &none, pool);
   }
 
   Status Read(std::vector<Stream> streams,
