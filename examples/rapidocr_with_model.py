@@ -13,7 +13,9 @@ import tf_ctc_ops.numpy as ctc
 
 def use_language_model(engine: RapidOCR, model: ctc.LanguageModel) -> None:
     """Replaces the engine's greedy decoder. It can then give boxes for lines, but not for words."""
-    vocabulary = ctc.Vocabulary(engine.text_rec.postprocess_op.character, 0, " ")
+    # The engine loads its recogniser when it first needs it.
+    recogniser = engine.text_rec or engine._load_rec_model()
+    vocabulary = ctc.Vocabulary(recogniser.postprocess_op.character, 0, " ")
     decoder = ctc.Decoder(vocabulary, language_model=model)
 
     def decode(probabilities: Any, *_: Any, **__: Any) -> tuple[list[tuple[str, float]], list[Any]]:
@@ -23,7 +25,7 @@ def use_language_model(engine: RapidOCR, model: ctc.LanguageModel) -> None:
             for out in decoder(probabilities)
         ], []
 
-    engine.text_rec.postprocess_op = decode
+    recogniser.postprocess_op = decode
 
 
 def main() -> None:

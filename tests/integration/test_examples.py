@@ -73,15 +73,16 @@ def test_timed_words():
 
 @pytest.mark.needs("rapidocr", "onnxruntime")
 def test_a_language_model_behind_rapidocr(tmp_path):
-    picture = Image.new("RGB", (520, 90), "white")
-    ImageDraw.Draw(picture).text((20, 25), "the Ion drive", "black", ImageFont.load_default(32))
-    picture.save(tmp_path / "line.png")
-    (tmp_path / "corpus").write_text("the Ion drive\n" * 3 + "I need an Ion")
+    text = "a quiet little line of faint print follows"
+    picture = Image.new("RGB", (168, 21), "white")
+    ImageDraw.Draw(picture).text((7, 7), text, "black", ImageFont.load_default(7))
+    picture.resize((672, 84), Image.BICUBIC).save(tmp_path / "line.png")
+    (tmp_path / "corpus").write_text(f"{text}\n" * 3)
     lines = run_example(
         "rapidocr_with_model.py", tmp_path / "line.png", tmp_path / "corpus"
     ).stdout.splitlines()
-    assert lines[-2:] == ["with:", "  the Ion drive"]
-    assert lines[-3] != lines[-1]
+    without, heading, with_model = lines[-3:]
+    assert heading == "with:" and "little line of" in with_model and "little" not in without
 
 
 def test_endless_stream():
