@@ -21,21 +21,30 @@ SPEECH = ("asr", "subword", "accent")
 NAMES = (*SPEECH, "ocr", "forms", "de", "fr", "ru", "hi", "zh")
 
 
-def _frames_of(arrays: Mapping[str, Any]) -> Any:
+def _frames_of(arrays: Mapping[str, Any], kept: Any) -> Any:
     if "logits" in arrays:
         return arrays["logits"].astype(np.float32)
-    frames = np.repeat(arrays["rest"].astype(np.float32)[:, None], len(arrays["vocabulary"]), 1)
-    np.put_along_axis(frames, arrays["classes"].astype(int), arrays["log_probs"], 1)
-    return frames
+    # The last column takes the classes that are not kept.
+    columns = np.full(len(arrays["vocabulary"]), len(kept))
+    columns[kept] = range(len(kept))
+    frames = np.repeat(arrays["rest"].astype(np.float32)[:, None], len(kept) + 1, 1)
+    np.put_along_axis(frames, columns[arrays["classes"]], arrays["log_probs"], 1)
+    return np.ascontiguousarray(frames[:, :-1])
 
 
 class EmissionSet:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, only_likely_classes: bool = False) -> None:
+        """Leaving out the classes that no frame favours saves time where only errors count."""
         with np.load(path) as arrays:
-            self.lengths, self.frames = arrays["lengths"], _frames_of(arrays)
+            tokens, blank = arrays["vocabulary"], int(arrays["blank_index"])
+            kept = np.arange(len(tokens))
+            if only_likely_classes and len(tokens) > 2000:
+                scores = arrays["log_probs"]
+                kept = np.union1d(arrays["classes"][scores > scores.max(1)[:, None] - 8], blank)
+            self.lengths, self.frames = arrays["lengths"], _frames_of(arrays, kept)
             self.transcripts: list[str] = arrays["transcripts"].tolist()
-            self.tokens: list[str] = arrays["vocabulary"].tolist()
-            self.blank = int(arrays["blank_index"])
+        self.tokens: list[str] = tokens[kept].tolist()
+        self.blank = kept.tolist().index(blank)
         self.name = path.stem.rpartition("_")[0]
         self.rows = np.split(self.frames, np.cumsum(self.lengths)[:-1])
         self.vocabulary = ctc.Vocabulary(self.tokens, self.blank)

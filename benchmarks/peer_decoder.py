@@ -16,6 +16,9 @@ def peer_call(data: EmissionSet, model: ctc.LanguageModel) -> Callable[[], list[
     """It decodes each row at width 16. The peer wants log-probabilities, which is not timed."""
     labels = [" " if token == data.vocabulary.word_separator else token for token in data.tokens]
     labels[data.blank] = ""
+    if " " in labels:
+        # A class for the character that marks subwords would make it read all classes as subwords.
+        labels = ["\ue000" if label == "▁" else label for label in labels]
     with tempfile.TemporaryDirectory() as folder:
         model.to_arpa(arpa := Path(folder, "model.arpa"), progress=False)
         # It does not fold letter case, so it gets the model in that of the transcripts.

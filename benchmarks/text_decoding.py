@@ -1,27 +1,92 @@
-"""Error rates with default options, beside a peer at its defaults."""
+"""Error rates on all the sets, beside a peer: with default options, tuned, and with hotwords."""
 
 import argparse
+import collections
+import gzip
+import re
+import statistics
 from pathlib import Path
 
 import harness
-from emission_sets import EmissionSet, language_model
+import numpy as np
+from emission_sets import NAMES, EmissionSet, language_model
 from peer_decoder import peer_call
 
 import tf_ctc_ops.numpy as ctc
 
 
+def texts_of(data: EmissionSet, decoder: ctc.Decoder, **settings: object) -> list[str]:
+    return [out.text for out in decoder(data.rows, **settings)]
+
+
+def defaults(folder: Path) -> None:
+    harness.print_header("WER, CER", "no model", "word model", "character model", "peer")
+    shares = []
+    for name in NAMES:
+        data = EmissionSet(folder / f"{name}_test.npz")
+        models = [language_model(folder, name, unit) for unit in ("word", "character")]
+        decoders = (ctc.Decoder(data.vocabulary, language_model=x) for x in (None, *models))
+        texts = [*(texts_of(data, x) for x in decoders), peer_call(data, models[0])()]
+        harness.print_row(name, *map(data.error_rates, texts))
+        shares.append([data.error_rate(x) / data.error_rate(texts[0]) for x in texts])
+    means = map(statistics.geometric_mean, zip(*shares, strict=True))
+    harness.print_row("share of errors left", *(f"{x:.2f}" for x in means))
+
+
+def tuned(folder: Path) -> None:
+    harness.print_header("tuned, WER, CER", "word model", "character model")
+    for name in ("de", "ru", "hi", "forms", "accent"):
+        dev, test = (EmissionSet(folder / f"{name}_{split}.npz") for split in ("dev", "test"))
+        cells = []
+        for unit in ("word", "character"):
+            decoder = ctc.Decoder(dev.vocabulary, language_model=language_model(folder, name, unit))
+            weights = decoder.tune(dev.rows, dev.transcripts, progress=False).weights
+            cells.append(test.error_rates(texts_of(test, decoder, **weights)))
+        harness.print_row(name, *cells)
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall("[a-z]+", text.lower())
+
+
+def hotword_figures(data: EmissionSet, decoder: ctc.Decoder, counts: dict[str, int]) -> list[str]:
+    """The other words are drawn from the books' vocabulary, five times over."""
+    truths = list(map(words_of, data.transcripts))
+    spoken = {word for words in truths for word in words}
+    rare = sorted(word for word in spoken if counts.get(word, 0) < 3 and len(word) > 3)
+    absent = sorted(counts.keys() - spoken)
+    lists = [np.random.default_rng(seed).permutation(absent).tolist() for seed in range(5)]
+
+    def rates(phrases: list[str]) -> tuple[float, float]:
+        texts = texts_of(data, decoder, hotwords=phrases)
+        pairs = zip(truths, map(words_of, texts), strict=True)
+        found = [word in read for truth, read in pairs for word in truth if word in rare]
+        return data.error_rate(texts), 100 * statistics.mean(found)
+
+    wer, recall = rates([])
+    added = [statistics.mean(rates(x[:n])[0] for x in lists) - wer for n in (1000, 10_000)]
+    among = statistics.mean(rates(rare + x[:1000])[1] for x in lists)
+    return [f"{x:.2f}" for x in added] + [f"{x:.0f}%" for x in (recall, rates(rare)[1], among)]
+
+
+def hotwords(folder: Path) -> None:
+    with gzip.open(folder / "books.txt.gz", "rt") as file:
+        counts = collections.Counter(words_of(file.read()))
+    harm = "WER added by 1,000 absent words", "by 10,000"
+    harness.print_header("set", *harm, "recall of rare words", "as hotwords", "among 1,000 others")
+    for name in ("asr", "subword", "ocr"):
+        data = EmissionSet(folder / f"{name}_test.npz")
+        decoder = ctc.Decoder(data.vocabulary, language_model=language_model(folder, name))
+        harness.print_row(name, *hotword_figures(data, decoder, counts))
+
+
 def main() -> None:
+    tables = {table.__name__: table for table in (defaults, tuned, hotwords)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="has the files that docs/benchmarks.md lists")
-    parser.add_argument("--split", choices=["dev", "test"], default="test")
+    parser.add_argument("--table", choices=tables, default="defaults")
     options = parser.parse_args()
-    harness.print_header("set", "no model", "word model", "character model", "peer")
-    for name in ("asr", "subword", "ocr"):
-        data = EmissionSet(options.folder / f"{name}_{options.split}.npz")
-        models = [language_model(options.folder, name, unit) for unit in ("word", "character")]
-        decoders = (ctc.Decoder(data.vocabulary, language_model=x) for x in (None, *models))
-        texts = [[out.text for out in decoder(data.rows)] for decoder in decoders]
-        harness.print_row(name, *map(data.error_rates, [*texts, peer_call(data, models[0])()]))
+    tables[options.table](options.folder)
 
 
 if __name__ == "__main__":

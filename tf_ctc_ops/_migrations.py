@@ -96,23 +96,22 @@ def vocabulary_config(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def search_config(config: dict[str, Any], vocabulary: Any) -> dict[str, Any]:
-    """Moves a search of release 0.1.0, which has no version, onto today's."""
-    if "version" in config:
-        return config
+    """Moves an earlier search onto today's. Those of release 0.1.0 have no version."""
     from tf_ctc_ops.numpy._decoder import settings
 
+    if (version := config.get("version", 1)) > 2:
+        return config
     alphabet, fit = vocabulary._alphabet(), config["fit"]
-    # That release read a model of characters as one of tokens.
-    unit = fit and (
-        "character" if fit["unit"] == "token" and not alphabet.has_subwords else fit["unit"]
-    )
-    return config | {
-        "version": 2,
-        "fit": fit and {"unit": unit, "space_word": fit["space_name"] or ""},
-        "weights": settings.default_weights(alphabet, unit, released=config["weights"]),
-        "pronounces": False,
-        "follows_lexicon": True,
-    }
+    if version == 1:
+        # That release read a model of characters as one of tokens.
+        is_of_characters = fit and fit["unit"] == "token" and not alphabet.has_subwords
+        fit = fit and {
+            "unit": "character" if is_of_characters else fit["unit"],
+            "space_word": fit["space_name"] or "",
+        }
+        config = config | {"fit": fit, "pronounces": False, "follows_lexicon": True}
+    weights = settings.default_weights(alphabet, fit and fit["unit"], config["weights"], version)
+    return config | {"version": 3, "weights": weights}
 
 
 def decoder_state(state: dict[str, Any]) -> dict[str, Any]:

@@ -87,8 +87,9 @@ CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_with_hotwords(
     CTC_RETURN_IF_ERROR(NotNull(decoder));
     std::vector<decoder::Hotword> hotwords;
     for (size_t i = 0; i < count; ++i) {
-      CTC_RETURN_IF_ERROR(NotNull(phrases && phrases[i], boosts));
-      hotwords.push_back({phrases[i], boosts[i]});
+      CTC_RETURN_IF_ERROR(NotNull(phrases && phrases[i]));
+      hotwords.push_back(
+          {phrases[i], boosts ? boosts[i] : decoder::kDefaultBoost});
     }
     return (copy->value = decoder->value).SetHotwords(hotwords);
   });
@@ -191,6 +192,17 @@ CTC_EXPORT tf_ctc_decoder* TfCtcPrivateNewDecoder(
   });
 }
 
+// `constants` is a ScoreConstants. benchmarks/fit_score.py calls this.
+CTC_EXPORT tf_ctc_decoder* TfCtcPrivateWithConstants(
+    const tf_ctc_decoder* decoder, Bytes constants) {
+  return New<tf_ctc_decoder>([&](tf_ctc_decoder* copy) {
+    std::string_view bytes = constants;
+    return Take(&bytes, &(copy->value = decoder->value).constants.emplace())
+               ? Status()
+               : InvalidArgument("too few constants");
+  });
+}
+
 // The sections are packed strings.
 CTC_EXPORT Buffer* TfCtcPrivatePackHead(Bytes sections) {
   return NewBuffer([&] {
@@ -214,12 +226,26 @@ CTC_EXPORT Buffer* TfCtcPrivateCutDecoderFile(Bytes bytes, uint64_t* sizes) {
   });
 }
 
-// With `stored`, these are the weights that replace those of release 0.1.0.
+// With `stored`, these are the weights that replace those of an earlier
+// release.
 CTC_EXPORT decoder::Weights TfCtcPrivateDefaultWeights(
     const Boxed<Alphabet>* alphabet, ngram::ModelUnit unit,
-    const decoder::Weights* stored) {
-  return stored ? MigrateWeights(*stored, unit, alphabet->value)
+    const decoder::Weights* stored, decoder::Release release) {
+  return stored ? MigrateWeights(*stored, release, unit, alphabet->value)
                 : decoder::DefaultWeights(unit, alphabet->value);
+}
+
+CTC_EXPORT Buffer* TfCtcPrivateDefaultBoosts(Bytes packed) {
+  return NewBuffer([&] {
+    std::vector<decoder::Hotword> hotwords;
+    for (const std::string_view phrase : UnpackStrings(packed))
+      hotwords.push_back({phrase, decoder::kDefaultBoost});
+    FillDefaultBoosts(&hotwords);
+    std::string boosts;
+    for (const decoder::Hotword& hotword : hotwords)
+      boosts += BytesOf(&hotword.boost, 1);
+    return boosts;
+  });
 }
 
 CTC_EXPORT tf_ctc_status

@@ -80,6 +80,16 @@ CTC_EXPORT Buffer* TfCtcPrivateDescribeModel(const Model* model, size_t words) {
   });
 }
 
+// Returns a float for each of the packed words.
+CTC_EXPORT Buffer* TfCtcPrivateFrequencies(const Model* model, Bytes packed) {
+  return NewBuffer([&] {
+    std::vector<uint32_t> words;
+    for (const std::string_view word : UnpackStrings(packed))
+      words.push_back(model->value->Find(word));
+    return std::string(BytesOf(model->value->Frequencies(words)));
+  });
+}
+
 CTC_EXPORT tf_ctc_status TfCtcPrivateScoreTexts(const Model* model, Bytes texts,
                                                 LetterCase fold_to,
                                                 float* scores) {

@@ -87,6 +87,7 @@ typedef struct {
 tf_ctc_decoder* tf_ctc_decoder_with_weights(const tf_ctc_decoder* decoder,
                                             float lm_weight, float word_bonus,
                                             float unknown_penalty);
+/* With NULL for `boosts`, each phrase gets the default. */
 tf_ctc_decoder* tf_ctc_decoder_with_hotwords(const tf_ctc_decoder* decoder,
                                              const char* const* phrases,
                                              const float* boosts, size_t count);

@@ -23,10 +23,37 @@ std::vector<std::string> Copied(const Spellings& texts) {
   return {texts.begin(), texts.end()};
 }
 
+// Matching takes I as the capital of i, but in Turkish it is that of the
+// dotless i. These are the further forms of a phrase that then have to match.
+std::vector<std::string> TurkicForms(std::string_view phrase,
+                                     const Alphabet& alphabet) {
+  std::string lower, titled;
+  bool starts_word = true;
+  for (const Letter& letter : LettersOf(phrase)) {
+    const bool is_dotless = letter.code == 'I' || letter.code == kDotlessI;
+    AppendCharacter(is_dotless ? kDotlessI : letter.code, &lower);
+    AppendCharacter(!is_dotless   ? letter.code
+                    : starts_word ? 'I'
+                                  : kDotlessI,
+                    &titled);
+    starts_word = !JoinsNext(letter.kind);
+  }
+  std::vector<std::string> forms;
+  if (lower != phrase) forms.push_back(lower);
+  if (titled != phrase && alphabet.has_both_cases()) forms.push_back(titled);
+  return forms;
+}
+
 }  // namespace
 
+const ModelProfile& Model::profile() const {
+  std::call_once(profile_once_, [this] { profile_.emplace(*this); });
+  return *profile_;
+}
+
 const WordModel& Model::word_model() const {
-  std::call_once(once_, [this] { word_model_.emplace(*this); });
+  std::call_once(word_model_once_,
+                 [this] { word_model_.emplace(*this, profile()); });
   return *word_model_;
 }
 
@@ -66,18 +93,25 @@ Status Decoder::Check() const {
   return CheckWeights(weights);
 }
 
-Status Decoder::SetHotwords(const std::vector<Hotword>& given) {
+Status Decoder::SetHotwords(std::vector<Hotword> given) {
   const Alphabet& alphabet = classes->texts.alphabet();
+  FillDefaultBoosts(&given);
   std::vector<std::string> phrases;
   for (const auto& [phrase, boost] : given) {
     CTC_RETURN_IF_ERROR(CheckBoost(boost));
     phrases.emplace_back(phrase);
   }
   if (!pronounces()) CTC_RETURN_IF_ERROR(FitPhrases(alphabet, &phrases));
-  std::vector<Hotword> fitted = given;
-  for (size_t i = 0; i < fitted.size(); ++i) fitted[i].phrase = phrases[i];
-  hotwords = std::make_shared<HotwordSet>(fitted,
-                                          alphabet.has_space() || pronounces());
+  for (size_t i = 0, count = given.size(); alphabet.is_turkic() && i < count;
+       ++i) {
+    for (std::string& form : TurkicForms(phrases[i], alphabet)) {
+      phrases.push_back(std::move(form));
+      given.push_back(given[i]);
+    }
+  }
+  for (size_t i = 0; i < given.size(); ++i) given[i].phrase = phrases[i];
+  hotwords =
+      std::make_shared<HotwordSet>(given, alphabet.has_space() || pronounces());
   return {};
 }
 
@@ -85,7 +119,11 @@ Scorer Decoder::MakeScorer() const {
   Guides guides;
   guides.tokens = &classes->texts;
   guides.model = model.get();
-  if (model) guides.unit = classes->unit;
+  if (model) {
+    guides.unit = classes->unit;
+    guides.profile = &model->profile();
+    guides.constants = constants.value_or(ScoreConstants::For(guides.unit));
+  }
   if (guides.unit == ModelUnit::kWord) guides.word_model = &model->word_model();
   guides.unit_words = &classes->unit_words;
   guides.lexicon = lexicon.get();
@@ -124,19 +162,12 @@ Status FitPhrases(const Alphabet& alphabet, std::vector<std::string>* phrases) {
 }
 
 Weights DefaultWeights(ModelUnit unit, const Alphabet& alphabet) {
-  // An acoustic model that writes subwords has learnt much about words itself,
-  // and one doubtful subword would collect the bonuses of all its characters.
-  const bool subwords = alphabet.has_subwords();
-  switch (unit) {
-    case ModelUnit::kWord:
-      return subwords ? Weights{0.175, 1.5, 1} : Weights{0.25, 1, 1};
-    case ModelUnit::kCharacter:
-      return {0.2, subwords ? 0 : 0.5f, 0};
-    case ModelUnit::kToken:
-      return {0.2, 0.75, 0};
-    default:
-      return {0.5, 0, 0};
-  }
+  if (unit == ModelUnit::kUnknown) return {0.5, 0, 0};
+  const Weights whole =
+      unit == ModelUnit::kWord ? Weights{0.47, 1.07, 0} : Weights{0.55, 0, 0};
+  // An acoustic model that writes subwords has learnt much about words itself.
+  const float share = alphabet.subword_share() < 0.25 ? 1 : 0.5;
+  return {share * whole.lm_weight, share * whole.word_bonus, 0};
 }
 
 }  // namespace tf_ctc::decoder

@@ -17,11 +17,13 @@ namespace tf_ctc::decoder {
 // A language model whose checksum is right, with what is derived from it.
 class Model : public ngram::NgramModel {
  public:
-  // It is made on first use, since only a search over words needs it.
+  // These are made on first use, since only a search needs them.
+  const ModelProfile& profile() const;
   const WordModel& word_model() const;
 
  private:
-  mutable std::once_flag once_;
+  mutable std::once_flag profile_once_, word_model_once_;
+  mutable std::optional<ModelProfile> profile_;
   mutable std::optional<WordModel> word_model_;
 };
 
@@ -50,7 +52,7 @@ struct Decoder {
   Status Check() const;
 
   // It needs the classes and the lexicon.
-  Status SetHotwords(const std::vector<Hotword>& phrases);
+  Status SetHotwords(std::vector<Hotword> given);
 
   // The decoder must outlive it.
   Scorer MakeScorer() const;
@@ -62,6 +64,7 @@ struct Decoder {
   std::shared_ptr<const Lexicon> lexicon;
   std::shared_ptr<const HotwordSet> hotwords;
   Weights weights;
+  std::optional<ScoreConstants> constants;  // Only for fitting them.
   BeamOptions options;  // `input_kind` stands in for its `normalize`.
   InputKind input_kind = InputKind::kAuto;
   int64_t blank = 0;

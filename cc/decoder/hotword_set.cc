@@ -1,6 +1,7 @@
 #include "cc/decoder/hotword_set.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "cc/core/hash.h"
@@ -52,6 +53,26 @@ uint64_t Fingerprint(const std::vector<Hotword>& hotwords, bool whole_words) {
 }
 
 }  // namespace
+
+void FillDefaultBoosts(std::vector<Hotword>* hotwords) {
+  constexpr double kOnlyPhrase = 11, kMost = 6, kLeast = 1, kLongPhrase = 8;
+  // From here on, a character stands for a syllable or a word.
+  constexpr uint32_t kFirstEastAsian = 0x2e80;
+  const double count =
+      std::count_if(hotwords->begin(), hotwords->end(),
+                    [](const Hotword& x) { return !x.phrase.empty(); });
+  const double whole =
+      std::max(kOnlyPhrase - std::log(std::max(count, 1.0)), kLeast);
+  for (auto& [phrase, boost] : *hotwords) {
+    if (boost != kDefaultBoost) continue;
+    double letters = 0;
+    for (const Letter& letter : LettersOf(phrase)) {
+      if (letter.kind != LetterKind::kSpace && !IsAccent(letter.code))
+        letters += letter.code < kFirstEastAsian ? 1 : 3;
+    }
+    boost = std::min(whole * std::min(letters / kLongPhrase, 1.0), kMost);
+  }
+}
 
 HotwordSet::HotwordSet(const std::vector<Hotword>& hotwords, bool whole_words)
     : HotwordSet(hotwords, whole_words, PatternsOf(hotwords, whole_words)) {}

@@ -3,6 +3,7 @@
 #define CC_DECODER_HOTWORD_SET_H_
 
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,13 @@ struct Hotword {
   std::string_view phrase;
   float boost;
 };
+
+// This stands for a boost that the user has not given.
+inline constexpr float kDefaultBoost = std::numeric_limits<float>::lowest();
+
+// The more phrases a list has, and the shorter one is, the likelier it matches
+// by chance. So each kDefaultBoost becomes a boost that depends on both.
+void FillDefaultBoosts(std::vector<Hotword>* hotwords);
 
 // Phrases and texts are compared in one form: lower case, with a space at every
 // place where a word may end. So "Kat, 北京" is " kat , 北 京 ". This emits the

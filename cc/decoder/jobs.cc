@@ -1,5 +1,6 @@
 #include "cc/decoder/jobs.h"
 
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -31,6 +32,13 @@ class Worker {
     if (job->action == Action::kReadPartial ||
         job->action == Action::kReadFinal) {
       job->transcripts.resize(decoder.options.top_paths);
+      // A stream goes on past bad frames, but a whole call gives no text.
+      if (const double offset = state_.offset.value();
+          job->frames && !std::isfinite(offset)) {
+        job->transcripts.assign(job->transcripts.size(),
+                                {{}, {}, {}, offset, offset, offset});
+        return {};
+      }
       return ReadTranscripts(scorer, state_, job->action == Action::kReadFinal,
                              job->transcripts.size(), job->transcripts.data());
     }
@@ -39,6 +47,8 @@ class Worker {
           (job->action == Action::kCommitBest ? CommitBest : CommitAgreed)(
               scorer, &state_, &job->transcripts.emplace_back()));
     }
+    if (job->action == Action::kCommitBest && state_.prefixes.empty())
+      AddEmptyPrefix(scorer, decoder.blank, &state_);
     job->update = SaveState(scorer, decoder.blank, state_);
     return {};
   }
@@ -52,9 +62,12 @@ class Worker {
       pool.ThrowIfStopped();
       const cpu::FrameSummary<Real>& summary = reader.Next();
       const bool is_logits = summary.kind == InputKind::kLogits;
-      if (state_.offset.Add(summary,
-                            is_logits ? Normalize::kSoftmax : Normalize::kNone))
+      if (state_.offset.Add(
+              summary, is_logits ? Normalize::kSoftmax : Normalize::kNone)) {
         beam_->Step(Frame(summary, frames.classes));
+      } else {
+        ++state_.frames;
+      }
     }
   }
 

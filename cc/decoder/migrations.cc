@@ -21,10 +21,36 @@ Status ReadFormat1(uint64_t fingerprint, std::string_view body,
   return {};
 }
 
-Weights MigrateWeights(Weights stored, ngram::ModelUnit unit,
+Status ReadFormat4(std::string_view body, std::vector<Prefix>* prefixes,
+                   ReadingOfFormat4* committed, ReadingOfFormat4* best) {
+  if (!Take(&body, committed)) return DamagedStream();
+  while (!body.empty()) {
+    Prefix& prefix = prefixes->emplace_back();
+    std::array<char, 56> head;
+    if (!Take(&body, &prefix) || !Take(&body, &head) || prefix.node < 1)
+      return DamagedStream();
+    for (int32_t i = 0; i < prefix.node; ++i) {
+      ReadingOfFormat4 reading;
+      if (!Take(&body, &reading)) return DamagedStream();
+      if (i == 0 && prefixes->size() == 1) *best = reading;
+    }
+  }
+  return {};
+}
+
+Weights MigrateWeights(Weights stored, Release release, ngram::ModelUnit unit,
                        const Alphabet& alphabet) {
-  const Weights old = {0.5, unit == ngram::ModelUnit::kWord ? -2.5f : 0, 7.5};
+  using ngram::ModelUnit;
   const Weights today = DefaultWeights(unit, alphabet);
+  const bool subwords = alphabet.has_subwords();
+  Weights old = today;
+  if (release == Release::k0_1) {
+    old = {0.5, unit == ModelUnit::kWord ? -2.5f : 0, 7.5};
+  } else if (unit == ModelUnit::kWord) {
+    old = subwords ? Weights{0.175, 1.5, 1} : Weights{0.25, 1, 1};
+  } else if (unit != ModelUnit::kUnknown) {
+    old = {0.2, unit == ModelUnit::kToken ? 0.75f : subwords ? 0 : 0.5f, 0};
+  }
   for (const auto weight :
        {&Weights::lm_weight, &Weights::word_bonus, &Weights::unknown_penalty}) {
     if (stored.*weight == old.*weight) stored.*weight = today.*weight;

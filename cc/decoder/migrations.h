@@ -26,13 +26,31 @@ static_assert(sizeof(PrefixOfFormat1) == 240);
 Status ReadFormat1(uint64_t fingerprint, std::string_view body,
                    const Guides& guides, std::vector<Prefix>* prefixes);
 
-// Each weight that was only the default of release 0.1.0 becomes today's.
-Weights MigrateWeights(Weights stored, ngram::ModelUnit unit,
+// The parts of a Reading in format 4 that mean what they do today.
+struct ReadingOfFormat4 {
+  double log_prob, unused, boost;
+  uint32_t words, unknown_words;
+  ngram::Context context;
+  char unused_rest[68];
+};
+
+static_assert(sizeof(ReadingOfFormat4) == 136);
+
+// Gives the prefixes of a stream in format 4, without their nodes. It also
+// gives the committed reading, and that of the best prefix.
+Status ReadFormat4(std::string_view body, std::vector<Prefix>* prefixes,
+                   ReadingOfFormat4* committed, ReadingOfFormat4* best);
+
+// The values are the versions of the searches that these releases stored.
+enum class Release : int32_t { k0_1 = 1, k0_2 = 2 };
+
+// Each weight that was only that release's default becomes today's.
+Weights MigrateWeights(Weights stored, Release release, ngram::ModelUnit unit,
                        const Alphabet& alphabet);
 
-inline void MigrateWeights(Decoder* decoder) {
+inline void MigrateWeights(Release release, Decoder* decoder) {
   decoder->weights = MigrateWeights(
-      decoder->weights,
+      decoder->weights, release,
       decoder->model ? decoder->classes->unit : ngram::ModelUnit::kUnknown,
       decoder->classes->texts.alphabet());
 }

@@ -1,19 +1,22 @@
 // Takes tokens apart into characters, and sums up a reading's score. The rules
-// for words are in scorer_words.cc.
+// for models of words are in scorer_words.cc, and the others in
+// scorer_units.cc.
 #include "cc/decoder/scorer.h"
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <string>
+#include <tuple>
 #include <utility>
-
-#include "cc/decoder/score_constants.h"
 
 namespace tf_ctc::decoder {
 namespace {
 
 constexpr size_t kMostReadings = 32;
+// A reading is dropped if it is this many nats less likely than the best.
+constexpr double kReadingThreshold = 5;
 
 Status CheckWeight(const char* name, double value, double lowest) {
   if (value >= lowest && value <= kLargestWeight) return {};
@@ -32,27 +35,21 @@ void NoteBytes(std::string_view bytes, TextHead* head) {
   }
 }
 
-uint64_t Pair(uint64_t a, uint32_t b) { return a << 32 | b; }
-
 // The parts are multiplied by unrelated odd numbers and summed, so that the CPU
 // can work on all of them at once.
 uint64_t ReadingKey(const Reading& reading, int context_words) {
   const Reading::Word& word = reading.word;
-  // Off the model's trie, only the last letters of a word bear on what follows.
-  const uint64_t letters =
-      word.core_node == kAbsent
-          ? Pair(word.recent[0] ^ word.recent[2] << 11, word.recent[1])
-          : word.core_hash;
   uint64_t context = 0;
   for (int i = 0; i < context_words; ++i)
     context = (context + reading.context[i]) * 0x9e3779b97f4a7c15;
-  return context + letters * 0xd6e8feb86659fd93 +
+  return context + word.core_hash * 0xd6e8feb86659fd93 +
          word.model_node * 0xa0761d6478bd642f +
          word.lexicon_node * 0xe7037ed1a0b428db +
          word.hot_node * 0x8ebc6af09c88c6e3 +
          reading.hotword_node * uint64_t{0x589965cc75374cc3} +
          word.before.hash * 0xbf58476d1ce4e5b9 +
-         (word.has_begun + 2 * reading.owes_space) * 0x94d049bb133111eb;
+         (word.has_begun + 2 * reading.owes_space + 4 * int(reading.boundary)) *
+             0x94d049bb133111eb;
 }
 
 }  // namespace
@@ -79,16 +76,42 @@ Scorer::Scorer(const Guides& guides, const HotwordSet& hotwords)
       marks_are_letters_(word_list_ && !tokens().alphabet().has_space() &&
                          !tokens().alphabet().has_unspaced_script()) {
   if (!guides.model) return;
-  if (guides.unit == ngram::ModelUnit::kCharacter)
-    space_word_ = guides.model->Find((*guides.unit_words)[0]);
-  unknown_lift_ =
-      std::max(0.0, (word_model_ ? kLeastUnknownWord : kLeastUnknownUnit) -
-                        guides.model->unknown_log_prob());
+  const ngram::NgramModel& model = *guides.model;
+  const ModelProfile& profile = *guides.profile;
+  credit_ = std::max(
+      0.0, (word_model_ ? profile.character_entropy : profile.word_entropy) -
+               guides.constants.credit_discount);
+  log_word_count_ = std::log(model.word_count());
+  // A model's own estimate of <unk> is often arbitrary. Unknown words together
+  // are about as likely as its rare ones, which is Good and Turing's estimate.
+  const double unknown =
+      word_model_ ? std::min(profile.median_log_prob + log_word_count_, -1.0) -
+                        guides.constants.unknown_word_cost
+                  : profile.lowest_log_prob;
+  unknown_lift_ = std::max(0.0, unknown - model.unknown_log_prob());
+  case_counts_ = profile.has_both_cases &&
+                 tokens().alphabet().has_both_cases() && !pronounces();
+  double punctuated_share = profile.punctuated_share;
+  if (!word_model_) {
+    // The model's word for a space is often a mark, such as "|".
+    const bool of_tokens = guides.unit == ngram::ModelUnit::kToken;
+    const size_t index = of_tokens ? tokens().space_class() : 0;
+    const std::string_view name =
+        index < guides.unit_words->size()
+            ? std::string_view((*guides.unit_words)[index])
+            : "";
+    const uint32_t space = model.Find(name);
+    if (space != ngram::kUnknownWord && !IsName(name))
+      punctuated_share -= model.UnigramProbability(space);
+    if (!of_tokens) space_word_ = space;
+  }
+  is_punctuated_ = punctuated_share >= kLeastShare;
 }
 
 TextState Scorer::Start() const {
   Reading reading = {};
   if (guides_.model) reading.context = guides_.model->Start();
+  reading.foreign_lead = -guides_.constants.switch_cost;
   reading.hotword_node = hotwords_.Start();
   return Continue(reading);
 }
@@ -120,13 +143,7 @@ void Scorer::Advance(int32_t token, TextState* state, WordTrace* trace) const {
     for (const Letter& letter : letters) AddCharacter(letter, state);
   }
   if (guides_.unit == ngram::ModelUnit::kToken) {
-    const bool is_mark =
-        !letters.empty() &&
-        std::all_of(letters.begin(), letters.end(), [](const Letter& x) {
-          return x.kind <= LetterKind::kPunctuation;
-        });
-    for (Reading& reading : state->readings)
-      ScoreUnit((*guides_.unit_words)[token], is_mark, &reading);
+    for (Reading& reading : state->readings) ScoreToken(token, &reading);
   }
 }
 
@@ -173,20 +190,19 @@ void Scorer::AddCharacter(Letter letter, TextState* state) const {
     MatchHotwords(letter, head.previous, &reading);
     if (guides_.unit == ngram::ModelUnit::kCharacter)
       ScoreCharacter(letter, &reading);
-    if (guides_.model && letter.kind != LetterKind::kSpace) {
-      reading.other_log_prob +=
-          letter.kind == LetterKind::kPunctuation ? kMarkCredit : kLetterCredit;
-    }
+    reading.words +=
+        head.previous == LetterKind::kSpace && (word_model_ || !guides_.model);
   }
   if (letter.kind == LetterKind::kPunctuation && !marks_are_letters_) {
     for (Reading& reading : readings) AddMark(letter, &reading);
     if (head.mark_count < TextHead::kMostMarks)
-      head.marks[head.mark_count++] = letter.code;
+      head.marks[head.mark_count++] = letter.lower;
   } else {
     if (letter.kind == LetterKind::kSpace) {
       size_t kept = 0;
       for (Reading& reading : readings) {
-        if (EndWord(head, &reading)) readings[kept++] = reading;
+        if (EndWord(head, PunctuationModel::kSpace, &reading))
+          readings[kept++] = reading;
       }
       readings.resize(kept);
     } else {
@@ -199,73 +215,51 @@ void Scorer::AddCharacter(Letter letter, TextState* state) const {
   Rank(state);
 }
 
-void Scorer::ScoreCharacter(const Letter& letter, Reading* reading) const {
-  if (letter.kind == LetterKind::kSpace) {
-    reading->owes_space = reading->words > 0;
-    return;
-  }
-  std::string text;
-  AppendCharacter(letter.code, &text);
-  const bool is_mark = letter.kind == LetterKind::kPunctuation;
-  if (is_mark && guides_.model->Find(text) == ngram::kUnknownWord) {
-    const uint32_t narrow = letter.code - kFullWidthOffset;
-    if (narrow < '!' || narrow > '~') return;
-    text.assign(1, narrow);
-    if (guides_.model->Find(text) == ngram::kUnknownWord) return;
-    reading->other_log_prob += kFullWidthMark;
-  }
-  if (std::exchange(reading->owes_space, false)) {
-    ScoreUnit((*guides_.unit_words)[0], true, reading);
-    reading->other_log_prob += kSpaceCredit;
-  }
-  ScoreUnit(text, is_mark, reading);
+// Here a foreign passage may begin or end.
+void Scorer::AllowSwitch(Reading* reading) const {
+  const double cost = guides_.constants.switch_cost;
+  reading->modelled += std::max(reading->foreign_lead - cost, 0.0);
+  reading->foreign_lead =
+      std::min(std::max(reading->foreign_lead, -cost), cost);
 }
 
-void Scorer::AddModelWord(uint32_t word, Reading* reading) const {
+// A line of print may start inside a sentence. So for as long as the context
+// reaches back to <s>, a word gets the better of that and of a plain space.
+double Scorer::AdvanceModel(uint32_t word, Reading* reading) const {
+  ngram::Context& context = reading->context;
+  const int start = std::find(context.begin(), context.begin() + ContextWords(),
+                              ngram::kSentenceStart) -
+                    context.begin();
+  double inside = -std::numeric_limits<double>::infinity();
+  if (start < ContextWords()) {
+    context[start] = space_word_ == ngram::kUnknownWord ? kAbsent : space_word_;
+    inside = guides_.model->Score(word, context);
+    context[start] = ngram::kSentenceStart;
+  }
   int order = 0;
-  reading->log_prob += guides_.model->Advance(word, &reading->context, &order);
-  reading->spent_context = std::max(ContextWords() - order, 0);
+  const double log_prob = guides_.model->Advance(word, &context, &order);
+  reading->spent_context =
+      start < ContextWords() ? 0 : std::max(ContextWords() - order, 0);
+  reading->log_prob += log_prob;
+  return std::max(log_prob, inside);
 }
 
-// Scores a character or a token, as written or else in the other letter case.
-void Scorer::ScoreUnit(std::string_view text, bool is_mark,
-                       Reading* reading) const {
-  if (text.empty()) return;
-  uint32_t word = guides_.model->Find(text);
-  for (const auto change : {LetterCase::kLower, LetterCase::kUpper}) {
-    if (word == ngram::kUnknownWord && !is_mark)
-      word = guides_.model->Find(ChangeCase(text, change));
-  }
-  if (word == ngram::kUnknownWord && is_mark) return;
-  if (space_word_ != ngram::kUnknownWord &&
-      reading->context[0] == ngram::kSentenceStart)
-    reading->other_log_prob += GainFromStartingInside(word);
-  AddModelWord(word, reading);
-  ++reading->words;
-  if (word != ngram::kUnknownWord) return;
-  reading->other_log_prob += unknown_lift_;
-  const HotwordSet::Match& match = hotwords_[reading->hotword_node];
-  reading->unknown_words += match.potential <= 0 && match.boost <= 0;
-}
-
-// What a text's first character gains if it follows a space instead of <s>.
-double Scorer::GainFromStartingInside(uint32_t word) const {
-  ngram::Context start = guides_.model->Start(), inside = start;
-  inside[0] = space_word_;
-  return std::max(0.0, kInsideSentence + guides_.model->Advance(word, &inside) -
-                           guides_.model->Advance(word, &start));
-}
-
-void Scorer::EndSentence(Reading* reading) const {
-  const double end = guides_.model->End(reading->context);
-  double best = std::max(end, kLeastSentenceEnd);
-  if (space_word_ != ngram::kUnknownWord) {
-    ngram::Context context = reading->context;
-    best = std::max(
-        best, kInsideSentence + guides_.model->Advance(space_word_, &context));
-  }
-  reading->log_prob += end;
-  reading->other_log_prob += best - end;
+// A corpus with a sentence on each line never shows what follows a full stop.
+// So after a mark, a word gets the better of going on and of a new sentence.
+void Scorer::AddModelWord(uint32_t word, Boundary after,
+                          Reading* reading) const {
+  const ngram::NgramModel& model = *guides_.model;
+  double other = -std::numeric_limits<double>::infinity();
+  if (reading->boundary == Boundary::kSentence &&
+      reading->context[0] != ngram::kSentenceStart)
+    other = model.End(reading->context) + model.Score(word, model.Start());
+  double log_prob = 0;
+  if (space_word_ != ngram::kUnknownWord && reading->owes_space)
+    log_prob = AdvanceModel(space_word_, reading);
+  log_prob += AdvanceModel(word, reading);
+  reading->AddModelled(std::max(log_prob, other) +
+                       (word == ngram::kUnknownWord ? unknown_lift_ : 0));
+  reading->boundary = after;
 }
 
 void Scorer::End(TextState* state) const {
@@ -282,7 +276,10 @@ void Scorer::End(TextState* state) const {
   }
   for (Reading& reading : readings) {
     reading.hotword_node = hotwords_.Start();
-    if (guides_.model) EndSentence(&reading);
+    if (!guides_.model) continue;
+    reading.log_prob += guides_.model->End(reading.context);
+    if (guides_.unit == ngram::ModelUnit::kCharacter) EndCharacters(&reading);
+    reading.boundary = Boundary::kSentence;
   }
   Rank(state);
 }
@@ -291,74 +288,111 @@ void Scorer::End(TextState* state) const {
 // marks and the space that came before it.
 double Scorer::MostGain(int32_t token) const {
   const TokenTexts::Token& text = tokens()[token];
-  const int words = text.most_words + (word_model_ ? TextHead::kMostMarks : 1);
   if (pronounces() && active()) return std::numeric_limits<double>::infinity();
-  const double credit = !guides_.model ? 0
-                        : guides_.unit == ngram::ModelUnit::kCharacter
-                            ? kMarkCredit + kSpaceCredit
-                            : kMarkCredit;
-  return words * std::max<double>(guides_.weights.word_bonus, 0) +
-         text.most_phrase_ends * double{hotwords_.largest_boost()} +
-         text.most_words * credit * guides_.weights.lm_weight;
+  const ScoreConstants& constants = guides_.constants;
+  const int units = text.most_words + (word_model_ ? TextHead::kMostMarks : 1);
+  const double credit =
+      guides_.model ? credit_ + constants.mark_credit + constants.space_credit
+                    : 0;
+  return units * (std::max<double>(guides_.weights.word_bonus, 0) +
+                  credit * guides_.weights.lm_weight) +
+         text.most_phrase_ends * double{hotwords_.largest_boost()};
 }
 
-double Scorer::GainAfterSpace(int32_t token) const {
+double Scorer::TermAfterSpace(int32_t token) const {
   TextState state = Start();
   Advance(token, &state);
-  return state.readings.empty() ? -std::numeric_limits<double>::infinity()
-                                : Bias(state.readings[0]);
+  if (state.readings.empty()) return -std::numeric_limits<double>::infinity();
+  return Estimate(state.readings[0]);
 }
 
-// An unfinished word counts as the likeliest that it can become, known or not.
-double Scorer::Bias(const Reading& reading) const {
-  const double bias =
-      SettledBias(reading) + hotwords_[reading.hotword_node].credit;
+double Scorer::Estimate(const Reading& reading) const {
   const Reading::Word& word = reading.word;
-  if (!word_model_ || !word.has_begun) return bias;
-  const Weights& weights = guides_.weights;
+  return reading.modelled +
+         (word.has_begun ? std::max(TermIfKnown(word), TermIfUnknown(word))
+                         : 0);
+}
+
+double Scorer::TermIfKnown(const Reading::Word& word) const {
   const Trie& cores = word_model_->cores();
+  return word.core_node < cores.size()
+             ? word.before.log_prob + word.cased + cores[word.core_node].best
+             : -std::numeric_limits<double>::infinity();
+}
+
+double Scorer::TermIfUnknown(const Reading::Word& word) const {
+  const bool may_be_listed =
+      word.is_hot || word.hot_node != kAbsent || guides_.lexicon;
+  return word.before.log_prob + word.cased + guides_.model->unknown_log_prob() +
+         unknown_lift_ +
+         (may_be_listed ? SpelledIfListed(word.spelled, word) : word.spelled);
+}
+
+double Scorer::Bias(const Reading& reading) const {
+  const double begun_phrase = hotwords_[reading.hotword_node].credit;
+  const Reading::Word& word = reading.word;
+  if (!word_model_ || !word.has_begun)
+    return SettledBias(reading) + begun_phrase;
+  const Weights& weights = guides_.weights;
   const bool may_be_hot = word.is_hot || word.hot_node != kAbsent;
-  const double spelled =
-      may_be_hot || guides_.lexicon
-          ? std::max<double>(word.spelled, kLeastListedSpelling)
-          : word.spelled;
-  double best = weights.lm_weight * (guides_.model->unknown_log_prob() +
-                                     unknown_lift_ + spelled) -
-                (may_be_hot ? 0 : weights.unknown_penalty);
-  if (word.core_node < cores.size())
-    best =
-        std::max(best, double{weights.lm_weight} * cores[word.core_node].best);
-  return bias + best;
+  double best =
+      weights.lm_weight * std::max(TermIfUnknown(word), reading.foreign_lead) -
+      (may_be_hot ? 0 : weights.unknown_penalty);
+  if (word.core_node < word_model_->cores().size())
+    best = std::max(best, weights.lm_weight * std::max(TermIfKnown(word),
+                                                       reading.foreign_lead));
+  return BiasWith(0, reading) + best + begun_phrase;
 }
 
 void Scorer::RankSeveral(TextState* state) const {
+  struct Entry {
+    double cost, modelled;
+    size_t index;
+  };
+  thread_local std::vector<Entry> order;
+  thread_local std::vector<Reading> kept;
   std::vector<Reading>& readings = state->readings;
-  std::vector<std::pair<double, size_t>> order;
+  // With a lexicon, the least likely reading may be the only one that can end.
+  const bool prunes = word_model_ && !guides_.lexicon;
+  double bar = -std::numeric_limits<double>::infinity();
+  order.clear();
   for (const Reading& reading : readings) {
+    const double modelled = prunes ? Estimate(reading) : 0;
+    bar = std::fmax(bar, modelled - kReadingThreshold);
     // Damaged tables can give a score that is not a number.
-    order.emplace_back(
-        std::fmin(-Bias(reading), std::numeric_limits<double>::max()),
-        order.size());
+    order.push_back(
+        {std::fmin(-Bias(reading), std::numeric_limits<double>::max()),
+         std::fmax(modelled, std::numeric_limits<double>::lowest()),
+         order.size()});
   }
-  std::sort(order.begin(), order.end());
-  std::vector<Reading> kept;
-  std::vector<uint64_t> keys;
-  for (const auto& [cost, index] : order) {
-    const uint64_t key = ReadingKey(readings[index], ContextWords());
-    if (std::find(keys.begin(), keys.end(), key) != keys.end()) continue;
-    keys.push_back(key);
-    kept.push_back(readings[index]);
+  std::sort(order.begin(), order.end(), [](const Entry& a, const Entry& b) {
+    return std::tie(a.cost, b.modelled, a.index) <
+           std::tie(b.cost, a.modelled, b.index);
+  });
+  uint64_t keys[kMostReadings];
+  kept.clear();
+  for (const Entry& entry : order) {
+    if (!kept.empty() && entry.modelled < bar) continue;
+    uint64_t* const end = keys + kept.size();
+    *end = ReadingKey(readings[entry.index],
+                      ContextWords() - readings[entry.index].spent_context);
+    if (std::find(keys, end, *end) != end) continue;
+    kept.push_back(readings[entry.index]);
     if (kept.size() == kMostReadings) break;
   }
-  readings.assign(kept.begin(), kept.end());
+  readings.swap(kept);
 }
 
 uint64_t Scorer::RecombinationKey(const TextState& state) const {
   // The keys of a model of words cover the last word and more already.
   uint64_t key = state.head.recent_bytes << (word_model_ ? 32 : 0);
   if (!active()) return Mix(key, 0);
-  for (const Reading& reading : state.readings)
-    key = Mix(key, ReadingKey(reading, ContextWords() - reading.spent_context));
+  for (const Reading& reading : state.readings) {
+    uint64_t lead;
+    std::memcpy(&lead, &reading.foreign_lead, sizeof lead);
+    key = Mix(key, ReadingKey(reading, ContextWords() - reading.spent_context) ^
+                       lead);
+  }
   return key;
 }
 

@@ -8,6 +8,7 @@
 #ifndef CC_DECODER_SCORER_H_
 #define CC_DECODER_SCORER_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <string_view>
@@ -40,12 +41,14 @@ struct Guides {
   const ngram::NgramModel* model = nullptr;
   ngram::ModelUnit unit =
       ngram::ModelUnit::kUnknown;         // It stays so without a model.
+  const ModelProfile* profile = nullptr;  // Any model needs it.
   const WordModel* word_model = nullptr;  // A model of words needs it.
   // For a model of tokens, each class's word. For one of characters, the word
   // for a space. An empty word is skipped.
   const std::vector<std::string>* unit_words = nullptr;
   const Lexicon* lexicon = nullptr;
   Weights weights;
+  ScoreConstants constants = {};
 };
 
 // The words that a pronouncing lexicon has read. A search does not keep them,
@@ -106,11 +109,7 @@ class Scorer {
 
   // After one more token, the bias is at most the sum of these two.
   double SettledBias(const Reading& reading) const {
-    const Weights& weights = guides_.weights;
-    return weights.lm_weight * (reading.log_prob + reading.other_log_prob) +
-           double{weights.word_bonus} * reading.words -
-           double{weights.unknown_penalty} * reading.unknown_words +
-           reading.boost;
+    return BiasWith(std::max(reading.foreign_lead, 0.0), reading);
   }
   double MostGain(int32_t token) const;
 
@@ -121,12 +120,20 @@ class Scorer {
            hotwords_.empty();
   }
   double MostGainInsideWord(int32_t token) const {
-    return tokens()[token].plain_letters * kLetterCredit *
-           guides_.weights.lm_weight;
+    return tokens()[token].plain_letters * credit_ * guides_.weights.lm_weight;
   }
-  // After a space, the gain is the same whatever came before. It is -inf if the
-  // lexicon has no word that starts with the token.
-  double GainAfterSpace(int32_t token) const;
+  // What the token adds to `modelled` as a word's start, with the estimate for
+  // that word. It is -inf if the lexicon has no such word.
+  double TermAfterSpace(int32_t token) const;
+  // It holds for a reading with this `foreign_lead`, before or after the space.
+  double MostGainAfterSpace(double term, double foreign_lead) const {
+    if (term == -std::numeric_limits<double>::infinity()) return term;
+    const double cost = guides_.constants.switch_cost;
+    const double gain = std::max(
+        {term + std::max(foreign_lead - cost, 0.0), foreign_lead, -cost});
+    return guides_.weights.word_bonus +
+           guides_.weights.lm_weight * (gain - std::max(foreign_lead, 0.0));
+  }
 
   // Equal for states whose biases change alike from here on, and whose texts
   // end in the same few bytes.
@@ -137,7 +144,7 @@ class Scorer {
   void RematchHotwords(std::string_view ending, bool is_whole,
                        TextState* state) const;
 
-  // Sorts the readings, and drops those that can never be the best.
+  // Sorts the readings, and drops those that are unlikely to become the best.
   void Rank(TextState* state) const {
     if (state->readings.size() > 1) RankSeveral(state);
   }
@@ -146,6 +153,25 @@ class Scorer {
   int ContextWords() const {
     return guides_.model ? guides_.model->order() - 1 : 0;
   }
+  double BiasWith(double term, const Reading& reading) const {
+    const Weights& weights = guides_.weights;
+    return weights.lm_weight * (reading.modelled + term) +
+           double{weights.word_bonus} * reading.words -
+           double{weights.unknown_penalty} * reading.unknown_words +
+           reading.boost;
+  }
+  // An unfinished word counts as the likeliest that it can become. These are
+  // its terms if that is a word of the model, and if it is not.
+  double TermIfKnown(const Reading::Word& word) const;
+  double TermIfUnknown(const Reading::Word& word) const;
+  double Estimate(
+      const Reading& reading) const;  // Of `modelled`, with that word.
+  // A word that the user has listed is no less likely than a rare word of the
+  // model, and its spelling costs at most its credits.
+  double SpelledIfListed(double spelled, const Reading::Word& word) const {
+    return std::max({spelled, -log_word_count_, double{-word.credit}});
+  }
+  void AllowSwitch(Reading* reading) const;
   void RankSeveral(TextState* state) const;
   // Most tokens are letters that begin or go on with the only reading's word.
   // LengthenWord does for them what AddCharacter would, in fewer steps.
@@ -169,23 +195,27 @@ class Scorer {
       reading->boost += hotwords_[reading->hotword_node].boost;
     });
   }
+  double AdvanceModel(uint32_t word, Reading* reading) const;
+  void AddModelWord(uint32_t word, Boundary after, Reading* reading) const;
+
+  // These are in scorer_units.cc.
+  void ScoreCharacter(const Letter& letter, Reading* reading) const;
+  void ScoreToken(int32_t token, Reading* reading) const;
+  void ScoreUnit(uint32_t word, LetterKind kind, Reading* reading) const;
+  void EndCharacters(Reading* reading) const;
+
+  // These are in scorer_words.cc.
   void AddMark(const Letter& mark, Reading* reading) const;
   void AddLetterToEach(const Letter& letter, TextState* state) const;
   void BeginWord(const Letter& letter, Reading reading,
                  std::vector<Reading>* readings) const;
   bool AddLetter(const Letter& letter, uint32_t lexicon_code,
                  Reading* reading) const;
-  bool MayContinuePastMarks(const TextHead& head, const Letter& next,
-                            const Reading& reading) const;
-  Affix ReadMarks(const TextHead& head) const;
-  void ScoreMarksThatAreWords(const TextHead& head, Reading* reading) const;
-  bool EndWord(const TextHead& head, Reading* reading) const;
-  void ScoreWord(const TextHead& head, Reading* reading) const;
-  void AddModelWord(uint32_t word, Reading* reading) const;
-  void ScoreUnit(std::string_view text, bool is_mark, Reading* reading) const;
-  double GainFromStartingInside(uint32_t word) const;
-  void EndSentence(Reading* reading) const;
-  void ScoreCharacter(const Letter& letter, Reading* reading) const;
+  void SpellMarks(const TextHead& head, Reading* reading) const;
+  void CreditMarks(const TextHead& head, Reading* reading) const;
+  void ScoreMarks(const TextHead& head, Reading* reading) const;
+  bool EndWord(const TextHead& head, uint32_t next, Reading* reading) const;
+  void ScoreWord(const TextHead& head, uint32_t next, Reading* reading) const;
   void Pronounce(int32_t token, TextState* state, WordTrace* trace) const;
   void ScorePronouncedWord(std::string_view word, Reading* reading) const;
 
@@ -195,8 +225,12 @@ class Scorer {
   const Trie* const word_list_;        // That of a plain lexicon, or null.
   // Without any word boundary, as on licence plates, the text is one entry.
   const bool marks_are_letters_;
-  // What raises the unigram of <unk> to its floor.
-  double unknown_lift_ = 0;
+  double credit_ =
+      0;  // For each character, or for each token of a model of tokens.
+  double unknown_lift_ = 0;  // What each <unk> gets beyond the model's score.
+  double log_word_count_ = 0;
+  bool case_counts_ = false;
+  bool is_punctuated_ = false;
   // It stays unknown unless the model is of characters and has a space.
   uint32_t space_word_ = ngram::kUnknownWord;
 };

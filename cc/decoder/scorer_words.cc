@@ -3,25 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "cc/decoder/score_constants.h"
 #include "cc/decoder/scorer.h"
 
 namespace tf_ctc::decoder {
 namespace {
 
-bool IsDigit(uint32_t code) { return code - '0' < 10; }
-bool IsApostrophe(uint32_t code) { return code == '\'' || code == 0x2019; }
-
-// Whether writers put this mark between two words without a space: a hyphen, a
-// dash, a slash, an underscore or an at sign.
-bool LinksWords(uint32_t code) {
-  return code == '-' || code == '/' || code == '_' || code == '@' ||
-         (code >= 0x2010 && code <= 0x2015);
-}
-
-void PushLetter(uint32_t lower, RecentLetters* recent) {
-  *recent = {lower, (*recent)[0], (*recent)[1]};
-}
+constexpr uint32_t kSpace = PunctuationModel::kSpace;
+constexpr uint32_t kLetters = PunctuationModel::kLetters;
 
 }  // namespace
 
@@ -33,24 +21,9 @@ void Scorer::AddMark(const Letter& mark, Reading* reading) const {
     word.is_in_lexicon |= word_list_->WordAt(word.lexicon_node) != kAbsent;
   }
   if (!word_model_ || !word.has_begun) return;
-  const uint32_t code =
-      IsApostrophe(mark.code) &&
-              WalkLetter(word_model_->cores(), word.model_node, mark.code) ==
-                  kAbsent
-          ? '\''
-          : mark.code;
-  word.model_node = WalkLetter(word_model_->cores(), word.model_node, code);
-  word.hot_node = WalkLetter(hotwords_.words(), word.hot_node, mark.code);
-}
-
-bool Scorer::MayContinuePastMarks(const TextHead& head, const Letter& next,
-                                  const Reading& reading) const {
-  const Reading::Word& word = reading.word;
-  if (word_list_) return true;  // The lexicon decides.
-  const bool joins = IsApostrophe(head.marks[0]) ||
-                     (IsDigit(head.last_letter) && IsDigit(next.code));
-  return word.model_node != kAbsent || word.hot_node != kAbsent ||
-         (head.mark_count == 1 && joins);
+  word.model_node =
+      WalkLetter(word_model_->cores(), word.model_node, mark.lower);
+  word.hot_node = WalkLetter(hotwords_.words(), word.hot_node, mark.lower);
 }
 
 // Returns false if the lexicon has no such word.
@@ -64,14 +37,20 @@ bool Scorer::AddLetter(const Letter& letter, uint32_t lexicon_code,
     word.is_in_lexicon = word_list_->WordAt(word.lexicon_node) != kAbsent;
   }
   if (!word_model_) return true;
+  const uint32_t lower = guides_.profile->Lower(letter);
   word.core_node = word.model_node =
-      WalkLetter(word_model_->cores(), word.model_node, letter.lower);
+      WalkLetter(word_model_->cores(), word.model_node, lower);
   word.core_hash = ExtendHash(word.core_hash, letter.code);
-  word.spelled =
-      word.core_node != kAbsent
-          ? word_model_->Spelled(word.core_node)
-          : word.spelled + word_model_->SpellNext(word.recent, letter.lower);
-  PushLetter(letter.lower, &word.recent);
+  if (word.core_node == kAbsent) {
+    word.spelled += word_model_->SpellAndPush(lower, &word.recent);
+  } else {
+    word.spelled = word_model_->Spelled(word.core_node);
+    word_model_->PushLetter(lower, &word.recent);
+  }
+  if (case_counts_)
+    word.cased += word_model_->PushCase(letter.casing, &word.cases);
+  word.credit += credit_;
+  reading->AddModelled(credit_);
   word.hot_node = WalkLetter(hotwords_.words(), word.hot_node, letter.lower);
   word.is_hot = hotwords_.words().WordAt(word.hot_node) != kAbsent;
   return true;
@@ -80,12 +59,15 @@ bool Scorer::AddLetter(const Letter& letter, uint32_t lexicon_code,
 [[gnu::flatten]] void Scorer::LengthenWord(int32_t token, TextHead* head,
                                            Reading* reading) const {
   const TokenTexts::Token& text = tokens()[token];
-  reading->words += !std::exchange(reading->word.has_begun, true);
+  if (!std::exchange(reading->word.has_begun, true)) {
+    ++reading->words;
+    reading->word.before =
+        word_model_->punctuation().Read(kSpace, nullptr, 0, kLetters);
+  }
   for (auto letter = text.letters.begin() + text.starts_with_space;
        letter != text.letters.end(); ++letter) {
     MatchHotwords(*letter, std::exchange(head->previous, letter->kind),
                   reading);
-    reading->other_log_prob += kLetterCredit;
     AddLetter(*letter, letter->code, reading);
   }
   head->last_letter = text.letters.back().code;
@@ -96,7 +78,6 @@ bool Scorer::AddLetter(const Letter& letter, uint32_t lexicon_code,
 void Scorer::BeginWord(const Letter& letter, Reading reading,
                        std::vector<Reading>* readings) const {
   reading.word.has_begun = true;
-  reading.words += word_model_ || !guides_.model;
   const uint32_t after_marks = reading.word.lexicon_node;
   const auto offer = [&](uint32_t lexicon_node, uint32_t code) {
     Reading& added = readings->emplace_back(reading);
@@ -126,81 +107,81 @@ void Scorer::AddLetterToEach(const Letter& letter, TextState* state) const {
   for (size_t i = 0; i < count; ++i) {
     Reading reading = readings[i];
     if (!reading.word.has_begun) {
-      reading.word.before = ReadMarks(head);
-      ScoreMarksThatAreWords(head, &reading);
+      if (word_model_) {
+        reading.word.before = word_model_->punctuation().Read(
+            kSpace, head.marks, head.mark_count, kLetters);
+        ScoreMarks(head, &reading);
+      }
       BeginWord(letter, reading, &readings);
       continue;
     }
-    if (!after_marks || !may_end ||
-        MayContinuePastMarks(head, letter, reading)) {
-      Reading& longer = readings.emplace_back(reading);
-      for (uint32_t k = 0; word_model_ && k < head.mark_count; ++k) {
-        Reading::Word& word = longer.word;
-        word.core_hash = ExtendHash(word.core_hash, head.marks[k]);
-        word.spelled += word_model_->SpellNext(word.recent, head.marks[k]);
-        PushLetter(head.marks[k], &word.recent);
-      }
-      if (!AddLetter(letter, letter.code, &longer)) readings.pop_back();
-    }
-    if (!may_end || !EndWord(head, &reading)) continue;
-    if (word_model_ && after_marks && !is_unspaced &&
-        !LinksWords(head.marks[head.mark_count - 1])) {
-      reading.other_log_prob += kMissingSpace;
-    }
-    BeginWord(letter, reading, &readings);
+    Reading& longer = readings.emplace_back(reading);
+    if (word_model_) SpellMarks(head, &longer);
+    if (!AddLetter(letter, letter.code, &longer)) readings.pop_back();
+    if (may_end &&
+        EndWord(head, after_marks && !is_unspaced ? kLetters : kSpace,
+                &reading))
+      BeginWord(letter, reading, &readings);
   }
   readings.erase(readings.begin(), readings.begin() + count);
 }
 
-Affix Scorer::ReadMarks(const TextHead& head) const {
-  Affix affix;
-  for (uint32_t i = 0; word_model_ && i < head.mark_count; ++i)
-    word_model_->AddToAffix(head.marks[i], &affix);
-  return affix;
-}
-
-void Scorer::ScoreMarksThatAreWords(const TextHead& head,
-                                    Reading* reading) const {
-  for (uint32_t i = 0; word_model_ && i < head.mark_count; ++i) {
-    const uint32_t word = word_model_->WordOfMark(head.marks[i]);
-    if (word == kAbsent) continue;
-    AddModelWord(word, reading);
-    ++reading->words;
+// A mark that the model has never seen gets nothing.
+void Scorer::CreditMarks(const TextHead& head, Reading* reading) const {
+  for (uint32_t i = 0; i < head.mark_count; ++i) {
+    if (word_model_->punctuation().Has(head.marks[i]))
+      reading->AddModelled(credit_ + guides_.constants.mark_credit);
   }
 }
 
-void Scorer::ScoreWord(const TextHead& head, Reading* reading) const {
+// Takes the marks as lying inside the word.
+void Scorer::SpellMarks(const TextHead& head, Reading* reading) const {
+  Reading::Word& word = reading->word;
+  for (uint32_t i = 0; i < head.mark_count; ++i) {
+    word.core_hash = ExtendHash(word.core_hash, head.marks[i]);
+    word.spelled += word_model_->SpellAndPush(head.marks[i], &word.recent);
+  }
+  CreditMarks(head, reading);
+}
+
+// Takes them as lying between words. Their affix is scored with its word.
+void Scorer::ScoreMarks(const TextHead& head, Reading* reading) const {
+  for (uint32_t i = 0; i < head.mark_count; ++i) {
+    const uint32_t word = word_model_->punctuation().WordOf(head.marks[i]);
+    if (word != kAbsent) AddModelWord(word, Boundary::kSentence, reading);
+  }
+  CreditMarks(head, reading);
+}
+
+void Scorer::ScoreWord(const TextHead& head, uint32_t next,
+                       Reading* reading) const {
   const Reading::Word& word = reading->word;
-  const Affix after = ReadMarks(head);
-  if (!word.has_begun) {
-    reading->other_log_prob += after.log_prob;
-    return;
-  }
+  const Affix after = word_model_->punctuation().Read(
+      word.has_begun ? kLetters : kSpace, head.marks, head.mark_count, next);
+  if (!word.has_begun)
+    return reading->AddModelled(head.mark_count ? after.log_prob : 0);
   const WordModel::Choice choice = word_model_->Choose(
-      {word.core_node, word.core_hash, word.before, after},
-      tokens().alphabet().has_both_cases() && !pronounces());
-  AddModelWord(choice.word, reading);
-  reading->other_log_prob += choice.log_prob;
-  if (head.mark_count == 1 && IsApostrophe(head.marks[0]) &&
-      !choice.ends_in_marks &&
-      word_model_->WordOfMark(head.marks[0]) == kAbsent) {
-    reading->other_log_prob += kLoneApostrophe;
-  }
+      {word.core_node, word.core_hash, word.cased, word.before, after},
+      case_counts_, guides_.constants.other_form_cost);
+  AddModelWord(choice.word, Boundary::kWord, reading);
+  reading->AddModelled(choice.log_prob);
   if (choice.word != ngram::kUnknownWord) return;
-  const double spelled = word.spelled + word_model_->SpellNext(word.recent, 0);
+  const float spelled = word.spelled + word_model_->SpellNext(word.recent, 0);
   const bool is_listed = word.is_hot || guides_.lexicon;
-  reading->other_log_prob +=
-      unknown_lift_ +
-      (is_listed ? std::max(spelled, kLeastListedSpelling) : spelled);
+  reading->AddModelled(is_listed ? SpelledIfListed(spelled, word) : spelled);
   reading->unknown_words += !word.is_hot;
 }
 
-// Ends the word with the marks after it. Returns false if the lexicon lacks it.
-bool Scorer::EndWord(const TextHead& head, Reading* reading) const {
+// Ends the word with the marks after it, before a space or before letters.
+// Returns false if the lexicon lacks it.
+bool Scorer::EndWord(const TextHead& head, uint32_t next,
+                     Reading* reading) const {
   if (word_list_ && !CanEnd(*reading)) return false;
   if (word_model_) {
-    ScoreWord(head, reading);
-    ScoreMarksThatAreWords(head, reading);
+    ScoreWord(head, next, reading);
+    ScoreMarks(head, reading);
+    if (head.mark_count) reading->boundary = Boundary::kSentence;
+    AllowSwitch(reading);
   }
   reading->word = {};
   return true;
@@ -220,7 +201,7 @@ void Scorer::ScorePronouncedWord(std::string_view text,
       AddLetter(letter, letter.code, reading);
   }
   MatchHotwords(Letter::Of(' '), previous, reading);
-  EndWord({}, reading);
+  EndWord({}, kSpace, reading);
 }
 
 // A word is scored at its last token, once for each of its homophones.
@@ -251,8 +232,11 @@ void Scorer::Pronounce(int32_t token, TextState* state,
         lexicon.trie()[node + 1].first_child)
       continue;
     // Its letters are not known yet, so it counts as an ordinary unknown word.
-    reading.word = {true,  kAbsent, node, kAbsent, kAbsent, 0,
-                    false, false,   {},   0,       {}};
+    reading.word = {};
+    reading.word.has_begun = true;
+    reading.word.lexicon_node = node;
+    reading.word.model_node = reading.word.core_node = reading.word.hot_node =
+        kAbsent;
     readings.push_back(reading);
   }
   readings.erase(readings.begin(), readings.begin() + count);

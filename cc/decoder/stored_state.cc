@@ -125,7 +125,7 @@ Status Rescore(const std::vector<Prefix>& stored, const Scorer& scorer,
         !TraceEnd(*state, prefix, scorer.tokens().size(), SIZE_MAX, &tokens)) {
       return DamagedStream();
     }
-    TextState text = scorer.Start();
+    TextState text = scorer.Continue(state->committed);
     for (const TimedToken& token : tokens) {
       prefix.parent_hash = text.head.text_hash;
       scorer.Advance(token.label, &text);
@@ -149,14 +149,44 @@ Status Rescore(const std::vector<Prefix>& stored, const Scorer& scorer,
   return {};
 }
 
+// The tokens of committed words are gone, so those words keep their stored
+// `lm_score` and bonuses, and the rest is scored anew.
+Status MigrateFormat4(std::string_view body, const Scorer& scorer,
+                      SearchState* state) {
+  std::vector<Prefix> stored;
+  ReadingOfFormat4 committed, best;
+  CTC_RETURN_IF_ERROR(ReadFormat4(body, &stored, &committed, &best));
+  Reading& start = state->committed;
+  start.context = committed.context;
+  if (stored.empty()) return {};
+  std::vector<TimedToken> tokens;
+  if (!IsSound(stored[0], scorer.tokens().size()) ||
+      !TraceEnd(*state, stored[0], scorer.tokens().size(), SIZE_MAX, &tokens))
+    return DamagedStream();
+  TextState text = scorer.Continue(start);
+  for (const TimedToken& token : tokens) scorer.Advance(token.label, &text);
+  if (!text.readings.empty() && best.words > text.readings[0].words) {
+    start.log_prob = best.log_prob - text.readings[0].log_prob;
+    start.boost = best.boost - text.readings[0].boost;
+    start.words = best.words - text.readings[0].words;
+    start.boundary = Boundary::kSentence;
+  }
+  return Rescore(stored, scorer, state);
+}
+
 }  // namespace
+
+void AddEmptyPrefix(const Scorer& scorer, int32_t blank, SearchState* state) {
+  const Path path = {0, kNoEntry, -1, state->frames, 0};
+  state->prefixes.push_back({0, kImpossible, 0, path, kNoPath, 0, blank,
+                             state->graph.Add(scorer.Start())});
+}
 
 Status LoadState(const StreamView& stream, const Scorer& scorer, int32_t blank,
                  int64_t beam_width, SearchState* state) {
-  const TextState start = scorer.Start();
   state->graph.Reset(scorer);
   state->prefixes.clear();
-  state->committed = start.readings[0];
+  state->committed = scorer.Start().readings[0];
   StreamHeader header = {};
   std::string_view body;
   if (!stream.is_new()) CTC_RETURN_IF_ERROR(OpenStream(stream, &header, &body));
@@ -164,14 +194,7 @@ Status LoadState(const StreamView& stream, const Scorer& scorer, int32_t blank,
   state->offset = header.offset;
   state->frames = header.frames;
   if (stream.is_new()) {
-    state->prefixes.push_back({0,
-                               kImpossible,
-                               0,
-                               {0, kNoEntry, -1, 0, 0},
-                               kNoPath,
-                               0,
-                               blank,
-                               state->graph.Add(start)});
+    AddEmptyPrefix(scorer, blank, state);
     return {};
   }
   if (header.version() == 1) {
@@ -180,9 +203,11 @@ Status LoadState(const StreamView& stream, const Scorer& scorer, int32_t blank,
         ReadFormat1(header.decoder, body, scorer.guides(), &stored));
     CTC_RETURN_IF_ERROR(Rescore(stored, scorer, state));
   } else {
-    if (header.version() != kStreamVersion) return DamagedStream();
+    if (header.version() < 4) return DamagedStream();
     if (header.decoder != Fingerprint(scorer, blank)) return ForeignStream();
-    CTC_RETURN_IF_ERROR(ReadPrefixes(header, body, scorer, state));
+    CTC_RETURN_IF_ERROR(header.version() == 4
+                            ? MigrateFormat4(body, scorer, state)
+                            : ReadPrefixes(header, body, scorer, state));
   }
   // A lexicon may add one prefix to the width.
   const size_t most = beam_width + (scorer.guides().lexicon != nullptr);

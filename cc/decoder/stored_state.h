@@ -16,6 +16,9 @@ namespace tf_ctc::decoder {
 Status LoadState(const StreamView& stream, const Scorer& scorer, int32_t blank,
                  int64_t beam_width, SearchState* state);
 
+// Starts a text in a state that has no prefixes.
+void AddEmptyPrefix(const Scorer& scorer, int32_t blank, SearchState* state);
+
 StreamUpdate SaveState(const Scorer& scorer, int32_t blank,
                        const SearchState& state);
 

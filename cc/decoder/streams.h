@@ -14,7 +14,7 @@
 
 namespace tf_ctc::decoder {
 
-inline constexpr uint64_t kStreamVersion = 4;
+inline constexpr uint64_t kStreamVersion = 5;
 
 // One row's state. Both parts may have padding at the end.
 struct StreamView {

@@ -48,7 +48,7 @@ TextBeam::TextBeam(const BeamOptions& options, int32_t classes, int32_t blank,
       token_odds_(std::exp(token_floor_)),
       follows_lexicon_(follows_lexicon),
       log_add_(cpu::LogAdder::Get()),
-      gains_after_space_(classes, kNotYetKnown),
+      terms_after_space_(classes, kNotYetKnown),
       selected_(classes) {}
 
 void TextBeam::Begin(const Scorer& scorer, SearchState* state) {
@@ -230,18 +230,19 @@ void TextBeam::Offer(int32_t place, int32_t c, double score, int32_t child,
       std::max(beam_threshold_, options_.beam_threshold + text.match.threat);
 }
 
-// Bounds what a token of letters adds to the bias of the text that ends in
-// `head`, after the token's leading space if it has one.
-double TextBeam::MostGainOfLetters(const TextHead& head, int32_t c) {
+// Bounds what a token of letters adds to the bias of a text,
+// after the token's leading space if it has one.
+double TextBeam::MostGainOfLetters(const TextNode& text, int32_t c) {
+  const TextHead& head = text.head;
   constexpr double kRounding = 1e-4;
   const bool starts_word = head.previous == LetterKind::kSpace ||
                            scorer_->tokens()[c].starts_with_space;
   if (head.partial_bytes || !(starts_word || JoinsNext(head.previous)))
     return std::numeric_limits<double>::infinity();
   if (!starts_word) return scorer_->MostGainInsideWord(c) + kRounding;
-  double& gain = gains_after_space_[c];
-  if (gain == kNotYetKnown) gain = scorer_->GainAfterSpace(c) + kRounding;
-  return gain;
+  double& term = terms_after_space_[c];
+  if (term == kNotYetKnown) term = scorer_->TermAfterSpace(c);
+  return scorer_->MostGainAfterSpace(term, text.foreign_lead) + kRounding;
 }
 
 void TextBeam::OfferToAll(int32_t c) {
@@ -259,14 +260,15 @@ void TextBeam::OfferToAll(int32_t c) {
     const double acoustic = SourceScore(prefix, c) + score;
     const TextNode& text = graph[prefix.node];
     if (!(acoustic + text.settled_bias + most >= bar)) continue;
-    const double gain = adds_only_letters
-                            ? MostGainOfLetters(text.head, c)
-                            : std::numeric_limits<double>::infinity();
     // Ending a word only lowers the settled bias, unless marks follow it.
-    if (text.head.mark_count == 0 && acoustic + text.settled_bias + gain < bar)
+    if (adds_only_letters && text.head.mark_count == 0 &&
+        acoustic + text.settled_bias + MostGainOfLetters(text, c) < bar)
       continue;
     const int32_t base = graph.BaseFor(prefix.node, c);
-    if (base == kRefused || acoustic + graph[base].bias + gain < bar) continue;
+    if (base == kRefused ||
+        (adds_only_letters &&
+         acoustic + graph[base].bias + MostGainOfLetters(graph[base], c) < bar))
+      continue;
     Offer(place, c, score, graph.Child(prefix.node, c), bar);
   }
 }
@@ -323,8 +325,14 @@ void TextBeam::OfferGuidedClasses() {
     const double floor = std::max(
         Bar() - (prefix.total + graph[prefix.node].bias), kMaskedBelow);
     extra_classes_.assign(escapes, escapes_end);
-    if (follows_lexicon && floor < token_floor_)
-      guided_.AppendForLexicon(graph, prefix.node, floor, &extra_classes_);
+    // The best prefix tries to finish its entry at any cost, in case the input
+    // ends here; see KeepOneThatCanEnd.
+    const bool must_finish =
+        follows_lexicon && place == 0 && !graph[prefix.node].can_end;
+    if (must_finish || (follows_lexicon && floor < token_floor_))
+      guided_.AppendForLexicon(graph, prefix.node,
+                               must_finish ? kMaskedBelow : floor,
+                               &extra_classes_);
     const size_t unconditional = extra_classes_.size();
     const double hot_floor =
         std::max(floor, token_floor_) - hotwords.largest_boost();
@@ -336,7 +344,8 @@ void TextBeam::OfferGuidedClasses() {
       if (c == blank_ || std::count(&extra_classes_[0], &extra_classes_[i], c))
         continue;
       if (i < unconditional || IsWorthAHotword(prefix.node, c)) {
-        Offer(place, c, frame_->Score(c), graph.Child(prefix.node, c), Bar());
+        Offer(place, c, frame_->Score(c), graph.Child(prefix.node, c),
+              must_finish ? kNoBar : Bar());
       }
     }
   }

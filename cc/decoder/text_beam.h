@@ -89,7 +89,7 @@ class TextBeam {
   void Enter(int32_t place, double score, Candidate* candidate) const;
   void EnterFromParents(const Prefix& prefix, double score, Candidate* stay);
   void OfferStays();
-  double MostGainOfLetters(const TextHead& head, int32_t c);
+  double MostGainOfLetters(const TextNode& text, int32_t c);
   void OfferToAll(int32_t c);
   void Offer(int32_t place, int32_t c, double score, int32_t child, double bar);
   void OfferLikelyClasses(int32_t selected);
@@ -115,7 +115,7 @@ class TextBeam {
   bool all_end_in_blank_ = false;
   GuidedClasses guided_;
   // By class. All rows of a call have the same model, lexicon and weights.
-  std::vector<double> gains_after_space_;
+  std::vector<double> terms_after_space_;
 
   // The rest lasts for one frame.
   const Frame* frame_ = nullptr;

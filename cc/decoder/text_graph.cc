@@ -23,6 +23,7 @@ int32_t TextGraph::Add(const TextState& state) {
   const TextHead& head = state.head;
   TextNode& node = nodes_.emplace_back();
   node.bias = node.settled_bias = bias;
+  node.foreign_lead = state.readings.size() == 1 ? best.foreign_lead : 0;
   node.identity = Mix(head.text_hash + ((head.recent_bytes & 0xff) == ' '),
                       head.tokens_hash);
   node.recombination_key = scorer_->RecombinationKey(state);

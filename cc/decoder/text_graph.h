@@ -18,6 +18,7 @@ struct TextNode {
 
   double bias;          // What the scorer adds to the text's acoustic score.
   double settled_bias;  // The highest SettledBias of its readings.
+  double foreign_lead;  // That of its only reading, or 0, which bounds any.
   uint64_t identity;    // Equal for texts that are the same to the scorer.
   uint64_t recombination_key;
   HotwordSet::Match match;  // Its `boost` is the sum over the whole text.

@@ -14,14 +14,24 @@
 
 namespace tf_ctc::decoder {
 
-// One way to cut a text into words. Most texts have just one. There are more
-// where a script has no spaces, where a mark may lie inside a word or end it,
-// and where a pronunciation has several words.
+// What may end after the last thing that the model has scored.
+enum class Boundary : uint8_t { kNothing, kWord, kSentence };
+
+// One way to cut a text into the model's words. Most texts have just one. There
+// are more where a script has no spaces, where a mark may lie inside a word or
+// end it, and where a pronunciation has several words.
 struct Reading {
-  // These sum over the finished words.
-  double log_prob;  // The n-gram model's.
-  // The terms of score_constants.h, and the spellings of unknown words.
-  double other_log_prob;
+  // Adds a term that a foreign passage does not get.
+  void AddModelled(double term) {
+    modelled += term;
+    foreign_lead -= term;
+  }
+
+  double log_prob;  // The n-gram model's, over the finished words.
+  // What `lm_weight` multiplies, if the model judges the text's end.
+  double modelled;
+  // How much higher that is if the text ends in a foreign passage instead.
+  double foreign_lead;
   double boost;  // Of the finished hotwords.
   uint32_t words;
   uint32_t unknown_words;
@@ -29,7 +39,8 @@ struct Reading {
   uint32_t hotword_node;
   // A model of characters scores a space only once more text follows. With a
   // pronouncing lexicon, this says that a separator must come next.
-  uint16_t owes_space;
+  uint8_t owes_space;
+  Boundary boundary;
   // How many of the context's oldest words no longer matter, because no n-gram
   // has them together with the later ones. Scores do not rely on this, since an
   // odd model may hold an n-gram without its context; only pruning does.
@@ -47,7 +58,10 @@ struct Reading {
     uint32_t is_in_lexicon, is_hot;  // Whether it would be, if it ended now.
     Affix before;
     float spelled;  // The log-probability of its letters so far.
+    float cased;    // That of their cases.
+    float credit;   // What they have been given.
     RecentLetters recent;
+    RecentCases cases;
   } word;
 };
 
@@ -63,7 +77,8 @@ struct TextHead {
   uint32_t last_letter;    // The last character that was no mark.
   uint32_t partial_bytes;  // Of a character that byte tokens have only begun.
   uint32_t mark_count;     // Since the last letter or space.
-  uint32_t marks[kMostMarks];
+  uint32_t
+      marks[kMostMarks];  // As `Letter::lower`. Further ones count for nothing.
 };
 
 struct TextState {
@@ -72,7 +87,7 @@ struct TextState {
   std::vector<Reading> readings;
 };
 
-static_assert(sizeof(Reading) == 136 && sizeof(TextHead) == 56);
+static_assert(sizeof(Reading) == 152 && sizeof(TextHead) == 56);
 
 }  // namespace tf_ctc::decoder
 

@@ -28,6 +28,8 @@ std::vector<std::string> MatchedForms(const Spellings& spellings) {
 TokenTexts::TokenTexts(const Spellings& spellings)
     : storage_(spellings.begin(), spellings.end()),
       spellings_(storage_.begin(), storage_.end()),
+      space_class_(std::find(spellings.begin(), spellings.end(), " ") -
+                   spellings.begin()),
       alphabet_(spellings),
       as_written_(storage_),
       as_matched_(MatchedForms(spellings)) {

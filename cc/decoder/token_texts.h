@@ -33,6 +33,9 @@ class TokenTexts {
   const Spellings& spellings() const { return spellings_; }
   uint64_t fingerprint() const { return fingerprint_; }
 
+  // The first class that writes only a space, or the number of classes.
+  size_t space_class() const { return space_class_; }
+
   const Alphabet& alphabet() const { return alphabet_; }
 
   const TokenTrie& as_written() const { return as_written_; }
@@ -42,6 +45,7 @@ class TokenTexts {
  private:
   const std::vector<std::string> storage_;
   const Spellings spellings_;
+  const size_t space_class_;
   std::vector<Token> tokens_;
   uint64_t fingerprint_ = 0;
   const Alphabet alphabet_;

@@ -12,6 +12,9 @@ namespace {
 // Many arcs lead to one text. This many are followed for each text wanted.
 constexpr int64_t kTriesForEachText = 32;
 
+// A commit waits for this many tokens at most, for agreement or for a space.
+constexpr size_t kLongestDoubt = 128;
+
 // The prefixes that end as one text.
 struct Ending {
   // It is kImpossible if the lexicon refuses the text's last word.
@@ -94,6 +97,8 @@ Status RankEndings(const Scorer& scorer, const SearchState& state, bool final,
                    std::vector<Ending>* endings) {
   const cpu::LogAdder& log_add = cpu::LogAdder::Get();
   std::unordered_map<uint64_t, size_t> by_text;
+  const double offset =
+      std::isfinite(state.offset.value()) ? state.offset.value() : 0;
   for (size_t place = 0; place < state.prefixes.size(); ++place) {
     const Prefix& prefix = state.prefixes[place];
     TextState text = state.graph.StateOf(prefix.node);
@@ -102,7 +107,7 @@ Status RankEndings(const Scorer& scorer, const SearchState& state, bool final,
         text.readings.empty() || std::isnan(scorer.Bias(text.readings[0]));
     const Reading reading =
         is_refused ? *state.graph.ReadingsOf(prefix.node) : text.readings[0];
-    const double acoustic = prefix.total + state.offset.value();
+    const double acoustic = prefix.total + offset;
     const double score =
         is_refused ? kImpossible : acoustic + scorer.Bias(reading);
     uint64_t key = text.head.text_hash;
@@ -145,43 +150,72 @@ struct Variant {
   std::vector<int32_t> arcs_taken;  // From the latest to the earliest.
 };
 
-// The start of the prefixes' tokens that no further frame can change. The last
-// token that it lists is certain as a class, but may still grow longer.
-Status AgreedTokens(const Scorer& scorer, const SearchState& state,
-                    std::vector<TimedToken>* agreed) {
-  bool first = true;
-  for (const Prefix& prefix : state.prefixes) {
-    for (const Path* path : {&prefix.to_blank, &prefix.to_label}) {
-      if (path->score == kImpossible) continue;
-      std::vector<TimedToken> tokens;
-      if (path->start >= 0 &&
-          !state.log.Trace(path->LastToken(prefix.last), scorer.tokens().size(),
-                           &tokens)) {
-        return DamagedStream();
-      }
-      if (std::exchange(first, false)) *agreed = tokens;
-      size_t count = 0;
-      while (count < std::min(agreed->size(), tokens.size()) &&
-             (*agreed)[count].label == tokens[count].label) {
-        const TimedToken &a = (*agreed)[count], &b = tokens[count];
-        ++count;
-        if (a.start != b.start || a.end != b.end) break;
-      }
-      agreed->resize(count);
+// How many of the tokens have the same classes on both of a prefix's paths, and
+// all but the last of them the same times.
+Status CountShared(const Scorer& scorer, const SearchState& state,
+                   const Prefix& prefix, const std::vector<TimedToken>& others,
+                   size_t* shared) {
+  *shared = others.size();
+  for (const Path* path : {&prefix.to_blank, &prefix.to_label}) {
+    if (path->score == kImpossible) continue;
+    std::vector<TimedToken> tokens;
+    if (path->start >= 0 && !state.log.Trace(path->LastToken(prefix.last),
+                                             scorer.tokens().size(), &tokens)) {
+      return DamagedStream();
     }
+    size_t count = 0;
+    while (count < std::min(*shared, tokens.size()) &&
+           others[count].label == tokens[count].label) {
+      const TimedToken &a = others[count], &b = tokens[count];
+      ++count;
+      if (a.start != b.start || a.end != b.end) break;
+    }
+    *shared = count;
   }
   return {};
+}
+
+// The start of the prefixes' tokens that no further frame can change. The last
+// token that it lists is certain as a class, but may still grow longer. It
+// drops the prefixes that left the best one more than kLongestDoubt tokens ago.
+Status AgreeOnTokens(const Scorer& scorer, SearchState* state,
+                     std::vector<TimedToken>* agreed) {
+  if (state->prefixes.empty()) return {};
+  if (!TraceBest(scorer, *state, 0, {}, agreed)) return DamagedStream();
+  size_t least = agreed->size(), kept = 0;
+  for (const Prefix& prefix : state->prefixes) {
+    size_t shared;
+    CTC_RETURN_IF_ERROR(CountShared(scorer, *state, prefix, *agreed, &shared));
+    if (kept > 0 && agreed->size() - shared > kLongestDoubt) continue;
+    least = std::min(least, shared);
+    state->prefixes[kept++] = prefix;
+  }
+  state->prefixes.resize(kept);
+  agreed->resize(least);
+  return {};
+}
+
+// The index of the last token that starts a word, or 0. In a script without
+// spaces, and in an endless word, any whole character does.
+size_t LastWordStart(const Scorer& scorer,
+                     const std::vector<TimedToken>& tokens) {
+  size_t last_character = 0;
+  for (size_t i = tokens.size(); i-- > 1;) {
+    const std::string_view spelling =
+        scorer.tokens().spellings()[tokens[i].label];
+    if (spelling.empty() || IsContinuationByte(spelling[0])) continue;
+    const uint32_t code = FirstCharacter(spelling).code;
+    if (IsCombining(code)) continue;
+    if (code == ' ' || IsUnspacedScript(code)) return i;
+    last_character = std::max(last_character, i);
+  }
+  return last_character > kLongestDoubt ? last_character : 0;
 }
 
 }  // namespace
 
 Status ReadTranscripts(const Scorer& scorer, const SearchState& state,
                        bool final, int64_t count, Transcript* transcripts) {
-  if (const double offset = state.offset.value(); !std::isfinite(offset)) {
-    std::fill_n(transcripts, count,
-                Transcript{{}, {}, {}, offset, offset, offset});
-    return {};
-  }
   std::vector<Ending> endings;
   CTC_RETURN_IF_ERROR(RankEndings(scorer, state, final, &endings));
   std::priority_queue<Variant> variants;
@@ -203,6 +237,8 @@ Status ReadTranscripts(const Scorer& scorer, const SearchState& state,
     if (is_refused && !texts.empty()) break;
     Transcript transcript = {
         {}, {}, {}, variant.score, variant.acoustic_score, variant.lm_score};
+    if (const double offset = state.offset.value(); !std::isfinite(offset))
+      transcript.score = transcript.acoustic_score = offset;
     std::vector<int32_t> arcs;
     if (!TraceBest(scorer, state, variant.place, variant.arcs_taken,
                    &transcript.tokens, &arcs)) {
@@ -236,9 +272,8 @@ Status CommitAgreed(const Scorer& scorer, SearchState* state,
                     Transcript* done) {
   CTC_RETURN_IF_ERROR(
       ReadTranscripts(scorer, *state, /*final=*/false, 1, done));
-  if (!std::isfinite(state->offset.value())) return {};
   std::vector<TimedToken> tokens;
-  CTC_RETURN_IF_ERROR(AgreedTokens(scorer, *state, &tokens));
+  CTC_RETURN_IF_ERROR(AgreeOnTokens(scorer, state, &tokens));
   if (scorer.pronounces()) {
     if (!tokens.empty()) tokens.pop_back();
     WordTrace trace;
@@ -255,12 +290,8 @@ Status CommitAgreed(const Scorer& scorer, SearchState* state,
     if (shared >= 0) state->committed = trace.entries[shared].reading;
   } else {
     // The token that starts the next word stays in the state.
-    const Spellings& spellings = scorer.tokens().spellings();
-    while (!tokens.empty() &&
-           spellings[tokens.back().label].substr(0, 1) != " ")
-      tokens.pop_back();
-    if (!tokens.empty()) tokens.pop_back();
-    done->words = GroupWords(tokens, spellings);
+    tokens.resize(LastWordStart(scorer, tokens));
+    done->words = GroupWords(tokens, scorer.tokens().spellings());
   }
   done->text = JoinWords(done->words);
   done->tokens = std::move(tokens);
@@ -270,8 +301,8 @@ Status CommitAgreed(const Scorer& scorer, SearchState* state,
 
 Status CommitBest(const Scorer& scorer, SearchState* state, Transcript* done) {
   CTC_RETURN_IF_ERROR(ReadTranscripts(scorer, *state, /*final=*/true, 1, done));
-  if (!std::isfinite(state->offset.value()) || state->prefixes.empty())
-    return {};
+  if (!std::isfinite(state->offset.value())) state->offset = {};
+  if (state->prefixes.empty()) return {};
   std::vector<Ending> endings;
   CTC_RETURN_IF_ERROR(RankEndings(scorer, *state, /*final=*/true, &endings));
   state->committed = endings[0].reading;

@@ -11,16 +11,17 @@
 namespace tf_ctc::decoder {
 
 // Fills `count` transcripts with different texts, best first. Missing ones are
-// left as they are. `final` ends the last word and the sentence.
+// left as they are. After a frame with bad values, their scores are NaN.
+// `final` ends the last word and the sentence.
 Status ReadTranscripts(const Scorer& scorer, const SearchState& state,
                        bool final, int64_t count, Transcript* transcripts);
 
 // Moves the whole words on which all prefixes agree from the state to `done`.
-// Nothing that the search depends on changes. `done` has the best text's
-// scores.
+// `done` has the best text's scores.
 Status CommitAgreed(const Scorer& scorer, SearchState* state, Transcript* done);
 
-// Moves the best final text to `done`, and goes on from its end alone.
+// Moves the best final text to `done`, and goes on from its end alone. Bad
+// frames before it are forgotten.
 Status CommitBest(const Scorer& scorer, SearchState* state, Transcript* done);
 
 }  // namespace tf_ctc::decoder

@@ -5,7 +5,6 @@
 #include <limits>
 #include <string>
 
-#include "cc/decoder/score_constants.h"
 #include "cc/ngram/estimator.h"
 
 namespace tf_ctc::decoder {
@@ -14,73 +13,45 @@ namespace {
 // The spelling model learns from at most this many cores.
 constexpr size_t kMostSpelledCores = 100'000;
 
-// A mark or a letter case that less of the model's probability has is lacking.
-constexpr double kLeastShare = 0.002;
-
 }  // namespace
 
-// A mark counts for the use that is likelier. One that is rare in both is
-// lacking.
-void WordModel::FindMarks(const ngram::NgramModel& model) {
-  struct Shares {
-    double alone = 0, attached = 0;
-    uint32_t word = kAbsent;
-  };
-  std::unordered_map<uint32_t, Shares> shares;
-  model.ForEachWord([&](std::string_view text, uint32_t word) {
-    const Chunk chunk(text);
-    const double share = std::exp(model.Unigram(word).log_prob);
-    for (size_t i = 0; i < chunk.letters.size(); ++i) {
-      if (i >= chunk.core_begin && i < chunk.core_end) continue;
-      Shares& mark = shares[chunk.letters[i].code];
-      (chunk.letters.size() == 1 ? mark.alone : mark.attached) += share;
-      if (chunk.letters.size() == 1) mark.word = word;
-    }
-  });
-  for (const auto& [code, share] : shares) {
-    if (share.alone > share.attached) {
-      marks_[code].word = share.word;
-    } else if (share.attached >= kLeastShare) {
-      marks_[code].attached_log_prob = kAttachedMark;
+WordModel::Form WordModel::FormOf(const Chunk& chunk) const {
+  constexpr uint32_t kSpace = PunctuationModel::kSpace;
+  constexpr uint32_t kLetters = PunctuationModel::kLetters;
+  Form form = {};
+  std::vector<uint32_t> marks;
+  for (size_t i = 0; i < chunk.letters.size(); ++i) {
+    if (i < chunk.core_begin || i >= chunk.core_end) {
+      marks.push_back(chunk.letters[i].lower);
+    } else {
+      form.core_hash = ExtendHash(
+          form.core_hash, chunk.letters[i].kind == LetterKind::kPunctuation
+                              ? chunk.letters[i].lower
+                              : chunk.letters[i].code);
     }
   }
-  // Otherwise a full-width comma would be free where the model's own is not.
-  for (uint32_t code = '!'; code <= '~'; ++code) {
-    if (marks_.count(code))
-      marks_.insert(
-          {code + kFullWidthOffset, {kAbsent, kAttachedMark + kFullWidthMark}});
-  }
+  const size_t leading = chunk.core_begin;
+  form.before_hash =
+      punctuation_.Read(kSpace, marks.data(), leading, kLetters).hash;
+  form.after_hash = punctuation_
+                        .Read(kLetters, marks.data() + leading,
+                              marks.size() - leading, kSpace)
+                        .hash;
+  return form;
 }
 
-WordModel::WordModel(const ngram::NgramModel& model) {
-  FindMarks(model);
+WordModel::WordModel(const ngram::NgramModel& model,
+                     const ModelProfile& profile)
+    : punctuation_(model, profile) {
   std::vector<std::pair<std::string, Form>> entries;
-  // Of the words that have a lower-case and an upper-case letter.
-  double shares[2] = {};
   model.ForEachWord([&](std::string_view text, uint32_t word) {
     const Chunk chunk(text);
-    // A score that is not a number would derail the sorting.
-    const float log_prob =
-        std::fmax(model.Unigram(word).log_prob, ngram::kLowestLogProb);
-    Written written = {};
-    bool has_case[2] = {};
-    for (size_t i = 0; i < chunk.letters.size(); ++i) {
-      const uint32_t code = chunk.letters[i].code;
-      if (i < chunk.core_begin || i >= chunk.core_end) {
-        AddToAffix(code,
-                   i < chunk.core_begin ? &written.before : &written.after);
-        continue;
-      }
-      written.core_hash = ExtendHash(written.core_hash, code);
-      has_case[0] |= ToUpper(code) != code;
-      has_case[1] |= ToLower(code) != code;
-    }
-    for (const int i : {0, 1}) shares[i] += has_case[i] * std::exp(log_prob);
-    entries.push_back({chunk.LowerCaseCore(),
-                       {word, log_prob, written.core_hash, written.before.hash,
-                        written.after.hash}});
+    auto& [core, form] = entries.emplace_back("", FormOf(chunk));
+    for (size_t i = chunk.core_begin; i < chunk.core_end; ++i)
+      AppendCharacter(profile.Lower(chunk.letters[i]), &core);
+    form.word = word;
+    form.log_prob = std::log(model.UnigramProbability(word));
   });
-  has_both_cases_ = std::min(shares[0], shares[1]) >= kLeastShare;
   std::stable_sort(
       entries.begin(), entries.end(), [](const auto& a, const auto& b) {
         return a.first != b.first ? a.first < b.first
@@ -97,7 +68,29 @@ WordModel::WordModel(const ngram::NgramModel& model) {
   }
   forms_.push_back({});
   cores_ = Trie(core_arrays_.emplace(cores));
+  if (profile.has_both_cases) EstimateCases(model, profile);
   EstimateSpelling(cores);
+}
+
+void WordModel::EstimateCases(const ngram::NgramModel& model,
+                              const ModelProfile& profile) {
+  double shares[9][2] = {};
+  model.ForEachWord([&](std::string_view text, uint32_t word) {
+    const double share = model.UnigramProbability(word);
+    RecentCases recent = 0;
+    for (const Letter& letter : LettersOf(text)) {
+      if (letter.casing != Casing::kNone)
+        shares[recent][letter.casing == Casing::kUpper] += share;
+      PushCase(letter.casing, &recent);
+    }
+  });
+  const double rare = std::exp(profile.median_log_prob);
+  for (int i = 0; i < 9; ++i) {
+    for (const int upper : {0, 1}) {
+      case_log_probs_[i][upper] = std::log(
+          (shares[i][upper] + rare) / (shares[i][0] + shares[i][1] + 2 * rare));
+    }
+  }
 }
 
 void WordModel::EstimateSpelling(const std::vector<TrieWord>& cores) {
@@ -115,8 +108,12 @@ void WordModel::EstimateSpelling(const std::vector<TrieWord>& cores) {
   spelling_tables_.resize(bytes / sizeof(int64_t));
   estimator.Write(spelling_tables_.data());
   (void)ngram::NgramModel::Open(BytesOf(spelling_tables_), &spelling_);
-  for (size_t code = 0; code < ascii_numbers_.size(); ++code)
-    ascii_numbers_[code] = spelling_.Find(std::string(1, code));
+  spelling_.ForEachWord([&](std::string_view text, uint32_t word) {
+    const Character letter = FirstCharacter(text);
+    if (letter.bytes != text.size() || word + 1 >= kForgotten) return;
+    numbers_.resize(std::max<size_t>(numbers_.size(), letter.code + 1));
+    numbers_[letter.code] = word;
+  });
 
   constexpr float kNotYet = 1;
   spelled_.assign(cores_.size(), kNotYet);
@@ -129,63 +126,51 @@ void WordModel::EstimateSpelling(const std::vector<TrieWord>& cores) {
       node = cores_.Walk(node, bytes);
       if (spelled_[node] == kNotYet)
         spelled_[node] = before + SpellNext(recent, letter.code);
-      recent = {letter.code, recent[0], recent[1]};
+      PushLetter(letter.code, &recent);
     });
   }
 }
 
-uint32_t WordModel::LetterNumber(uint32_t lower) const {
-  if (lower < ascii_numbers_.size()) return ascii_numbers_[lower];
-  return spelling_.WordAt(WalkLetter(spelling_.trie(), kRootNode, lower));
-}
-
-float WordModel::SpellNext(const RecentLetters& recent, uint32_t lower) const {
+float WordModel::SpellNext(const RecentLetters& recent, uint32_t lower,
+                           int* found_order) const {
   ngram::Context context;
   context.fill(kAbsent);
-  for (size_t i = 0; i < recent.size(); ++i) {
-    context[i] = recent[i] ? LetterNumber(recent[i]) : ngram::kSentenceStart;
+  for (size_t i = 0; i < recent.size() && recent[i] != kForgotten; ++i) {
+    context[i] = recent[i] ? recent[i] - 1 : ngram::kSentenceStart;
     if (!recent[i]) break;
   }
-  return std::max<double>(
-      spelling_.Advance(lower ? LetterNumber(lower) : ngram::kSentenceEnd,
-                        &context),
-      kLeastLetter);
+  return spelling_.Score(lower ? NumberOf(lower) : ngram::kSentenceEnd, context,
+                         found_order);
 }
 
-uint32_t WordModel::WordOfMark(uint32_t code) const {
-  const auto mark = marks_.find(code);
-  return mark == marks_.end() ? kAbsent : mark->second.word;
+float WordModel::SpellAndPush(uint32_t lower, RecentLetters* recent) const {
+  int order = 0;
+  const float log_prob = SpellNext(*recent, lower, &order);
+  PushLetter(lower, recent);
+  if (size_t(order) < recent->size()) (*recent)[order] = kForgotten;
+  return log_prob;
 }
 
-void WordModel::AddToAffix(uint32_t code, Affix* affix) const {
-  const auto mark = marks_.find(code);
-  if (mark == marks_.end() || mark->second.word != kAbsent) return;
-  affix->hash = ExtendHash(affix->hash, code);
-  affix->log_prob += mark->second.attached_log_prob;
-}
-
-WordModel::Choice WordModel::Choose(const Written& written,
-                                    bool case_counts) const {
-  Choice best = {ngram::kUnknownWord,
-                 written.before.log_prob + written.after.log_prob, false};
+WordModel::Choice WordModel::Choose(const Written& written, bool case_counts,
+                                    float other_form_cost) const {
+  Choice best = {ngram::kUnknownWord, written.cased + written.before.log_prob +
+                                          written.after.log_prob};
   const uint32_t first = cores_.WordAt(written.core_node);
   if (first == kAbsent) return best;
   float best_total = -std::numeric_limits<float>::infinity();
-  for (const Form* form = &forms_[first]; form->word != ngram::kUnknownWord;
+  for (const Form* form = &forms_[first];
+       form->word != ngram::kUnknownWord && form->log_prob > best_total;
        ++form) {
     float log_prob = 0;
-    if (case_counts && has_both_cases_ && form->core_hash != written.core_hash)
-      log_prob += kOtherCase;
+    if (case_counts && form->core_hash != written.core_hash)
+      log_prob += written.cased - other_form_cost;
     if (form->before_hash != written.before.hash)
-      log_prob += kOtherAffix + written.before.log_prob;
+      log_prob += written.before.log_prob - other_form_cost;
     if (form->after_hash != written.after.hash)
-      log_prob += kOtherAffix + written.after.log_prob;
-    const bool ends_in_marks =
-        written.after.hash && form->after_hash == written.after.hash;
-    if (log_prob == 0) return {form->word, 0, ends_in_marks};
+      log_prob += written.after.log_prob - other_form_cost;
     if (form->log_prob + log_prob > best_total) {
       best_total = form->log_prob + log_prob;
-      best = {form->word, log_prob, ends_in_marks};
+      best = {form->word, log_prob};
     }
   }
   return best;

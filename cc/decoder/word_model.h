@@ -6,30 +6,19 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
-#include "cc/ngram/ngram_model.h"
-#include "cc/unicode/letter.h"
+#include "cc/decoder/punctuation_model.h"
 
 namespace tf_ctc::decoder {
 
-// The marks at one end of a word that the model attaches to its own words.
-struct Affix {
-  uint32_t hash = 0;
-  float log_prob = 0;  // Of such marks on any word.
-};
+// The last letters of a word, latest first, as the spelling model numbers them
+// plus one. Zero is the word's start, and kForgotten stands for any letters.
+using RecentLetters = std::array<uint16_t, 5>;
+inline constexpr uint16_t kForgotten = UINT16_MAX;
 
-// The last letters of a word, latest first and in lower case. Zero is no
-// letter.
-using RecentLetters = std::array<uint32_t, 3>;
-
-// From an ASCII character to its full-width form.
-inline constexpr uint32_t kFullWidthOffset = 0xfee0;
-
-inline uint32_t ExtendHash(uint32_t hash, uint32_t code) {
-  return Mix(hash, code) >> 32;
-}
+// The Casing of a word's last two letters that have one, as digits of base 3.
+using RecentCases = uint16_t;
 
 // A model may have `said`, `Said` and `said,` as three words. They are forms of
 // one core, which is a word in lower case without the marks at its ends.
@@ -42,6 +31,7 @@ class WordModel {
   struct Written {
     uint32_t core_node;
     uint32_t core_hash;  // Of its letters in their own case.
+    float cased;         // The log-probability of those cases.
     Affix before, after;
   };
 
@@ -49,29 +39,42 @@ class WordModel {
   struct Choice {
     uint32_t word;
     float log_prob;
-    bool ends_in_marks;  // Whether both words end in the same marks.
   };
 
   // Nothing of the model is kept.
-  explicit WordModel(const ngram::NgramModel& model);
+  WordModel(const ngram::NgramModel& model, const ModelProfile& profile);
   WordModel(const WordModel&) = delete;
 
   // Its scores are the best unigram's among the forms at or below each node.
   // The root is the core of words that have nothing but marks.
   const Trie& cores() const { return cores_; }
+  const PunctuationModel& punctuation() const { return punctuation_; }
 
   // Gives kUnknownWord if the core has no forms.
-  Choice Choose(const Written& written, bool case_counts) const;
-
-  // A model has a mark as a word of its own, attaches it to words, or lacks it.
-  // In the first case this gives that word, and otherwise kAbsent.
-  uint32_t WordOfMark(uint32_t code) const;
-  void AddToAffix(uint32_t code, Affix* affix) const;
+  Choice Choose(const Written& written, bool case_counts,
+                float other_form_cost) const;
 
   // The log-probability of the letters that lead to a node of `cores`.
   float Spelled(uint32_t node) const { return spelled_[node]; }
   // That of one more letter, or with 0 that of the word's end.
-  float SpellNext(const RecentLetters& recent, uint32_t lower) const;
+  float SpellNext(const RecentLetters& recent, uint32_t lower,
+                  int* found_order = nullptr) const;
+  // It also moves `recent` on, and forgets the letters that no n-gram has with
+  // the later ones, which saves looking for them again.
+  float SpellAndPush(uint32_t lower, RecentLetters* recent) const;
+  void PushLetter(uint32_t lower, RecentLetters* recent) const {
+    *recent = {uint16_t(NumberOf(lower) + 1), (*recent)[0], (*recent)[1],
+               (*recent)[2], (*recent)[3]};
+  }
+
+  // Returns the log-probability that a word's next letter is in this case.
+  float PushCase(Casing casing, RecentCases* recent) const {
+    if (casing == Casing::kNone) return 0;
+    const float log_prob =
+        case_log_probs_[*recent % 9][casing == Casing::kUpper];
+    *recent = *recent % 3 * 3 + int(casing);
+    return log_prob;
+  }
 
  private:
   struct Form {
@@ -80,25 +83,24 @@ class WordModel {
     uint32_t core_hash, before_hash, after_hash;
   };
 
-  struct Mark {
-    uint32_t word = kAbsent;
-    float attached_log_prob = 0;
-  };
-
-  void FindMarks(const ngram::NgramModel& model);
+  Form FormOf(const Chunk& chunk) const;
+  void EstimateCases(const ngram::NgramModel& model,
+                     const ModelProfile& profile);
   void EstimateSpelling(const std::vector<TrieWord>& cores);
-  uint32_t LetterNumber(uint32_t lower) const;
+  uint32_t NumberOf(uint32_t lower) const {
+    return lower < numbers_.size() ? numbers_[lower] : ngram::kUnknownWord;
+  }
 
-  std::unordered_map<uint32_t, Mark> marks_;
+  const PunctuationModel punctuation_;
   std::optional<TrieArrays> core_arrays_;
   Trie cores_;
   // The forms of a core are consecutive, likeliest first. The trie has the
   // index of the first, and a form of kUnknownWord follows the last.
   std::vector<Form> forms_;
-  bool has_both_cases_ = false;
+  float case_log_probs_[9][2] = {};
   std::vector<int64_t> spelling_tables_;
   ngram::NgramModel spelling_;
-  std::array<uint32_t, 128> ascii_numbers_;  // Their words in `spelling_`.
+  std::vector<uint16_t> numbers_;  // By character, its word in `spelling_`.
   std::vector<float> spelled_;
 };
 

@@ -132,18 +132,22 @@ double NgramModel::LogProb(const Keys& scheme, uint32_t word,
   return order == 1 ? score + Unigram(word).log_prob : score;
 }
 
+double NgramModel::Score(uint32_t word, const Context& context,
+                         int* found_order) const {
+  return origin_.has_kenlm_keys
+             ? LogProb(origin_.kenlm_keys, word, context, found_order)
+             : LogProb(OwnKeys(), word, context, found_order);
+}
+
 double NgramModel::Advance(uint32_t word, Context* context,
                            int* found_order) const {
-  const double score =
-      origin_.has_kenlm_keys
-          ? LogProb(origin_.kenlm_keys, word, *context, found_order)
-          : LogProb(OwnKeys(), word, *context, found_order);
+  const double score = Score(word, *context, found_order);
   for (int i = 0; i < order_ - 1; ++i) std::swap((*context)[i], word);
   return score;
 }
 
-double NgramModel::End(Context context) const {
-  return facts_.scores_sentence_end ? Advance(kSentenceEnd, &context) : 0;
+double NgramModel::End(const Context& context) const {
+  return facts_.scores_sentence_end ? Score(kSentenceEnd, context) : 0;
 }
 
 double NgramModel::ScoreSentence(std::string_view text,
@@ -163,6 +167,32 @@ double NgramModel::ScoreSentence(std::string_view text,
         word, [&](Character, std::string_view character) { add(character); });
   });
   return score + End(context);
+}
+
+std::vector<float> NgramModel::Frequencies(
+    const std::vector<uint32_t>& words) const {
+  constexpr int kLength = 2000;
+  std::vector<float> shares(words.size());
+  std::vector<double> odds(words.size());
+  Context context = Start();
+  for (int step = 0; step < kLength; ++step) {
+    double total = 0;
+    for (size_t i = 0; i < words.size(); ++i) {
+      total += odds[i] = std::exp(Score(words[i], context));
+    }
+    double draw = ScaleHash(Mix(Mix(kKeySeed, step), 0), 1 << 30) *
+                  (total + scores_sentence_end() * std::exp(End(context))) /
+                  (1 << 30);
+    size_t drawn = 0;
+    while (drawn < words.size() && (draw -= odds[drawn]) > 0) ++drawn;
+    if (drawn == words.size()) {
+      context = Start();
+      continue;
+    }
+    shares[drawn] += 1.0 / kLength;
+    Advance(words[drawn], &context);
+  }
+  return shares;
 }
 
 std::vector<ScoredWord> NgramModel::CommonWords(size_t count) const {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -141,7 +142,9 @@ class NgramModel {
   // the order of the longest n-gram that ends with the word.
   double Advance(uint32_t word, Context* context,
                  int* found_order = nullptr) const;
-  double End(Context context) const;
+  double Score(uint32_t word, const Context& context,
+               int* found_order = nullptr) const;
+  double End(const Context& context) const;
 
   // A word that the model lacks is looked up again in the case `fold_to`. A
   // model of characters scores each character.
@@ -150,6 +153,10 @@ class NgramModel {
 
   // The likeliest words, best first.
   std::vector<ScoredWord> CommonWords(size_t count) const;
+
+  // The shares of these words in a text that the model makes up from them
+  // alone. Its unigrams often show only how many contexts a word has.
+  std::vector<float> Frequencies(const std::vector<uint32_t>& words) const;
 
   // Calls `visit(spelling, word)` for each word but the marks.
   template <class Visit>
@@ -163,6 +170,11 @@ class NgramModel {
 
   NgramScores Unigram(uint32_t word) const {
     return unigrams_[word < unigrams_.size() ? word : kUnknownWord];
+  }
+
+  // It is above 0 and at most 1, even in damaged tables.
+  double UnigramProbability(uint32_t word) const {
+    return std::exp(std::fmin(std::fmax(Unigram(word).log_prob, -230.0), 0.0));
   }
 
   // These read the slots of an order from 2.

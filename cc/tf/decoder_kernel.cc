@@ -10,6 +10,7 @@ namespace {
 using decoder::Action;
 using decoder::Decoder;
 using decoder::Job;
+using decoder::Release;
 
 constexpr std::string_view kRowEnd = "\x1e";
 
@@ -92,10 +93,14 @@ absl::Status TextKernel::Run(tf::OpKernelContext* context) const {
   TF_RETURN_IF_ERROR(ToTf(common.Check()));
   std::vector<Job> jobs;
   TF_RETURN_IF_ERROR(MakeJobs(context, common.classes->texts.size(), &jobs));
-  if (is_first_release_ ||
-      std::any_of(jobs.begin(), jobs.end(),
-                  [](const Job& job) { return job.stream.version() == 1; }))
-    MigrateWeights(&common);
+  for (const auto& [release, stream_version] :
+       {std::pair{Release::k0_1, 1u}, {Release::k0_2, 4u}}) {
+    const auto is_old = [version = stream_version](const Job& job) {
+      return job.stream.version() == version;
+    };
+    if (release_ == release || std::any_of(jobs.begin(), jobs.end(), is_old))
+      MigrateWeights(release, &common);
+  }
   if (next_weights_ >= 0)
     TF_RETURN_IF_ERROR(
         SetVector(context, next_weights_,

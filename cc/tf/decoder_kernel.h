@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cc/decoder/jobs.h"
+#include "cc/decoder/migrations.h"
 #include "cc/tf/derived_data.h"
 #include "cc/tf/shapes.h"
 
@@ -65,8 +66,8 @@ class TextKernel : public KeepingKernel {
                                  decoder::Decoder* decoder) const = 0;
 
   Mode mode_ = Mode::kStep;
-  int flag_input_ = -1;  // `final` for a read, or `force` for a commit.
-  bool is_first_release_ = false;
+  int flag_input_ = -1;
+  std::optional<decoder::Release> release_;  // That of a stored graph's op.
 
  private:
   absl::Status Run(tf::OpKernelContext* context) const final;

@@ -96,6 +96,8 @@ class ReleasedKernel : public TextKernel {
  public:
   explicit ReleasedKernel(tf::OpKernelConstruction* c) : TextKernel(c) {
     is_first_release_ = !c->HasAttr("unit");
+    release_ =
+        is_first_release_ ? decoder::Release::k0_1 : decoder::Release::k0_2;
     const auto get = [c](const char* name, auto value) {
       if (c->HasAttr(name)) c->SetStatus(c->GetAttr(name, &value));
       return value;
@@ -153,6 +155,7 @@ class ReleasedKernel : public TextKernel {
 
   Decoder decoder_;
   ModelUnit unit_;
+  bool is_first_release_;
 };
 
 CTC_OP_OF_0_1("TfCtcTextSearchStep").CTC_STEP_ARGUMENTS;

@@ -8,10 +8,8 @@
 namespace tf_ctc {
 namespace {
 
-bool IsName(std::string_view text) {
-  return text.size() > 2 && ((text[0] == '<' && text.back() == '>') ||
-                             (text[0] == '[' && text.back() == ']'));
-}
+// An alphabet with more characters serves many languages.
+constexpr size_t kLargestAlphabet = 128;
 
 // A cluster is a character with its accents, or the parts of a Hangul syllable.
 bool ContinuesCluster(uint32_t code) {
@@ -55,7 +53,7 @@ Alphabet::Alphabet(const Spellings& spellings) {
       AppendDecomposed(letter.code, &parts);
       if (parts.size() > 1) composed_[SortedParts(parts)] = letter.code;
     }
-    has_subwords_ |= count > 1;
+    subword_share_ += (count > 1) / double(spellings.size());
   }
 }
 
@@ -82,6 +80,11 @@ std::u32string Alphabet::Respell(std::u32string cluster) const {
   };
   if (is_writable(cluster)) return cluster;
   if (cluster == U"ß" && has_upper_ && !has_lower_) return U"SS";
+  for (const char32_t* apostrophe : {U"'", U"’"}) {
+    if (Letter::Of(cluster[0]).lower == '\'' && cluster.size() == 1 &&
+        is_writable(apostrophe))
+      return apostrophe;
+  }
   std::u32string parts;
   for (const char32_t code : cluster) AppendDecomposed(code, &parts);
   // No letter has more than four parts.
@@ -91,6 +94,17 @@ std::u32string Alphabet::Respell(std::u32string cluster) const {
       return letter->second + parts.substr(count);
   }
   return is_writable(parts) ? parts : cluster;
+}
+
+uint32_t Alphabet::InOwnCase(uint32_t code) const {
+  if (has_upper_ == has_lower_) return code;
+  if (is_turkic() && letters_.size() <= kLargestAlphabet) {
+    if (code == (has_upper_ ? 'i' : 'I'))
+      return has_upper_ ? kDottedCapitalI : kDotlessI;
+  }
+  return has_upper_                ? ToUpper(code)
+         : code == kDottedCapitalI ? 'i'
+                                   : ToLower(code);
 }
 
 std::string Alphabet::Fit(std::string_view text) const {
@@ -104,10 +118,7 @@ std::string Alphabet::Fit(std::string_view text) const {
       while (size < text.size()) {
         const auto [code, bytes, valid] = FirstCharacter(text.substr(size));
         if (size > 0 && !ContinuesCluster(code)) break;
-        cluster += has_upper_ == has_lower_ ? code
-                   : has_upper_             ? ToUpper(code)
-                   : code == U'İ'           ? 'i'
-                                            : ToLower(code);
+        cluster += InOwnCase(code);
         size += bytes;
       }
       for (const char32_t code : Respell(cluster))

@@ -39,6 +39,12 @@ inline uint32_t WalkLetter(const Trie& trie, uint32_t node, uint32_t code) {
   return node;
 }
 
+enum class Casing : uint8_t { kNone, kLower, kUpper };
+
+// Turkish and its relatives pair these with I and i.
+inline constexpr uint32_t kDotlessI = 0x131, kDottedCapitalI = 0x130;
+inline constexpr uint32_t kCurlyApostrophe = 0x2019;
+
 struct Letter {
   static Letter Of(uint32_t code) {
     const LetterKind kind = code == ' '              ? LetterKind::kSpace
@@ -47,13 +53,22 @@ struct Letter {
                             : code >= 0xac00 && code < 0xd7a4
                                 ? LetterKind::kHangul
                                 : LetterKind::kPlain;
+    const uint32_t lower = code == kDottedCapitalI ? 'i' : ToLower(code);
+    const Casing casing = lower != code           ? Casing::kUpper
+                          : ToUpper(code) != code ? Casing::kLower
+                                                  : Casing::kNone;
     // Greek writes a final sigma in a form of its own.
-    return {code, code == 0x3c2 ? 0x3c3 : ToLower(code), kind};
+    return {code,
+            code == 0x3c2              ? 0x3c3
+            : code == kCurlyApostrophe ? '\''
+                                       : lower,
+            kind, casing};
   }
 
   uint32_t code;
   uint32_t lower;  // What the letter is compared as when case does not count.
   LetterKind kind;
+  Casing casing = Casing::kNone;
 };
 
 inline constexpr uint32_t kReplacementCharacter = 0xfffd;

@@ -10,13 +10,22 @@ import stored_forms
 from numpy.testing import assert_allclose
 
 import tf_ctc_ops as ctc
+from tf_ctc_ops.numpy._decoder.error_rates import edit_distance
 
 RELEASES = sorted(releases.FIXTURES.glob("release-*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 NEVER_IN_A_GRAPH = {"TfCtcDescribeLanguageModel", "TfCtcBuildPronouncingLexicon"}
 # These are read into a new Decoder, whose score is better than the one that recorded the results.
 READ_BY_A_NEW_DECODER = {"checkpoint", "stream"}
-MIGRATED = {("release-0.1.0", x) for x in ("models", "saved_decoder", "pickles", "compiled_model")}
+# These have a search with a language model, which gets today's score.
+MIGRATED = {
+    "models",
+    "saved_decoder",
+    "pickles",
+    "compiled_model",
+    "guided_decoders",
+    "committed_streams",
+}
 
 
 def recorded(release, name):
@@ -70,7 +79,7 @@ def test_breaks_are_noticed():
 def test_stored_forms(tmp_path, release, name):
     form = stored_forms.FORMS[name]
     found, expected = form.read(release), recorded(release, "results")[name]
-    if (release.name, name) not in MIGRATED:
+    if name not in MIGRATED:
         assert found["texts"] == expected["texts"]
         assert_allclose(found["numbers"], expected["numbers"], atol=3e-4)
         return
@@ -78,13 +87,16 @@ def test_stored_forms(tmp_path, release, name):
     form.write(tmp_path)
     today = form.read(tmp_path)
     for text, *allowed in zip(found["texts"], expected["texts"], today["texts"], strict=True):
-        assert text in allowed
+        # A stream goes on from what the old score kept, so its text may be neither's exactly.
+        slack = name == "committed_streams"
+        assert min(edit_distance(text, other) for other in allowed) <= slack
     allowed = np.array(expected["numbers"] + today["numbers"])
     assert_allclose([np.abs(allowed - x).min() for x in found["numbers"]], 0, atol=0.02)
 
 
-def test_only_the_old_default_weights_change():
-    decoder = pickle.loads((RELEASES[0] / "decoder.pickle").read_bytes())
+@each_release
+def test_only_the_old_default_weights_change(release):
+    decoder = pickle.loads((release / "decoder.pickle").read_bytes())
     new = ctc.Decoder(stored_forms.VOCABULARY, lm_weight=0.7, **stored_forms.search_options())
     assert decoder.weights == new.weights
     assert (

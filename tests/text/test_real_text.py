@@ -50,23 +50,6 @@ def test_a_model_adds_no_apostrophe_to_a_word_and_keeps_one_that_was_read(tmp_pa
         assert text_of(decoder, *"the cat", likely, *rest) == f"the cat{apostrophe}{rest}"
 
 
-@pytest.mark.parametrize(
-    ("sentence", "for_the_mark"),
-    [("cat sat", 0), ("cat' sat", 4), ("cat ' sat", 4), ("cat hat' sat", -1.5)],
-    ids=["absent", "attached", "split", "attached to another word"],
-)
-def test_a_final_apostrophe_is_credited_only_where_the_model_has_it(
-    tmp_path, sentence, for_the_mark
-):
-    vocabulary = ctc.Vocabulary(" achst'", add_blank=True)
-    model = ngrams_of([sentence]).load(tmp_path)
-    decoder = ctc.Decoder(vocabulary, language_model=model, lm_weight=1, word_bonus=0)
-    out = decoder(spoken(vocabulary, *"cat' sat", sure=50))
-    assert out.text[0, 0] == "cat' sat"
-    found = (out.score - out.acoustic_score - out.lm_score)[0, 0]
-    assert float(found) == pytest.approx(6 * 2.5 + for_the_mark, abs=1e-4)
-
-
 def test_unknown_names_stay_whole_and_apart(tmp_path):
     decoder = ctc.Decoder(PRINT, language_model=ngrams_of().load(tmp_path))
     assert text_of(decoder, *"Zora", {" ": 0, "_": -3}, *"Tex") == "Zora Tex"
@@ -181,8 +164,9 @@ def test_a_model_of_words_counts_for_less_over_subwords(tmp_path):
     pieces, letters = (
         ctc.Decoder(x, language_model=model).weights for x in (ctc.Vocabulary(PIECES, -1), PRINT)
     )
-    assert (pieces["lm_weight"], pieces["word_bonus"]) == (0.175, 1.5)
-    assert (letters["lm_weight"], letters["word_bonus"]) == (0.25, 1)
+    assert pieces == pytest.approx({name: weight / 2 for name, weight in letters.items()})
+    with_a_ligature = ctc.Vocabulary([*PRINT.tokens, "st"])
+    assert ctc.Decoder(with_a_ligature, language_model=model).weights == letters
 
 
 def test_a_model_of_characters_over_subwords():

@@ -6,6 +6,7 @@ import math
 import numpy as np
 import oracles
 import pytest
+import score_oracle
 import tensorflow as tf
 from arpa_models import SENTENCES, babble, fields_of, ngrams_of, spoken
 from helpers import rows_of
@@ -23,7 +24,7 @@ def best_text(decoder, logits, **options):
     return decoder(logits, **options).text[0, 0].numpy().decode()
 
 
-def text_score(words, ngrams, spelling, lexicon, hotwords):
+def text_score(words, ngrams, scorer, lexicon, hotwords):
     """The documented sum, without the acoustic score."""
     score = WEIGHTS["word_bonus"] * len(words)
     for (phrase, boost), i in itertools.product(hotwords.items(), range(len(words))):
@@ -31,13 +32,8 @@ def text_score(words, ngrams, spelling, lexicon, hotwords):
     if ngrams is None:
         return score
     hot = {word for phrase, boost in hotwords.items() if boost > 0 for word in phrase.split()}
-    form = 2.5 * len("".join(words)) + max(0, -3 - ngrams.score_last([*words, "</s>"]))
-    for word in (word for word in words if not ngrams.knows(word)):
-        spelled = float(spelling.score([word])[0])
-        form += max(0, -6 + 3 * math.log(10))  # The models' <unk> has a probability of 0.001.
-        form += max(spelled, -5) if lexicon or word in hot else spelled
-        score -= WEIGHTS["unknown_penalty"] * (word not in hot)
-    return score + WEIGHTS["lm_weight"] * (ngrams.score(words) + form)
+    score -= WEIGHTS["unknown_penalty"] * sum(not ngrams.knows(x) and x not in hot for x in words)
+    return score + WEIGHTS["lm_weight"] * scorer(words, lexicon or hot)
 
 
 @pytest.mark.parametrize("tokens", ["ab ", ["▁a", "b", "▁bab"], ["a", "##b", "b"]], ids=str)
@@ -70,14 +66,13 @@ def test_against_enumeration(tmp_path, rng, tokens, ngrams, lexicon, hotwords):
     best_paths = {
         oracles.collapse(p, 0): p for p, _ in sorted(oracles.paths(log_probs), key=lambda x: x[1])
     }
-    # The model of spellings learns from the letter "a" and then each known word once.
-    spelling = ctc.LanguageModel.from_text(["a", "a", "ab", "b", "bab"], 4, unit="character")
+    scorer = ngrams and score_oracle.word_scorer(ngrams)
     sums = {}
     for labels, text in zip(acoustic, vocabulary.decode(list(acoustic)).numpy(), strict=True):
         if lexicon is None or set(text.decode().split()) <= set(lexicon):
             sums[text] = np.logaddexp(sums.get(text, -math.inf), acoustic[labels])
     expected = {
-        text: total + text_score(text.decode().split(), ngrams, spelling, lexicon, hotwords)
+        text: total + text_score(text.decode().split(), ngrams, scorer, lexicon, hotwords)
         for text, total in sums.items()
     }
 
@@ -109,29 +104,31 @@ def test_a_model_of_characters_against_enumeration(tmp_path, rng):
     acoustic = oracles.enumerate_labelings(oracles.log_softmax(logits[0]), 0)
     expected = {}
     for labels, text in zip(acoustic, vocabulary.decode(list(acoustic)).numpy(), strict=True):
-        units = [x.replace(" ", "<space>") for x in text.decode()]
-        end, space = (ngrams.score_last([*units, x]) for x in ("</s>", "<space>"))
-        form = sum(6 if x == "<space>" else 2.5 for x in units) + max(end, -3, space - 1) - end
-        if units:
-            inside = math.log(10) * ngrams.log10(("<space>",), units[0])
-            form += max(0, inside - 1 - ngrams.score_last(units[:1]))
-        bias = WEIGHTS["lm_weight"] * (ngrams.score(units) + form)
-        score = acoustic[labels] + bias + WEIGHTS["word_bonus"] * len(units)
+        bias = WEIGHTS["lm_weight"] * score_oracle.character_score(ngrams, text.decode())
+        score = acoustic[labels] + bias + WEIGHTS["word_bonus"] * len(text)
         expected[text] = np.logaddexp(expected.get(text, -math.inf), score)
     out = {name: rows[0][: len(expected)] for name, rows in fields_of(decoder(logits)).items()}
     assert out["text"] == sorted(expected, key=expected.get, reverse=True)
     assert_allclose(out["score"], [expected[text] for text in out["text"]], atol=3e-5)
 
 
-def test_bounds_on_the_gain_prune_nothing_that_would_be_kept(tmp_path, rng):
-
-    vocabulary = ctc.Vocabulary("ab ", add_blank=True)
-    logits = 3 * rng.standard_normal((20, 7, 4))
-    options = {"language_model": TINY.load(tmp_path), "beam_width": 3, **WEIGHTS, **EXACT}
+@pytest.mark.parametrize(
+    "tokens",
+    [" achtT.,'", ["▁the", "▁c", "▁", "at", "T", "▁x", ".", "▁h"], "ca北京。 "],
+    ids=["print", "subwords", "two scripts"],
+)
+@pytest.mark.parametrize("unit", ["word", "character"])
+@pytest.mark.filterwarnings("ignore:The vocabulary can spell")
+def test_bounds_on_the_gain_prune_nothing_that_would_be_kept(rng, tokens, unit):
+    corpus = ["The cat , that hat.", "a cat's hat", "北京 。 a ca 北 京", "that cat, that"]
+    corpus = [x for x in corpus if "北" not in x] if "北" not in tokens else [corpus[2]]
+    vocabulary = ctc.Vocabulary(tokens, add_blank=True)
+    logits = 3 * rng.standard_normal((30, 40, len(vocabulary)))
+    model = ctc.LanguageModel.from_text(corpus, unit=unit)
+    options = {"language_model": model, "beam_width": 3, **WEIGHTS, **EXACT}
     # A hotword that never starts to match, but whose boost makes every bound useless.
-    wider = ctc.Vocabulary("ab z", add_blank=True)
-    options["word_bonus"] = 0.5
-    never = np.concatenate([logits, np.full((20, 7, 1), -np.inf)], -1)
+    wider = ctc.Vocabulary([*tokens, "z"], add_blank=True)
+    never = np.concatenate([logits, np.full((30, 40, 1), -np.inf)], -1)
     unbounded = ctc.Decoder(wider, hotwords={"z": 1e4}, **options)(never)
     assert fields_of(ctc.Decoder(vocabulary, **options)(logits)) == fields_of(unbounded)
 

@@ -6,6 +6,7 @@ import itertools
 import keras
 import numpy as np
 import pytest
+import score_oracle
 import tensorflow as tf
 from arpa_models import SENTENCES, babble, fields_of, ngrams_of, spoken
 from helpers import run_python
@@ -107,6 +108,51 @@ def test_endpointing(tmp_path, decoder, is_saved):
     assert out.word_start[:, 0].to_list() == [[6], [2]]
 
 
+@pytest.mark.parametrize(
+    "tokens", ["北京人 ", "ACGT", "abt "], ids=["Chinese", "no space", "words"]
+)
+@pytest.mark.parametrize(
+    "options", [{}, {"beam_threshold": None}, {"beam_threshold": None, "token_threshold": None}]
+)
+def test_commit_keeps_up_in_any_script_and_with_any_options(tokens, options):
+    vocabulary = ctc.Vocabulary(tokens, add_blank=True)
+    decoder = ctc.numpy.Decoder(vocabulary, **options)
+    sure = [*(tokens[:3] if tokens[0] == "北" else tokens), "_"]
+    doubtful = [{tokens[0]: 0, tokens[2]: -0.1}, *sure[1:]]
+    chunks = [spoken(vocabulary, *x, sure=20)[0] for x in [doubtful] * 6 + [sure] * 300]
+    stream, tokens_out = decoder.stream(), []
+    for chunk in chunks:
+        stream.step(chunk)
+        tokens_out += stream.commit().tokens
+        assert len(stream.result().tokens) < 270
+    assert tokens_out + stream.result().tokens == decoder(np.concatenate(chunks)).tokens
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+def test_a_stream_outlives_a_bad_frame(model, bad):
+    stream = ctc.numpy.Decoder(LETTERS, language_model=model).stream()
+    for chunk in spoken(LETTERS, *"the ")[0], np.full((1, 12), bad), spoken(LETTERS, *"cat")[0]:
+        stream.step(chunk)
+    assert np.isnan(stream.result().score)
+    done = stream.commit(force=True)
+    assert (done.text, done.words[1].start, np.isnan(done.score)) == ("the cat", 5, True)
+    stream.step(spoken(LETTERS, *"_a hat")[0])
+    assert stream.result().text == "a hat" and np.isfinite(stream.result().score)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, tf.function], ids=["eager", "graph"])
+def test_reset_forgets_only_a_rows_own_hotwords(wrap):
+    decoder = ctc.Decoder(LETTERS, hotwords=["cam"])
+    logits = np.repeat(spoken(LETTERS, *"ca", {"t": 0, "r": -1, "n": -1, "m": -1}), 3, 0)
+
+    def texts(hotwords):
+        state = wrap(decoder.reset)(decoder.start(3, hotwords=hotwords), [True, False, True])
+        return [x.text for x in decoder.result(decoder.step(state, logits)).to_list()]
+
+    assert texts([["car", "rest"], ["can"], []]) == ["cam", "can", "cam"]
+    assert texts(["car"]) == ["car"] * 3
+
+
 def test_settings_hold_from_when_they_are_given(model):
     decoder = ctc.Decoder(LETTERS, language_model=model)
     word = spoken(LETTERS, *"ca", {"t": 0, "m": -1}, " ")
@@ -115,8 +161,8 @@ def test_settings_hold_from_when_they_are_given(model):
     state = decoder.step(state, word[:, :3])
     assert decoder.result(state).text[0, 0] == "cat cam cam"
     out = decoder.result(decoder.step(decoder.start(1), word), lm_weight=2.0, word_bonus=0)
-    form = 3 * 2.5 + max(0, -3 - ngrams_of().score_last(["cat", "</s>"]))
-    assert_allclose(out.score, out.acoustic_score + 2 * (out.lm_score + form), atol=1e-5)
+    modelled = score_oracle.word_scorer(ngrams_of())(["cat"])
+    assert_allclose(out.score, out.acoustic_score + 2 * modelled, atol=1e-5)
 
 
 def test_foreign_and_damaged_states(rng, decoder):

@@ -132,7 +132,10 @@ class Decoder(plain.Decoder, SavesMethods):
 
     @checks.entry_point
     def reset(self, state: State, rows: TensorLike) -> State:
-        """Starts a new stream, at frame 0, in each row for which `[B]` `rows` is true."""
+        """Starts a new stream, at frame 0, in each row for which `[B]` `rows` is true.
+
+        Hotwords that were given to such a row alone give way to the decoder's own.
+        """
         state = search_op.checked_state(state)
         rows = tf.convert_to_tensor(rows, dtype_hint=tf.bool)
         checks.check_dtype("rows", rows, [tf.bool])
@@ -140,10 +143,7 @@ class Decoder(plain.Decoder, SavesMethods):
         batch = checks.static_size(tf.convert_to_tensor(state["beam"]), 0)
         if batch is not None and checks.static_size(rows, 0) not in (None, batch):
             raise ValueError(f"rows has {rows.shape[0]} booleans, but there are {batch} streams")
-        # A row of zeros is a stream that has not begun.
-        rows = tf.reshape(rows, [tf.shape(state["beam"])[0], 1])
-        zeroed = {x: tf.where(rows, tf.zeros_like(state[x]), state[x]) for x in ("beam", "history")}
-        return {**state, **zeroed}
+        return self._op().reset(state, rows)
 
     def _traced_methods(self) -> dict[str, Any]:
         """Lets a loaded SavedModel's decoder be called as this one is, on float32 logits."""

@@ -11,6 +11,7 @@ from tf_ctc_ops.numpy._decoder import settings
 from tf_ctc_ops.numpy._vocabulary.alphabet import Alphabet
 
 _ROW_END = "\x1e"  # This is kRowEnd in cc/tf/decoder_kernel.cc.
+_DEFAULT_BOOST = tf.float32.min  # This is kDefaultBoost in cc/decoder/hotword_set.h.
 
 
 def _joined(rows: tf.RaggedTensor, row_end: Any) -> tf.Tensor:
@@ -62,10 +63,29 @@ def as_vectors(hotwords: Any, boosts: Any, alphabet: Alphabet | None) -> dict[st
             tf.stack(entries) if _has_tensors(entries) else tf.ragged.constant(entries, tf.string)
         )
     checks.check_dtype("hotwords", hotwords, [tf.string])
-    boosts = settings.BOOST if boosts is None else boosts
+    boosts = _DEFAULT_BOOST if boosts is None else boosts
     if hotwords.shape.rank == 2:
         hotwords, boosts = _by_row(hotwords, boosts)
     elif hotwords.shape.rank not in (None, 1):
         raise ValueError(f"hotwords must have rank 1 or 2, but has shape {hotwords.shape}")
     boosts = tf.cast(tf.convert_to_tensor(boosts), tf.float32)
     return {"hotwords": tf.convert_to_tensor(hotwords), "boosts": tf.reshape(boosts, [-1])}
+
+
+def reset_rows(
+    given: Mapping[str, tf.Tensor], own: Mapping[str, tf.Tensor], rows: tf.Tensor
+) -> dict[str, tf.Tensor]:
+    """Where the hotwords differ by row, those of `rows` become the decoder's `own` again."""
+    is_end = tf.equal(given["hotwords"], _ROW_END)
+
+    def replaced() -> dict[str, tf.Tensor]:
+        row = tf.cumsum(tf.cast(is_end, tf.int64), exclusive=True)
+        stays, fresh = is_end | ~tf.gather(rows, row), tf.where(rows)[:, 0]
+        places = [tf.repeat(fresh, tf.size(own["hotwords"])), row[stays]]
+        order = tf.argsort(tf.concat(places, 0), stable=True)
+        return {
+            x: tf.gather(tf.concat([tf.tile(own[x], tf.shape(fresh)), given[x][stays]], 0), order)
+            for x in own
+        }
+
+    return dict(tf.cond(tf.reduce_any(is_end), replaced, lambda: {x: given[x] for x in own}))

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_ctc_ops._modules import frames
-from tf_ctc_ops._modules.hotwords import as_vectors
+from tf_ctc_ops._modules.hotwords import as_vectors, reset_rows
 from tf_ctc_ops._tf import checks
 from tf_ctc_ops._tf.checks import TensorLike
 from tf_ctc_ops._tf.constants import Constants
@@ -69,6 +69,17 @@ class SearchOp:
             "history": tf.zeros([batch_size, 0], tf.int32),
             **self._constants.tensors("weights", "hotwords", "boosts"),
         }
+
+    def reset(self, state: State, rows: tf.Tensor) -> State:
+        state = {name: tf.convert_to_tensor(value) for name, value in state.items()}
+        rows = tf.reshape(rows, [tf.shape(state["beam"])[0]])
+        # A row of zeros is a stream that has not begun.
+        zeroed = {
+            x: tf.where(rows[:, None], tf.zeros_like(state[x]), state[x])
+            for x in ("beam", "history")
+        }
+        own = self._constants.tensors("hotwords", "boosts")
+        return state | zeroed | reset_rows(state, own, rows)
 
     def with_settings(
         self, state: State, hotwords: Any = None, hotword_boosts: Any = None, **weights: Any

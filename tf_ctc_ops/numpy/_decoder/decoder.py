@@ -28,7 +28,7 @@ _NO_TABLES = np.zeros(0, np.int64)
 class Decoder(HasDerived):
     """A beam search that returns text. It ranks by the sum, in nats, of
 
-        acoustic_score + lm_weight * lm_score + word_bonus * words
+        acoustic_score + lm_weight * (lm_score + adjustments) + word_bonus * words
         - unknown_penalty * unknown words + the boosts of the hotwords found
 
     docs/text-decoding.md defines the terms.
@@ -50,10 +50,11 @@ class Decoder(HasDerived):
             three depend on the model's unit, and `weights` shows them.
         lexicon: the only words that may be written: a list, a file, or a dict from each word to its
             spellings, which are lists of tokens.
-        hotwords: a list of words or phrases, each boosted by 6 nats, or a dict of boosts.
+        hotwords: a list of words or phrases, or a dict of boosts. The default is up to 6 nats,
+            and less for a short phrase or a long list.
         token_threshold: skips classes this many nats below the frame's best. `"auto"` is 5, except
             for the classes that a lexicon needs.
-        beam_threshold: drops prefixes this many nats below the best. `"auto"` is 10, or 6 with a
+        beam_threshold: drops prefixes this many nats below the best. `"auto"` is 10, or 5 with a
             language model, or None with a lexicon. None prunes nothing, and both thresholds give
             way to hotwords.
         lm_unit: whether the language model's words are `"word"`s, `"character"`s or `"token"`s.
@@ -196,7 +197,7 @@ class Decoder(HasDerived):
             logits, lengths: as for a call.
             transcripts: the `B` true texts. Characters that no token spells are left out of them.
             lm_weights, word_bonuses, unknown_penalties: the values to try. The default grids grow
-                for as long as the best value lies on an edge.
+                for as long as the best value lies on an edge, and finer steps follow.
             metric: `"wer"` minimises word errors, and `"cer"` character errors.
             progress: whether to show a progress bar.
 

@@ -18,6 +18,9 @@ _SPACE_WORDS = (SPACE_WORD, "|", "▁", "<sp>", "_")
 _USELESS_BELOW = 0.5
 _DOUBTFUL_BELOW = 0.9
 _NEGLIGIBLE = 0.02
+_UNSEGMENTED_ABOVE = 0.3
+
+_LONGEST_WORD = 10  # Few words of a script without spaces have more letters.
 
 # A model with fewer one-letter words than this may well be about spoken digits or initials.
 _SMALLEST_ALPHABET = 16
@@ -55,11 +58,22 @@ class _Fitter:
         self._recorded_unit, words = model.unit, model.common_words
         names = (vocabulary.word_separator or "", *_SPACE_WORDS)
         self._space_word = next((name for name in names if name in words), "")
-        self._words = {x: p for x, p in words.items() if not is_special(x) or x == self._space_word}
+        self._model = model
+        self._words = {
+            x: math.exp(score)
+            for x, score in words.items()
+            if not is_special(x) or x == self._space_word
+        }
+
+    def weigh_by_frequency(self) -> None:
+        """Smoothing makes the unigrams of rare characters, such as another script's, too likely."""
+        words = native.pack(map(str.encode, self._words))
+        shares = native.library().TfCtcPrivateFrequencies(self._model.handle, words)
+        self._words = dict(zip(self._words, memoryview(shares).cast("f"), strict=True))
 
     def _share(self, counts: Callable[[str], bool]) -> float:
-        counted = sum(math.exp(score) for word, score in self._words.items() if counts(word))
-        return counted / total if (total := sum(map(math.exp, self._words.values()))) else 1
+        counted = sum(share for word, share in self._words.items() if counts(word))
+        return counted / total if (total := sum(self._words.values())) else 1
 
     def coverage(self, fit: Fit) -> float:
         """The share of the model that the vocabulary can write. Punctuation does not count."""
@@ -69,7 +83,9 @@ class _Fitter:
             letters = "".join(x for x in word if unicodedata.category(x)[0] in "LMN")
             if word.lower() in known or not letters:
                 return True
-            return fit.unit != "token" and not self._alphabet.lacks(letters, in_any_case=True)
+            return fit.unit != "token" and not self._alphabet.lacks(
+                self._alphabet.fit(letters), in_any_case=True
+            )
 
         return self._share(can_write)
 
@@ -109,6 +125,9 @@ class _Fitter:
     def needs_no_spaces(self) -> bool:
         return self._share(_is_unspaced) > _USELESS_BELOW
 
+    def is_unsegmented(self) -> bool:
+        return self._share(lambda x: sum(map(_is_unspaced, x)) > _LONGEST_WORD) > _UNSEGMENTED_ABOVE
+
     def complaint(self, fit: Fit, usable: float) -> str:
         cause = "it has other characters"
         if fit.unit == "token" and self._share(lambda word: len(word) > 1) > 1 - _DOUBTFUL_BELOW:
@@ -128,6 +147,15 @@ def fit_model(vocabulary: Vocabulary, model: OpenedModel, unit: str, pronounces:
     usable = fitter.coverage(fit)
     if pronounces and unit != "token" and (fit.unit != "token" or usable < _DOUBTFUL_BELOW):
         return Fit("word")
+    if fit.unit == "word" and fitter.is_unsegmented():
+        arguments.warn(
+            "The language model's words are whole phrases of a script without spaces, so it will "
+            'hardly help. Estimate it with unit="character", or from text that is cut into words.'
+        )
+        return fit
+    if fit.unit != "word" and usable < _DOUBTFUL_BELOW:
+        fitter.weigh_by_frequency()
+        usable = fitter.coverage(fit)
     if usable < _USELESS_BELOW:
         raise ValueError(fitter.complaint(fit, usable))
     if usable < _DOUBTFUL_BELOW:

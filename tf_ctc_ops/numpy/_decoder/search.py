@@ -18,11 +18,11 @@ from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
 Threshold: TypeAlias = float | Literal["auto"] | None
 
-VERSION = 2  # Of `Search.config`.
+VERSION = 3  # Of `Search.config`.
 INPUT_KINDS = (*arguments.INPUT_KINDS, "auto")
 TOKEN_THRESHOLD = 5.0
 BEAM_THRESHOLD = 10.0
-BEAM_THRESHOLD_WITH_MODEL = 6.0
+BEAM_THRESHOLD_WITH_MODEL = 5.0
 
 # This is StoredOptions in cc/decoder/decoder_file.cc.
 _OPTIONS = struct.Struct("<2Q6I5f4x")

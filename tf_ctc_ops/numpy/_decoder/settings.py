@@ -11,7 +11,6 @@ from tf_ctc_ops.numpy._vocabulary.alphabet import Alphabet
 
 WEIGHTS = ("lm_weight", "word_bonus", "unknown_penalty")
 LARGEST = 1e6
-BOOST = 6.0
 
 Hotwords: TypeAlias = Any
 """A list of phrases, a dict from phrases to boosts, or in a call a list for each row."""
@@ -33,12 +32,15 @@ def given_weights(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def default_weights(
-    alphabet: Alphabet, unit: str | None, released: Mapping[str, float] | None = None
+    alphabet: Alphabet,
+    unit: str | None,
+    stored: Mapping[str, float] | None = None,
+    version: int = 0,
 ) -> dict[str, float]:
-    """With the weights that release 0.1.0 stored, it keeps those that were not its defaults."""
-    stored = released and ctypes.byref(native.Weights(**released))
+    """Of weights `stored` in a search of an earlier `version`, it keeps all but its defaults."""
+    old = stored and ctypes.byref(native.Weights(**stored))
     found = native.library().TfCtcPrivateDefaultWeights(
-        alphabet.handle, native.UNITS.index(unit), stored
+        alphabet.handle, native.UNITS.index(unit), old, version
     )
     # The shortest decimal form of a float32 is the number as it was written.
     return {name: float(str(np.float32(getattr(found, name)))) for name in WEIGHTS}
@@ -77,8 +79,11 @@ class HotwordRows(NamedTuple):
 
 def _boosted(hotwords: Any, boosts: Any) -> list[tuple[str, float]]:
     phrases = arguments.as_strings("hotwords", hotwords)
+    if boosts is None:
+        defaults = native.library().TfCtcPrivateDefaultBoosts(native.pack(map(str.encode, phrases)))
+        return list(zip(phrases, np.frombuffer(defaults, np.float32).tolist(), strict=True))
     if not isinstance(boosts, (list, tuple)):
-        boost = BOOST if boosts is None else checked("hotword_boosts", boosts)
+        boost = checked("hotword_boosts", boosts)
         return [(phrase, boost) for phrase in phrases]
     if len(boosts) != len(phrases):
         raise ValueError(f"there are {len(phrases)} hotwords, but {len(boosts)} boosts")

@@ -14,8 +14,9 @@ from tf_ctc_ops.numpy._decoder.error_rates import METRICS, ErrorRates
 Point = tuple[float, ...]
 
 # The grids of the three weights, and how far the search may go on past their edges.
-_GRIDS = ((0.1, 0.2, 0.3, 0.45, 0.6, 0.8), (-1.5, -0.5, 0.0, 0.5, 1.0, 2.0), (0.0, 1.5, 4.0))
+_GRIDS = ((0.15, 0.3, 0.45, 0.6, 0.8, 1.1), (-1.0, -0.4, 0.0, 0.4, 1.0, 2.0, 3.5), (0.0, 1.5, 4.0))
 _LIMITS = ((0.0, 10.0), (-30.0, 30.0), (0.0, 60.0))
+_STEPS = (0.1, 0.4, 1.0)  # The search then moves by these for as long as it gains.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -51,18 +52,35 @@ def _extend(grid: list[float], axis: int, rates: dict[Point, float]) -> bool:
     return False
 
 
+def _neighbours(best: Point, steps: Point) -> list[Point]:
+    """The weights trade off against each other, so these include the diagonals."""
+    axes = [
+        [float(np.clip(round(x + side * step, 3), *limits)) if step else x for side in (-1, 0, 1)]
+        for x, step, limits in zip(best, steps, _LIMITS, strict=True)
+    ]
+    return list(itertools.product(*axes))
+
+
 def _search(
     rate_at: Callable[[Point], float], start: Point, given: Sequence[Any], progress: bool
 ) -> Point:
     """Grids that the caller has `given` are kept as they are."""
     grids = [list(own if x is None else x) for x, own in zip(given, _GRIDS, strict=True)]
     rates: dict[Point, float] = {}
-    while True:
-        points = [x for x in dict.fromkeys([start, *itertools.product(*grids)]) if x not in rates]
+
+    def try_each(candidates: Iterable[Point]) -> None:
+        points = [x for x in dict.fromkeys(candidates) if x not in rates]
         for point in progress_bar("Tuning the weights", progress, iterable=points, unit="trial"):
             rates[point] = rate_at(point)
-        if not any(x is None and _extend(grids[i], i, rates) for i, x in enumerate(given)):
-            return _best(rates)
+
+    try_each([start, *itertools.product(*grids)])
+    while any(x is None and _extend(grids[i], i, rates) for i, x in enumerate(given)):
+        try_each(itertools.product(*grids))
+    steps = tuple(step * (x is None) for step, x in zip(_STEPS, given, strict=True))
+    lowest = np.inf
+    while lowest > (lowest := min(rates.values())):
+        try_each(_neighbours(_best(rates), steps))
+    return _best(rates)
 
 
 def tune(

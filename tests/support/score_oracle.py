@@ -1,0 +1,77 @@
+"""What `lm_weight` multiplies, as docs/architecture.md defines it, for text without marks."""
+
+import collections
+import math
+
+import numpy as np
+
+import tf_ctc_ops.numpy as ctc
+
+WORD_DISCOUNT, WORD_SWITCH_COST, UNKNOWN_WORD_COST = 0.72, 13.88, 1.12
+CHARACTER_DISCOUNT, CHARACTER_SWITCH_COST, SPACE_CREDIT = 1.74, 8.77, 1.8
+
+
+def _unigrams(ngrams):
+    special = ("<s>", "</s>", "<unk>")
+    return {
+        x[0]: 10**p for x, (p, _) in ngrams.entries.items() if len(x) == 1 and x[0] not in special
+    }
+
+
+def _entropy(weights):
+    shares = np.array(list(weights)) / sum(weights)
+    return -(shares * np.log(shares)).sum()
+
+
+def _with_foreign_passages(terms, cost):
+    modelled, foreign = 0, -cost
+    for term in terms:
+        modelled, foreign = (
+            max(modelled + term, foreign - cost),
+            max(foreign, modelled + term - cost),
+        )
+    return max(modelled, foreign)
+
+
+def _last(ngrams, units, before):
+    """The text may start a sentence, or come after the words `before`."""
+    *context, last = [*before, *(x if ngrams.knows(x) else "<unk>" for x in units)]
+    return max(ngrams.score_last(units), math.log(10) * ngrams.log10(tuple(context), last))
+
+
+def word_scorer(ngrams):
+    """Gives a function of a text's words and of those that a lexicon or a hotword lists."""
+    unigrams, letters = _unigrams(ngrams), collections.Counter()
+    for word, share in unigrams.items():
+        for letter in word:
+            letters[letter] += share
+    credit = max(_entropy(letters.values()) - WORD_DISCOUNT, 0)
+    rare, total = sorted(unigrams.values())[len(unigrams) // 2], sum(unigrams.values())
+    unknown = min(math.log(rare * (len(unigrams) + 3)), -1) - UNKNOWN_WORD_COST
+    lift = max(unknown - math.log(10) * ngrams.log10((), "<unk>"), 0)
+    no_marks = 2 * math.log((total + rare * (total + rare) / (2 * total + rare)) / (total + rare))
+    # The model of spellings learns from the letter "a" and then each known word once.
+    spelling = ctc.LanguageModel.from_text(["a", *unigrams], 6, unit="character", progress=False)
+
+    def term(words, is_listed):
+        word, log_prob = words[-1], _last(ngrams, words, [])
+        if not ngrams.knows(word):
+            spelled = float(spelling.score([word])[0])
+            floor = -min(credit * len(word), math.log(len(unigrams) + 3))
+            log_prob += lift + no_marks + max(spelled, floor if is_listed else spelled)
+        return log_prob + credit * len(word)
+
+    return lambda words, listed=(): _with_foreign_passages(
+        [term(words[: i + 1], word in listed) for i, word in enumerate(words)], WORD_SWITCH_COST
+    )
+
+
+def character_score(ngrams, text):
+    credit = max(_entropy(_unigrams(ngrams).values()) - CHARACTER_DISCOUNT, 0)
+    units, terms, owed = [x.replace(" ", "<space>") for x in text], [], 0
+    for i, unit in enumerate(units):
+        owed += _last(ngrams, units[: i + 1], ["<space>"]) + credit
+        if unit != "<space>":
+            terms, owed = [*terms, owed], 0
+    terms.append(max(ngrams.score_last([*units, x]) for x in ("</s>", "<space>")))
+    return _with_foreign_passages(terms, CHARACTER_SWITCH_COST) + SPACE_CREDIT * text.count(" ")
