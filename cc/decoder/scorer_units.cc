@@ -64,6 +64,8 @@ void Scorer::ScoreToken(int32_t token, Reading* reading) const {
       word = guides_.model->Find(ChangeCase(text, change));
   }
   const TokenTexts::Token& written = tokens()[token];
+  if (written.starts_with_space && reading->words > 0)
+    reading->modelled += guides_.constants.space_credit;
   const bool is_mark =
       !written.letters.empty() && written.plain_letters < 0 &&
       std::all_of(
