@@ -111,13 +111,7 @@ void Run(FuzzedDataProvider* input) {
 }
 
 void SegmentText(std::string_view text) {
-  static constexpr std::string_view kSpellings[] = {" ", " a", "a", "ab",
-                                                    "\xc3\xa9"};
-  static constexpr int32_t kIds[] = {1, 2, 3, 4, 5};
-  Pieces pieces;
-  pieces.spelling = [](int64_t i) { return kSpellings[i]; };
-  pieces.ids = kIds;
-  pieces.count = 5;
+  Pieces pieces = {{" ", " a", "a", "ab", "\xc3\xa9"}, {1, 2, 3, 4, 5}};
   pieces.unknown_id = text.size() % 2 ? 6 : -1;
   pieces.marks_first_word = text.size() % 4 < 2;
   std::vector<int32_t> ids;

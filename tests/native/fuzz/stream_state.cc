@@ -24,6 +24,27 @@ Stream InFormat1(const TextFixture& fixture) {
   return stream;
 }
 
+// The same stream as release 0.2.0 stored it, with one prefix.
+Stream InFormat4(const TextFixture& fixture, Stream stream) {
+  decoder::StreamHeader header =
+      Span<decoder::StreamHeader>(std::string_view(stream.beam))[0];
+  decoder::Prefix prefix = Span<decoder::Prefix>(
+      std::string_view(stream.beam)
+          .substr(sizeof header + sizeof(decoder::Reading)))[0];
+  prefix.node = 1;
+  const std::string reading(sizeof(decoder::ReadingOfFormat4), 0), head(56, 0);
+  const std::string body =
+      reading + std::string(BytesOf(&prefix, 1)) + head + reading;
+  header.format = 0x044d414542435443;
+  header.size = body.size();
+  stream.beam = std::string(BytesOf(&header, 1)) + body;
+  decoder::SealStream(&stream.beam);
+  std::vector<decoder::Transcript> transcripts;
+  CHECK(fixture.Read({stream}, &transcripts).ok() &&
+        !transcripts[0].text.empty());
+  return stream;
+}
+
 }  // namespace tf_ctc::testing
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -38,10 +59,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     emissions.lengths[0] = 6;
     CHECK(fixture.Step(emissions, &streams).ok());
     streams.push_back(InFormat1(fixture));
+    streams.push_back(InFormat4(fixture, streams[1]));
     return streams;
   }();
   FuzzedDataProvider input(data, size);
-  Stream stream = valid[input.ConsumeIntegralInRange(0, 2)];
+  Stream stream = valid[input.ConsumeIntegralInRange(0, 3)];
   const int frames = input.ConsumeIntegralInRange(0, 120);
   Edit(&input, &stream.beam);
   Edit(&input, &stream.history);
