@@ -13,8 +13,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   CHECK(ngram::VerifyTables(BytesOf(tables), ngram::TableKind::kLanguageModel)
             .ok());
   TextFixture fixture;
-  CHECK(fixture.UseModel(BytesOf(tables)));
-  const ngram::NgramModel& model = fixture.model;
+  CHECK(OpenTables(BytesOf(tables), &fixture.search.model).ok());
+  const ngram::NgramModel& model = *fixture.search.model;
   CHECK(std::isfinite(model.ScoreSentence(text)));
   for (const ngram::ScoredWord& word : model.CommonWords(20)) {
     CHECK(model.Find(word.text) != ngram::kUnknownWord);

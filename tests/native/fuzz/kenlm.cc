@@ -10,7 +10,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       Build(ngram::KenlmReader(), BytesOf(data, size), 1 + size % 997);
   if (tables.empty()) return 0;
   TextFixture fixture;
-  CHECK(fixture.UseModel(BytesOf(tables)));
-  CHECK(std::isfinite(fixture.model.ScoreSentence("the cat sat on a mat")));
+  CHECK(OpenTables(BytesOf(tables), &fixture.search.model).ok());
+  CHECK(std::isfinite(
+      fixture.search.model->ScoreSentence("the cat sat on a mat")));
   return 0;
 }
