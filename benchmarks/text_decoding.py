@@ -34,15 +34,12 @@ def defaults(folder: Path) -> None:
 
 
 def tuned(folder: Path) -> None:
-    harness.print_header("tuned, WER, CER", "word model", "character model")
+    harness.print_header("set", "WER, CER")
     for name in ("de", "ru", "hi", "forms", "accent"):
         dev, test = (EmissionSet(folder / f"{name}_{split}.npz") for split in ("dev", "test"))
-        cells = []
-        for unit in ("word", "character"):
-            decoder = ctc.Decoder(dev.vocabulary, language_model=language_model(folder, name, unit))
-            weights = decoder.tune(dev.rows, dev.transcripts, progress=False).weights
-            cells.append(test.error_rates(texts_of(test, decoder, **weights)))
-        harness.print_row(name, *cells)
+        decoder = ctc.Decoder(dev.vocabulary, language_model=language_model(folder, name))
+        weights = decoder.tune(dev.rows, dev.transcripts, progress=False).weights
+        harness.print_row(name, test.error_rates(texts_of(test, decoder, **weights)))
 
 
 def words_of(text: str) -> list[str]:

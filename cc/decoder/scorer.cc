@@ -241,7 +241,11 @@ double Scorer::AdvanceModel(uint32_t word, Reading* reading) const {
   reading->spent_context =
       start < ContextWords() ? 0 : std::max(ContextWords() - order, 0);
   reading->log_prob += log_prob;
-  return std::max(log_prob, inside);
+  // Far fewer words start a sentence than follow a space.
+  const bool is_first =
+      start == 0 && ContextWords() > 0 && space_word_ != ngram::kUnknownWord;
+  return std::max(log_prob - is_first * guides_.constants.other_form_cost,
+                  inside);
 }
 
 // A corpus with a sentence on each line never shows what follows a full stop.

@@ -10,7 +10,6 @@ import stored_forms
 from numpy.testing import assert_allclose
 
 import tf_ctc_ops as ctc
-from tf_ctc_ops.numpy._decoder.error_rates import edit_distance
 
 RELEASES = sorted(releases.FIXTURES.glob("release-*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -87,9 +86,9 @@ def test_stored_forms(tmp_path, release, name):
     form.write(tmp_path)
     today = form.read(tmp_path)
     for text, *allowed in zip(found["texts"], expected["texts"], today["texts"], strict=True):
-        # A stream goes on from what the old score kept, so its text may be neither's exactly.
-        slack = name == "committed_streams"
-        assert min(edit_distance(text, other) for other in allowed) <= slack
+        # A stream goes on from the hypotheses that the old score kept, so only its end is sure.
+        end = slice(-3 if name == "committed_streams" else 0, None)
+        assert text.split(" ")[end] in [other.split(" ")[end] for other in allowed]
     allowed = np.array(expected["numbers"] + today["numbers"])
     assert_allclose([np.abs(allowed - x).min() for x in found["numbers"]], 0, atol=0.02)
 

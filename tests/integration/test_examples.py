@@ -77,7 +77,8 @@ def test_a_language_model_behind_rapidocr(tmp_path):
     picture = Image.new("RGB", (168, 21), "white")
     ImageDraw.Draw(picture).text((7, 7), text, "black", ImageFont.load_default(7))
     picture.resize((672, 84), Image.BICUBIC).save(tmp_path / "line.png")
-    (tmp_path / "corpus").write_text(f"{text}\n" * 3)
+    others = "the old mill burns in the modern village\nhe will fill it till nine, I believe"
+    (tmp_path / "corpus").write_text(f"{text}\n{others}\n" * 3)
     lines = run_example(
         "rapidocr_with_model.py", tmp_path / "line.png", tmp_path / "corpus"
     ).stdout.splitlines()

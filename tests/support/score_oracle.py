@@ -9,6 +9,7 @@ import tf_ctc_ops.numpy as ctc
 
 WORD_DISCOUNT, WORD_SWITCH_COST, UNKNOWN_WORD_COST = 0.72, 13.88, 1.12
 CHARACTER_DISCOUNT, CHARACTER_SWITCH_COST, SPACE_CREDIT = 1.74, 8.77, 1.8
+START_COST = 1.5
 
 
 def _unigrams(ngrams):
@@ -36,7 +37,8 @@ def _with_foreign_passages(terms, cost):
 def _last(ngrams, units, before):
     """The text may start a sentence, or come after the words `before`."""
     *context, last = [*before, *(x if ngrams.knows(x) else "<unk>" for x in units)]
-    return max(ngrams.score_last(units), math.log(10) * ngrams.log10(tuple(context), last))
+    cost = START_COST * (before == context == ["<space>"])
+    return max(ngrams.score_last(units) - cost, math.log(10) * ngrams.log10(tuple(context), last))
 
 
 def word_scorer(ngrams):

@@ -14,7 +14,11 @@ from tf_ctc_ops.numpy._decoder.error_rates import METRICS, ErrorRates
 Point = tuple[float, ...]
 
 # The grids of the three weights, and how far the search may go on past their edges.
-_GRIDS = ((0.15, 0.3, 0.45, 0.6, 0.8, 1.1), (-1.0, -0.4, 0.0, 0.4, 1.0, 2.0, 3.5), (0.0, 1.5, 4.0))
+_GRIDS = (
+    (0.0, 0.15, 0.3, 0.45, 0.6, 0.8, 1.1),
+    (-1.0, -0.4, 0.0, 0.4, 1.0, 2.0, 3.5),
+    (0.0, 1.5, 4.0),
+)
 _LIMITS = ((0.0, 10.0), (-30.0, 30.0), (0.0, 60.0))
 _STEPS = (0.1, 0.4, 1.0)  # The search then moves by these for as long as it gains.
 
