@@ -53,9 +53,9 @@ class Trial:
         # This is the rule of DefaultWeights in cc/decoder/decoder.cc.
         share = 0.5 if self._data.name == "subword" else 1
         weights = {name: share * point.get(name, 0) for name in engine.weights}
-        return self._rates(
-            self._decoder._decode(engine._replace(handle=handle), self._data.rows, **weights)
-        )
+        rows = self._data.rows
+        engines = engine._replace(handle=handle).for_rows(len(rows), **weights)
+        return self._rates(self._decoder._read(self._decoder._run(engines, rows), len(rows)))
 
 
 def quadratic_terms(points: Any) -> Any:

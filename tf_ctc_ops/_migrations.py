@@ -111,7 +111,7 @@ def search_config(config: dict[str, Any], vocabulary: Any) -> dict[str, Any]:
         }
         config = config | {"fit": fit, "pronounces": False, "follows_lexicon": True}
     weights = settings.default_weights(alphabet, fit and fit["unit"], config["weights"], version)
-    return config | {"version": 3, "weights": weights}
+    return config | {"version": 3, "weights": weights, "pattern": "", "calibration": None}
 
 
 def decoder_state(state: dict[str, Any]) -> dict[str, Any]:

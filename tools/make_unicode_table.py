@@ -77,6 +77,8 @@ if __name__ == "__main__":
     print_array("Run kPunctuation", category_runs("P", "S", "Z"))
     print_array("Run kCombining", category_runs("M", "Cf", "Cc"))
     print_array("Run kNumerals", category_runs("N"))
+    print_array("Run kDigits", category_runs("Nd"))
+    print_array("Run kLettersAndNumerals", category_runs("L", "N"))
     print_array("Run kOpeningPunctuation", category_runs("Ps", "Pi"))
     print_array("Replacement kDecompositions", decompositions())
     print_array("Replacement kFolds", folds())

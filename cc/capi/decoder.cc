@@ -22,12 +22,12 @@ using decoder::Action;
 using decoder::Job;
 
 tf_ctc_span SpanOf(const char* text, size_t size, const Stretch& stretch,
-                   int32_t id) {
+                   float confidence, int32_t id) {
   return {text,
           size,
           int32_t(stretch.start),
           int32_t(stretch.end),
-          stretch.confidence(),
+          confidence,
           id};
 }
 
@@ -35,19 +35,20 @@ void AddTranscripts(Job* job, tf_ctc_result* result) {
   const auto kept = std::make_shared<std::vector<decoder::Transcript>>(
       std::move(job->transcripts));
   result->owners.insert(result->owners.end(), {kept, job->decoder->classes});
+  result->word_features += BytesOf((*kept)[0].confidence.features);
   for (const decoder::Transcript& found : *kept) {
     std::vector<tf_ctc_span> words, tokens;
     words.reserve(found.words.size());
     tokens.reserve(found.tokens.size());
     for (const TimedWord& word : found.words)
-      words.push_back(SpanOf(word.text.c_str(), word.text.size(), word, -1));
+      words.push_back(SpanOf(word.text.c_str(), word.text.size(), word, found.confidence.words[words.size()], -1));
     for (const TimedToken& token : found.tokens) {
       const std::string& name = job->decoder->classes->names[token.label];
-      tokens.push_back(SpanOf(name.c_str(), name.size(), token, token.label));
+      tokens.push_back(SpanOf(name.c_str(), name.size(), token, token.confidence(), token.label));
     }
     result->transcripts.push_back(
         {found.text.c_str(), found.text.size(), float(found.score),
-         float(found.acoustic_score), float(found.lm_score),
+         float(found.acoustic_score), float(found.lm_score), found.confidence.text,
          (*kept)[0].trailing_blanks, result->Keep(std::move(words)),
          result->Keep(std::move(tokens))});
   }
@@ -92,6 +93,15 @@ CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_with_hotwords(
           {phrases[i], boosts ? boosts[i] : decoder::kDefaultBoost});
     }
     return (copy->value = decoder->value).SetHotwords(hotwords);
+  });
+}
+
+CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_with_pattern(
+    const tf_ctc_decoder* decoder, const char* pattern) {
+  return New<tf_ctc_decoder>([&](tf_ctc_decoder* copy) {
+    CTC_RETURN_IF_ERROR(NotNull(decoder, pattern));
+    CTC_RETURN_IF_ERROR((copy->value = decoder->value).SetPattern(pattern));
+    return copy->value.Check();
   });
 }
 
@@ -201,6 +211,12 @@ CTC_EXPORT tf_ctc_decoder* TfCtcPrivateWithConstants(
                ? Status()
                : InvalidArgument("too few constants");
   });
+}
+
+// Returns the default Calibration, and then the result's WordFeatures.
+CTC_EXPORT Buffer* TfCtcPrivateWordFeatures(const tf_ctc_result* result) {
+  const decoder::Calibration defaults;
+  return NewBuffer([&] { return std::string(BytesOf(&defaults, 1)) + result->word_features; });
 }
 
 // The sections are packed strings.

@@ -72,7 +72,7 @@ typedef struct {
 typedef struct {
   const char* text;
   size_t size;
-  float score, acoustic_score, lm_score;
+  float score, acoustic_score, lm_score, confidence;
   int32_t trailing_blanks;
   tf_ctc_spans words, tokens;
 } tf_ctc_transcript;
@@ -91,6 +91,9 @@ tf_ctc_decoder* tf_ctc_decoder_with_weights(const tf_ctc_decoder* decoder,
 tf_ctc_decoder* tf_ctc_decoder_with_hotwords(const tf_ctc_decoder* decoder,
                                              const char* const* phrases,
                                              const float* boosts, size_t count);
+/* The whole text must match this regular expression. "" stands for none. */
+tf_ctc_decoder* tf_ctc_decoder_with_pattern(const tf_ctc_decoder* decoder,
+                                            const char* pattern);
 void tf_ctc_decoder_close(tf_ctc_decoder* decoder);
 
 /* Decodes each of `count` rows with its own decoder. */

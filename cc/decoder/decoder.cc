@@ -89,6 +89,8 @@ Status Decoder::Check() const {
         "the tokens, their spellings and the language model's unit do not fit "
         "together");
   }
+  if (pattern && pronounces())
+    return InvalidArgument("a pattern cannot be used with a lexicon of pronunciations, whose words the tokens do not spell");
   CTC_RETURN_IF_ERROR(CheckBeamOptions(options));
   return CheckWeights(weights);
 }
@@ -127,6 +129,8 @@ Scorer Decoder::MakeScorer() const {
   if (guides.unit == ModelUnit::kWord) guides.word_model = &model->word_model();
   guides.unit_words = &classes->unit_words;
   guides.lexicon = lexicon.get();
+  guides.pattern = pattern.get();
+  guides.calibration = calibration;
   guides.weights = weights;
   // Other decoders write the penalty as a negative score.
   guides.weights.unknown_penalty = std::abs(weights.unknown_penalty);

@@ -43,16 +43,22 @@ struct Classes {
       names;  // The tokens as the vocabulary has them.
   const ngram::ModelUnit unit;
   const std::vector<std::string> unit_words;  // See Guides.
+  mutable PatternCache patterns;
 };
 
-// Copies are cheap, since they share the large parts. A call with weights or
-// hotwords of its own runs on a copy.
+// Copies are cheap, since they share the large parts. A call with settings
+// of its own runs on a copy.
 struct Decoder {
   // Nothing else may be asked of a decoder that fails this.
   Status Check() const;
 
   // It needs the classes and the lexicon.
   Status SetHotwords(std::vector<Hotword> given);
+
+  // It needs the classes. An empty source stands for no pattern.
+  Status SetPattern(std::string_view source) {
+    return classes->patterns.Get(source, classes->texts.spellings(), &pattern);
+  }
 
   // The decoder must outlive it.
   Scorer MakeScorer() const;
@@ -63,7 +69,9 @@ struct Decoder {
   std::shared_ptr<const Model> model;
   std::shared_ptr<const Lexicon> lexicon;
   std::shared_ptr<const HotwordSet> hotwords;
+  std::shared_ptr<const Pattern> pattern;
   Weights weights;
+  Calibration calibration;
   std::optional<ScoreConstants> constants;  // Only for fitting them.
   BeamOptions options;  // `input_kind` stands in for its `normalize`.
   InputKind input_kind = InputKind::kAuto;

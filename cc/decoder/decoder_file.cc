@@ -15,6 +15,8 @@ enum Section {
   kUnitWords,
   kHotwords,
   kBoosts,
+  kPattern,
+  kCalibration,  // It is empty for the default.
   kConfig,
   kSections
 };
@@ -77,6 +79,8 @@ Status ReadHead(std::string_view head, Decoder* decoder) {
   decoder->input_kind = InputKind(stored.input_kind);
   decoder->blank = stored.blank;
   decoder->follows_lexicon = stored.follows_lexicon;
+  Take(&tables.sections[kCalibration], &decoder->calibration);
+  CTC_RETURN_IF_ERROR(decoder->SetPattern(tables.sections[kPattern]));
   CTC_RETURN_IF_ERROR(decoder->Check());
   std::vector<Hotword> hotwords;
   CTC_RETURN_IF_ERROR(ListHotwords(

@@ -14,12 +14,13 @@
 namespace tf_ctc::decoder {
 
 // A score is the log of a class's probability over that of the frame's best, so
-// it is never above 0.
+// it is never above 0. None is below `least_score`.
 class Frame {
  public:
   template <class Real>
-  Frame(const cpu::FrameSummary<Real>& summary, int32_t classes)
-      : peak_(summary.peak),
+  Frame(const cpu::FrameSummary<Real>& summary, int32_t classes, double least_score)
+      : least_score_(least_score),
+        peak_(summary.peak),
         classes_(classes),
         is_probs_(summary.kind == InputKind::kProbs),
         peak_probability_(summary.PeakProbability()),
@@ -39,15 +40,29 @@ class Frame {
   // the softmax sum, and often saves a call to Select.
   double most_other_odds() const { return most_other_odds_; }
 
+  // The model's own number for a class. It rises with the score.
+  double Value(int32_t c) const { return narrow_ ? narrow_[c] : wide_[c]; }
+
+  // It is slightly below the value that has this score.
+  double ValueAt(double score) const {
+    return is_probs_ ? peak_.value * std::exp(score - 1e-12)
+                     : peak_.value + score - 1e-12 * (std::abs(peak_.value) - score);
+  }
+
   double Score(int32_t c) const {
-    return is_probs_ ? std::log(Value(c) / peak_.value)
-                     : Value(c) - peak_.value;
+    return std::max(least_score_, is_probs_ ? std::log(Value(c) / peak_.value)
+                     : Value(c) - peak_.value);
   }
 
   // The score, or kImpossible if it is below `floor`.
   double Score(int32_t c, double floor) const {
     const double score = Score(c);
     return score >= floor ? score : kImpossible;
+  }
+
+  // What turns a score into a log-probability.
+  float LogPeakProbability() const {
+    return std::log(std::clamp(peak_probability_, 1e-30f, 1.f));
   }
 
   float Probability(double score) const {
@@ -58,10 +73,7 @@ class Frame {
   // Lists the classes that score at least `floor`, and perhaps a few just
   // below, and returns their number.
   int32_t Select(double floor, int32_t* classes) const {
-    const double cutoff =
-        is_probs_
-            ? peak_.value * std::exp(floor - 1e-12)
-            : peak_.value + floor - 1e-12 * (std::abs(peak_.value) - floor);
+    const double cutoff = ValueAt(floor);
     const cpu::Kernels& kernels = cpu::ActiveKernels();
     return narrow_ ? kernels.float32.select_classes(narrow_, classes_, cutoff,
                                                     classes)
@@ -85,8 +97,7 @@ class Frame {
  private:
   static constexpr double kSumRounding = 1e-4;
 
-  double Value(int32_t c) const { return narrow_ ? narrow_[c] : wide_[c]; }
-
+  double least_score_;
   const float* narrow_ = nullptr;
   const double* wide_ = nullptr;
   cpu::FramePeak peak_;

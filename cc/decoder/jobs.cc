@@ -35,8 +35,9 @@ class Worker {
       // A stream goes on past bad frames, but a whole call gives no text.
       if (const double offset = state_.offset.value();
           job->frames && !std::isfinite(offset)) {
-        job->transcripts.assign(job->transcripts.size(),
-                                {{}, {}, {}, offset, offset, offset});
+        Transcript none = {{}, {}, {}, offset, offset, offset};
+        none.confidence.text = std::exp(offset);
+        job->transcripts.assign(job->transcripts.size(), none);
         return {};
       }
       return ReadTranscripts(scorer, state_, job->action == Action::kReadFinal,
@@ -58,13 +59,14 @@ class Worker {
   void Search(const cpu::ThreadPool& pool, const FramesView& frames) {
     const Emissions row = {frames, {static_cast<int32_t>(frames.frames)}, 0};
     cpu::FrameReader<Real> reader(row, 0, decoder_->input_kind);
+    const double least_score = decoder_->pattern ? kLeastScoreUnderPattern : kImpossible;
     for (int64_t t = 0; t < frames.frames; ++t) {
       pool.ThrowIfStopped();
       const cpu::FrameSummary<Real>& summary = reader.Next();
       const bool is_logits = summary.kind == InputKind::kLogits;
       if (state_.offset.Add(
               summary, is_logits ? Normalize::kSoftmax : Normalize::kNone)) {
-        beam_->Step(Frame(summary, frames.classes));
+        beam_->Step(Frame(summary, frames.classes, least_score));
       } else {
         ++state_.frames;
       }

@@ -1,5 +1,7 @@
 #include "cc/decoder/migrations.h"
 
+#include <cmath>
+
 #include "cc/decoder/streams.h"
 
 namespace tf_ctc::decoder {
@@ -21,14 +23,27 @@ Status ReadFormat1(uint64_t fingerprint, std::string_view body,
   return {};
 }
 
+std::vector<PathEntry> ReadOldHistory(std::string_view history) {
+  std::vector<PathEntry> entries;
+  for (std::array<char, offsetof(PathEntry, evidence)> old; Take(&history, &old);) {
+    PathEntry& entry = entries.emplace_back();
+    std::copy(old.begin(), old.end(), reinterpret_cast<char*>(&entry));
+    if (entry.label >= 0 && entry.end > entry.start)
+      entry.evidence.log_prob = std::log(entry.probabilities / (float(entry.end) - entry.start));
+  }
+  return entries;
+}
+
 Status ReadFormat4(std::string_view body, std::vector<Prefix>* prefixes,
                    ReadingOfFormat4* committed, ReadingOfFormat4* best) {
   if (!Take(&body, committed)) return DamagedStream();
   while (!body.empty()) {
     Prefix& prefix = prefixes->emplace_back();
+    std::array<char, kPrefixBytesOfFormat4> old;
     std::array<char, 56> head;
-    if (!Take(&body, &prefix) || !Take(&body, &head) || prefix.node < 1)
-      return DamagedStream();
+    if (!Take(&body, &old) || !Take(&body, &head)) return DamagedStream();
+    std::copy(old.begin(), old.end(), reinterpret_cast<char*>(&prefix));
+    if (prefix.node < 1) return DamagedStream();
     for (int32_t i = 0; i < prefix.node; ++i) {
       ReadingOfFormat4 reading;
       if (!Take(&body, &reading)) return DamagedStream();

@@ -2,6 +2,7 @@
 #ifndef CC_DECODER_MIGRATIONS_H_
 #define CC_DECODER_MIGRATIONS_H_
 
+#include <cstddef>
 #include <string_view>
 #include <vector>
 
@@ -25,6 +26,13 @@ static_assert(sizeof(PrefixOfFormat1) == 240);
 // Gives the prefixes of a stream in format 1, without their nodes.
 Status ReadFormat1(uint64_t fingerprint, std::string_view body,
                    const Guides& guides, std::vector<Prefix>* prefixes);
+
+// Gives the entries of a history in format 1 or 4. A token's mean probability
+// stands in for its evidence.
+std::vector<PathEntry> ReadOldHistory(std::string_view history);
+
+// A Prefix in format 4 is this many bytes of today's.
+inline constexpr size_t kPrefixBytesOfFormat4 = offsetof(Prefix, log_begun);
 
 // The parts of a Reading in format 4 that mean what they do today.
 struct ReadingOfFormat4 {

@@ -20,7 +20,7 @@ int32_t ArcLink(int32_t label_or_link) {
 }  // namespace
 
 int32_t PathLog::AddArc(int32_t previous, const LatticeArc& arc) {
-  static_assert(sizeof(PathEntry) == sizeof previous + sizeof arc);
+  static_assert(sizeof(PathEntry) >= sizeof previous + sizeof arc);
   PathEntry entry = {previous, 0, 0, 0, 0};
   std::memcpy(reinterpret_cast<char*>(&entry) + sizeof previous, &arc,
               sizeof arc);
@@ -134,7 +134,7 @@ bool PathLog::Trace(PathEntry last, int32_t classes,
     if (!IsArc(last)) {
       TimedToken token = {{last.start, last.end, int64_t{last.end} - last.start,
                            last.probabilities},
-                          last.label};
+                          last.label, last.evidence};
       // Across an arc the times come from two paths, and could overlap.
       if (!taken.empty() && !tokens->empty()) {
         token.end =

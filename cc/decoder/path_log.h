@@ -20,14 +20,11 @@ struct PathEntry {
   int32_t start;
   int32_t end;
   float probabilities;  // The token's probability, summed over its frames.
+  Evidence evidence = {};
 };
 
 // The best single path to a prefix. Its earlier tokens are in the PathLog.
 struct Path {
-  PathEntry LastToken(int32_t label) const {
-    return {previous, label, start, end, probabilities};
-  }
-
   double score;
   int32_t previous;
   int32_t start;  // Of the last token. It is negative if there is none.
@@ -66,6 +63,12 @@ class PathLog {
  public:
   // `inherited` must outlive its use here.
   void Reset(Span<PathEntry> inherited, int64_t size_after_compacting);
+
+  // Starts with entries of its own.
+  void Reset(std::vector<PathEntry> entries) {
+    Reset({}, entries.size());
+    added_ = std::move(entries);
+  }
 
   int64_t size() const { return inherited_.size() + added_.size(); }
   int64_t size_after_compacting() const { return size_after_compacting_; }

@@ -30,8 +30,10 @@ void NoteBytes(std::string_view bytes, TextHead* head) {
     const bool after_space = (head->recent_bytes & 0xff) == ' ';
     if (byte == ' ' && after_space) continue;
     head->recent_bytes = head->recent_bytes << 8 | byte;
-    if (byte != ' ')
-      head->text_hash = Mix(head->text_hash, after_space << 8 | byte);
+    if (byte == ' ') continue;
+    head->text_hash = Mix(head->text_hash, after_space << 8 | byte);
+    if (after_space) head->BeginWord();
+    head->recent_words[0] = head->recent_words[0] * 263 + byte;
   }
 }
 
@@ -127,6 +129,12 @@ TextState Scorer::Continue(Reading reading) const {
 void Scorer::Advance(int32_t token, TextState* state, WordTrace* trace) const {
   TextHead& head = state->head;
   const std::string_view spelling = tokens().spellings()[token];
+  if (pattern()) {
+    const int32_t next = pattern()->transitions().Next(
+        head.pattern_position, pattern()->SymbolOf(token));
+    if (next == Transitions::kNowhere) return state->readings.clear();
+    head.pattern_position = next;
+  }
   NoteBytes(spelling, &head);
   if (OnlyLengthensWord(*state, token))
     return LengthenWord(token, &head, &state->readings[0]);
@@ -136,6 +144,8 @@ void Scorer::Advance(int32_t token, TextState* state, WordTrace* trace) const {
   }
   const std::vector<Letter>& letters = tokens()[token].letters;
   if (pronounces()) {
+    head.BeginWord();
+    head.recent_words[0] = token + 1;
     Pronounce(token, state, trace);
   } else if (letters.empty() || head.partial_bytes) {
     AddBytes(spelling, state);
@@ -267,8 +277,10 @@ void Scorer::AddModelWord(uint32_t word, Boundary after,
 }
 
 void Scorer::End(TextState* state) const {
-  if (!active()) return;
   std::vector<Reading>& readings = state->readings;
+  if (pattern() && !pattern()->Accepts(state->head.pattern_position))
+    return readings.clear();
+  if (!active()) return;
   if (pronounces()) {
     const auto unfinished = [](const Reading& reading) {
       return reading.word.has_begun;
@@ -390,6 +402,7 @@ void Scorer::RankSeveral(TextState* state) const {
 uint64_t Scorer::RecombinationKey(const TextState& state) const {
   // The keys of a model of words cover the last word and more already.
   uint64_t key = state.head.recent_bytes << (word_model_ ? 32 : 0);
+  key += state.head.pattern_position * uint64_t{0x9e3779b97f4a7c15};
   if (!active()) return Mix(key, 0);
   for (const Reading& reading : state.readings) {
     uint64_t lead;

@@ -15,8 +15,10 @@
 #include <vector>
 
 #include "cc/core/status.h"
+#include "cc/decoder/confidence.h"
 #include "cc/decoder/hotword_set.h"
 #include "cc/decoder/lexicon.h"
+#include "cc/decoder/pattern.h"
 #include "cc/decoder/score_constants.h"
 #include "cc/decoder/text_state.h"
 #include "cc/decoder/token_texts.h"
@@ -47,8 +49,10 @@ struct Guides {
   // for a space. An empty word is skipped.
   const std::vector<std::string>* unit_words = nullptr;
   const Lexicon* lexicon = nullptr;
+  const Pattern* pattern = nullptr;
   Weights weights;
   ScoreConstants constants = {};
+  Calibration calibration = {};
 };
 
 // The words that a pronouncing lexicon has read. A search does not keep them,
@@ -72,6 +76,7 @@ class Scorer {
   const Guides& guides() const { return guides_; }
   const TokenTexts& tokens() const { return *guides_.tokens; }
   const HotwordSet& hotwords() const { return hotwords_; }
+  const Pattern* pattern() const { return guides_.pattern; }
   bool pronounces() const {
     return guides_.lexicon && guides_.lexicon->is_pronouncing();
   }
@@ -92,13 +97,13 @@ class Scorer {
 
   // Whether a token's leading space can be taken on its own, with AddSpace.
   // Advance then gives the same state as without that.
-  bool shares_spaces() const { return word_model_ && !pronounces(); }
+  bool shares_spaces() const { return word_model_ && !pronounces() && !pattern(); }
   void AddSpace(TextState* state) const;
 
   // Ends the last word and the sentence, after which Bias is exact.
   void End(TextState* state) const;
 
-  // Whether End would leave a reading.
+  // Whether the lexicon lets End keep a reading.
   bool CanEnd(const Reading& reading) const {
     return !guides_.lexicon || !reading.word.has_begun ||
            reading.word.is_in_lexicon;

@@ -11,9 +11,19 @@
 namespace tf_ctc::decoder {
 namespace {
 
-// After the StreamHeader comes the committed Reading, and then each prefix: a
-// Prefix whose `node` counts its readings, a TextHead, and those readings.
-static_assert(sizeof(Prefix) == 88);
+// After the StreamHeader comes a BodyStart, and then each prefix: a Prefix whose
+// `node` counts its readings, a TextHead, and those readings.
+static_assert(sizeof(Prefix) == 112);
+
+struct BodyStart {
+  uint64_t pattern;  // Its fingerprint, or 0.
+  double log_peaks;
+  Reading committed;
+};
+
+uint64_t PatternOf(const Scorer& scorer) {
+  return scorer.pattern() ? scorer.pattern()->fingerprint() : 0;
+}
 
 uint64_t ChecksumOf(const ngram::NgramModel* model) {
   return model ? model->checksum() : 0;
@@ -51,6 +61,7 @@ bool IsSound(const TextState& text, const Scorer& scorer,
                                  ? scorer.guides().word_model->cores().size()
                                  : 1;
   return text.head.mark_count <= TextHead::kMostMarks &&
+         (!scorer.pattern() || scorer.pattern()->Has(text.head.pattern_position)) &&
          std::all_of(text.readings.begin(), text.readings.end(),
                      [&](const Reading& reading) {
                        return (!has_same_hotwords ||
@@ -65,7 +76,7 @@ bool IsSound(const TextState& text, const Scorer& scorer,
 bool TraceEnd(const SearchState& state, const Prefix& prefix, size_t classes,
               size_t most, std::vector<TimedToken>* tokens) {
   const Path& path = prefix.BestPath();
-  return path.start < 0 || state.log.Trace(path.LastToken(prefix.last), classes,
+  return path.start < 0 || state.log.Trace(prefix.LastToken(path), classes,
                                            tokens, {}, nullptr, most);
 }
 
@@ -83,11 +94,21 @@ bool Rematch(const Scorer& scorer, const SearchState& state,
   return true;
 }
 
+Status LatePattern() {
+  return InvalidArgument(
+      "a stream's pattern cannot change once it has read text; give it at the "
+      "start, or after a forced commit");
+}
+
 Status ReadPrefixes(const StreamHeader& header, std::string_view bytes,
                     const Scorer& scorer, SearchState* state) {
   const bool has_same_hotwords =
       header.hotwords == scorer.hotwords().fingerprint();
-  if (!Take(&bytes, &state->committed)) return DamagedStream();
+  BodyStart start;
+  if (!Take(&bytes, &start)) return DamagedStream();
+  state->committed = start.committed;
+  state->log_peaks = start.log_peaks;
+  const bool has_same_pattern = start.pattern == PatternOf(scorer);
   if (!has_same_hotwords)
     state->committed.hotword_node = scorer.hotwords().Start();
   if (!IsSound({{}, {state->committed}}, scorer, true)) return DamagedStream();
@@ -101,6 +122,11 @@ Status ReadPrefixes(const StreamHeader& header, std::string_view bytes,
     }
     text.readings.resize(prefix.node);
     for (Reading& reading : text.readings) Take(&bytes, &reading);
+    if (!has_same_pattern) {
+      if (text.head.text_hash != 0) return LatePattern();
+      text.head.pattern_position = Pattern::kStart;
+      bytes = {};  // The other prefixes were chosen for the old pattern.
+    }
     if (!IsSound(prefix, scorer.tokens().size()) ||
         !IsSound(text, scorer, has_same_hotwords) ||
         (!has_same_hotwords && !Rematch(scorer, *state, prefix, &text))) {
@@ -131,6 +157,7 @@ Status Rescore(const std::vector<Prefix>& stored, const Scorer& scorer,
       scorer.Advance(token.label, &text);
     }
     if ((prefix.node = state->graph.Add(text)) == kRefused) continue;
+    prefix.log_begun = prefix.parent_log_begun = prefix.total;
     const auto [entry, is_new] =
         places.try_emplace(Mix(state->graph[prefix.node].identity, prefix.last),
                            state->prefixes.size());
@@ -179,7 +206,7 @@ Status MigrateFormat4(std::string_view body, const Scorer& scorer,
 void AddEmptyPrefix(const Scorer& scorer, int32_t blank, SearchState* state) {
   const Path path = {0, kNoEntry, -1, state->frames, 0};
   state->prefixes.push_back({0, kImpossible, 0, path, kNoPath, 0, blank,
-                             state->graph.Add(scorer.Start())});
+                             state->graph.Add(scorer.Start()), state->log_peaks});
 }
 
 Status LoadState(const StreamView& stream, const Scorer& scorer, int32_t blank,
@@ -190,13 +217,19 @@ Status LoadState(const StreamView& stream, const Scorer& scorer, int32_t blank,
   StreamHeader header = {};
   std::string_view body;
   if (!stream.is_new()) CTC_RETURN_IF_ERROR(OpenStream(stream, &header, &body));
-  state->log.Reset(header.LogOf(stream), header.log_size_after_compacting);
+  if (header.version() < kStreamVersion) {
+    state->log.Reset(ReadOldHistory(header.LogOf(stream)));
+  } else {
+    state->log.Reset(Span<PathEntry>(header.LogOf(stream)), header.log_size_after_compacting);
+  }
+  state->log_peaks = 0;
   state->offset = header.offset;
   state->frames = header.frames;
   if (stream.is_new()) {
     AddEmptyPrefix(scorer, blank, state);
     return {};
   }
+  if (header.version() < kStreamVersion && scorer.pattern()) return LatePattern();
   if (header.version() == 1) {
     std::vector<Prefix> stored;
     CTC_RETURN_IF_ERROR(
@@ -209,14 +242,16 @@ Status LoadState(const StreamView& stream, const Scorer& scorer, int32_t blank,
                             ? MigrateFormat4(body, scorer, state)
                             : ReadPrefixes(header, body, scorer, state));
   }
-  // A lexicon may add one prefix to the width.
-  const size_t most = beam_width + (scorer.guides().lexicon != nullptr);
+  // A lexicon and a pattern may add prefixes to the width.
+  const size_t most = beam_width + (scorer.guides().lexicon != nullptr) +
+                      (scorer.pattern() ? MatchFront::kMostKept : 0);
   return state->prefixes.size() <= most ? Status() : ForeignStream();
 }
 
 StreamUpdate SaveState(const Scorer& scorer, int32_t blank,
                        const SearchState& state) {
-  std::string body(BytesOf(&state.committed, 1));
+  const BodyStart start = {PatternOf(scorer), state.log_peaks, state.committed};
+  std::string body(BytesOf(&start, 1));
   for (Prefix prefix : state.prefixes) {
     const TextNode& text = state.graph[prefix.node];
     const Reading* const readings =

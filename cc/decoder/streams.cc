@@ -48,7 +48,7 @@ Status OpenStream(const StreamView& stream, StreamHeader* header,
   if (header->checksum !=
           Checksum(stream.beam.substr(0, sizeof *header + body->size())) ||
       header->frames > kMaxAxis ||
-      header->log_size > stream.history.size() / sizeof(PathEntry) ||
+      header->log_size > stream.history.size() / header->entry_size() ||
       header->log_size > (1u << 30) + (1u << 20) ||
       header->log_size_after_compacting >
           std::min<uint64_t>(header->log_size, 1u << 29)) {

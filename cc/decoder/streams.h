@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cc/core/status.h"
+#include "cc/decoder/confidence.h"
 #include "cc/decoder/path_log.h"
 #include "cc/labels/score_offset.h"
 #include "cc/unicode/words.h"
@@ -44,9 +45,12 @@ struct StreamUpdate {
 
 struct StreamHeader {
   uint64_t version() const { return format >> 56; }
-  Span<PathEntry> LogOf(const StreamView& stream) const {
-    return Span<PathEntry>(
-        stream.history.substr(0, log_size * sizeof(PathEntry)));
+  // Formats 1 and 4 have no evidence in their entries.
+  size_t entry_size() const {
+    return sizeof(PathEntry) - (version() < 5 ? sizeof(Evidence) : 0);
+  }
+  std::string_view LogOf(const StreamView& stream) const {
+    return stream.history.substr(0, log_size * entry_size());
   }
 
   uint64_t format;    // "CTCBEAM", and then a byte for the version.
@@ -82,6 +86,7 @@ struct Transcript {
   double acoustic_score = kImpossible;
   double lm_score = kImpossible;
   int32_t trailing_blanks = 0;  // The frames since its last token.
+  Rating confidence = {};
 };
 
 }  // namespace tf_ctc::decoder

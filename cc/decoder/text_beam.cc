@@ -6,32 +6,18 @@
 #include <limits>
 #include <utility>
 
+#include "cc/decoder/confidence.h"
+
 namespace tf_ctc::decoder {
 namespace {
 
-constexpr double kNoBar = std::numeric_limits<double>::lowest();
-
 constexpr double kNotYetKnown = std::numeric_limits<double>::infinity();
-
-// While a phrase with a negative boost is being matched, this many further
-// classes are tried, so that the beam has something else to fall back on.
-constexpr int64_t kEscapeClasses = 8;
 
 // Up to this many are sorted by insertion. They come nearly in order.
 constexpr size_t kFewCandidates = 48;
 
 // Room for these further keys makes collisions rare in a small hash map.
 constexpr size_t kSpareKeys = 48;
-
-// The text's key is a hash already, so it needs no further mixing.
-uint64_t KeyOf(uint64_t text_key, int32_t last) {
-  return text_key + last * uint64_t{0x9e3779b97f4a7c15};
-}
-
-// A repeated token is a new one only after a blank.
-double SourceScore(const Prefix& parent, int32_t c) {
-  return parent.last == c ? parent.blank : parent.total;
-}
 
 const Path& SourcePath(const Prefix& parent, int32_t c) {
   return parent.last == c ? parent.to_blank : parent.BestPath();
@@ -61,9 +47,12 @@ void TextBeam::Begin(const Scorer& scorer, SearchState* state) {
 
 void TextBeam::Step(const Frame& frame) {
   frame_ = &frame;
+  state_->log_peaks += frame.LogPeakProbability();
   const bool prunes_tokens = std::isfinite(options_.token_threshold);
   int32_t selected = 0;
-  if (frame.most_other_odds() < token_odds_) {
+  if (scorer_->pattern()) {
+    // The pattern selects the classes, and no frame is idle.
+  } else if (frame.most_other_odds() < token_odds_) {
     selected_[selected++] = frame.best_class();
   } else if (prunes_tokens) {
     selected = frame.Select(token_floor_, selected_.data());
@@ -72,7 +61,7 @@ void TextBeam::Step(const Frame& frame) {
     AddBlank();
   } else if (!state_->prefixes.empty()) {
     OfferStays();
-    OfferLikelyClasses(selected);
+    scorer_->pattern() ? OfferPatternClasses() : OfferLikelyClasses(selected);
     if (is_guided_ && prunes_tokens) OfferGuidedClasses();
     Choose();
   }
@@ -124,8 +113,11 @@ void TextBeam::NoteInFullBeam(double rank) {
 // Adds the paths that start the candidate's token in this frame, from a prefix.
 void TextBeam::Enter(int32_t place, double score, Candidate* candidate) const {
   const Prefix& parent = state_->prefixes[place];
-  candidate->label =
-      log_add_(candidate->label, SourceScore(parent, candidate->last) + score);
+  const double entered = SourceScore(parent, candidate->last) + score;
+  candidate->label = log_add_(candidate->label, entered);
+  // A second space leaves the text as it was.
+  if (place != candidate->stays)
+    candidate->entered = log_add_(candidate->entered, entered);
   const double path = SourcePath(parent, candidate->last).score + score;
   if (path > candidate->entering) {
     candidate->entering = path;
@@ -164,10 +156,13 @@ void TextBeam::OfferStays() {
   candidates_.clear();
   best_ranks_.clear();
   best_rank_ = width_bar_ = most_settled_ = kNoBar;
-  beam_threshold_ = std::max<double>(options_.beam_threshold,
-                                     scorer_->hotwords().largest_boost());
+  // The prefix that leads under a pattern may have all its costs still to come.
+  beam_threshold_ = scorer_->pattern()
+                        ? std::numeric_limits<double>::infinity()
+                        : std::max<double>(options_.beam_threshold,
+                                           scorer_->hotwords().largest_boost());
   // A guide can lead through unlikely classes, and such a prefix must live on.
-  const double floor = is_guided_ ? kMaskedBelow : token_floor_;
+  const double floor = is_guided_ || scorer_->pattern() ? kMaskedBelow : token_floor_;
   const double blank_score = frame_->Score(blank_, floor);
   for (int32_t place = 0; place < count; ++place) {
     const Prefix& prefix = prefixes[place];
@@ -180,7 +175,7 @@ void TextBeam::OfferStays() {
     if (std::max(blank_score, score) == kImpossible) continue;
     const double bias = text.bias, blank = prefix.total + blank_score;
     Candidate& stay = candidates_.emplace_back();
-    stay = {0,        blank, prefix.label + score, blank,      kImpossible,
+    stay = {0,        blank, prefix.label + score, blank, kImpossible, kImpossible,
             kNoPlace, place, prefix.node,          prefix.last};
     if (score != kImpossible) {
       candidate_numbers_[KeyOf(text.identity, prefix.last)] =
@@ -209,6 +204,7 @@ void TextBeam::Offer(int32_t place, int32_t c, double score, int32_t child,
     number = candidates_.size();
     candidates_.emplace_back() = {rank,
                                   kImpossible,
+                                  acoustic,
                                   acoustic,
                                   acoustic,
                                   SourcePath(prefix, c).score + score,
@@ -298,86 +294,38 @@ void TextBeam::OfferLikelyClasses(int32_t selected) {
   for (const int32_t* c = begin; c != end; ++c) OfferToAll(*c);
 }
 
-// Tries classes below the token threshold, where a guide may make up for that.
-void TextBeam::OfferGuidedClasses() {
-  TextGraph& graph = state_->graph;
-  const HotwordSet& hotwords = scorer_->hotwords();
-  const bool follows_lexicon = follows_lexicon_ && scorer_->guides().lexicon;
-  int32_t *escapes = selected_.data(), *escapes_end = escapes;
-  const auto is_better = [](const Candidate& a, const Candidate& b) {
-    return a.rank > b.rank;
-  };
-  const int32_t leader =
-      candidates_.empty()
-          ? state_->prefixes[0].node
-          : std::min_element(candidates_.begin(), candidates_.end(), is_better)
-                ->node;
-  if (const double threat = graph[leader].match.threat; threat > 0) {
-    escapes_end += frame_->Select(token_floor_ - threat, escapes);
-    escapes_end = std::remove_if(escapes, escapes_end, [&](int32_t c) {
-      return c == blank_ || frame_->Score(c) >= token_floor_;
-    });
-    escapes_end = frame_->KeepBest(escapes, escapes_end, kEscapeClasses);
+// Minus the log of the candidates' share that has this among its last words.
+float TextBeam::DoubtAbout(uint16_t word) {
+  if (candidates_.size() == 1) return 0;
+  if (weights_.empty()) {
+    for (const Candidate& candidate : candidates_)
+      weights_.push_back(std::exp(float(candidate.rank - best_rank_)));
   }
-  guided_.BeginFrame(*frame_, token_floor_);
-  for (size_t place = 0; place < state_->prefixes.size(); ++place) {
-    const Prefix& prefix = state_->prefixes[place];
-    const double floor = std::max(
-        Bar() - (prefix.total + graph[prefix.node].bias), kMaskedBelow);
-    extra_classes_.assign(escapes, escapes_end);
-    // The best prefix tries to finish its entry at any cost, in case the input
-    // ends here; see KeepOneThatCanEnd.
-    const bool must_finish =
-        follows_lexicon && place == 0 && !graph[prefix.node].can_end;
-    if (must_finish || (follows_lexicon && floor < token_floor_))
-      guided_.AppendForLexicon(graph, prefix.node,
-                               must_finish ? kMaskedBelow : floor,
-                               &extra_classes_);
-    const size_t unconditional = extra_classes_.size();
-    const double hot_floor =
-        std::max(floor, token_floor_) - hotwords.largest_boost();
-    if (hot_floor < token_floor_ && !scorer_->pronounces()) {
-      guided_.AppendForHotwords(graph, prefix.node, hot_floor, &extra_classes_);
-    }
-    for (size_t i = 0; i < extra_classes_.size(); ++i) {
-      const int32_t c = extra_classes_[i];
-      if (c == blank_ || std::count(&extra_classes_[0], &extra_classes_[i], c))
-        continue;
-      if (i < unconditional || IsWorthAHotword(prefix.node, c)) {
-        Offer(place, c, frame_->Score(c), graph.Child(prefix.node, c),
-              must_finish ? kNoBar : Bar());
-      }
-    }
+  float with = 0, without = 0;
+  for (size_t i = 0; i < candidates_.size(); ++i) {
+    const TextHead& head = state_->graph[candidates_[i].node].head;
+    (head.HasRecentWord(word) ? with : without) += weights_[i];
   }
+  return DoubtOf(with, without);
 }
 
-// A class may cost as much as a phrase's whole boost, or as the token threshold
-// plus the part of the boost that the phrase has earned so far.
-bool TextBeam::IsWorthAHotword(int32_t node, int32_t c) {
-  TextGraph& graph = state_->graph;
-  const HotwordSet::Match match = graph[node].match;
-  const double cost = -frame_->Score(c);
-  const std::vector<Letter>& letters = scorer_->tokens()[c].letters;
-  const bool can_only_begin =
-      match.potential == 0 && letters.size() == 1 && JoinsNext(letters[0].kind);
-  if (can_only_begin && cost > scorer_->hotwords().largest_boost())
-    return false;
-  const int32_t child = graph.Child(node, c);
-  if (child == kRefused) return false;
-  const HotwordSet::Match& next = graph[child].match;
-  const double earned = next.credit + next.boost - match.boost;
-  return cost <= next.potential ||
-         (earned > match.credit && cost <= options_.token_threshold + earned);
-}
-
-void TextBeam::StartToken(const Candidate& candidate, Path* path) {
+// A word's doubt is measured as the next word begins. By then the texts that
+// lack the space between the two have shown it.
+void TextBeam::StartToken(const Candidate& candidate, Prefix* kept) {
   const Prefix& parent = state_->prefixes[candidate.parent];
   const Path& before = SourcePath(parent, candidate.last);
-  const int32_t previous = before.start < 0
-                               ? kNoEntry
-                               : state_->log.Add(before.LastToken(parent.last));
-  *path = {candidate.entering, previous, state_->frames, state_->frames + 1,
-           frame_->Probability(frame_->Score(candidate.last))};
+  int32_t previous = kNoEntry;
+  if (before.start >= 0) {
+    PathEntry entry = parent.LastToken(before);
+    const TextHead& head = state_->graph[parent.node].head;
+    if (head.word_count != state_->graph[candidate.node].head.word_count)
+      entry.evidence.doubt += DoubtAbout(head.recent_words[0]);
+    previous = state_->log.Add(entry);
+  }
+  kept->parent_log_begun = parent.log_begun;
+  kept->to_label = {candidate.entering, previous, state_->frames,
+                    state_->frames + 1,
+                    frame_->Probability(frame_->Score(candidate.last))};
 }
 
 // Appends the candidate to `kept_`, with its best paths.
@@ -395,7 +343,15 @@ void TextBeam::Keep(const Candidate& candidate) {
   if (is_new) {
     kept.parent_hash = state_->graph[old.node].head.text_hash;
     kept.to_blank = kNoPath;
-    return StartToken(candidate, &kept.to_label);
+    kept.log_begun = candidate.entered + state_->log_peaks;
+    kept.rival_odds = 0;
+    return StartToken(candidate, &kept);
+  }
+  if (candidate.entered != kImpossible) {
+    kept.log_begun = log_add_(old.log_begun, candidate.entered + state_->log_peaks);
+    // The rivals' new paths are counted as they are displaced in turn.
+    if (old.rival_odds > 0)
+      kept.rival_odds *= -std::expm1(float(candidate.entered - candidate.total));
   }
   if (candidate.blank == kImpossible) {
     kept.to_blank = kNoPath;
@@ -410,23 +366,28 @@ void TextBeam::Keep(const Candidate& candidate) {
   }
   const double score = frame_->Score(old.last);
   if (candidate.entering > old.to_label.score + score)
-    return StartToken(candidate, &kept.to_label);
+    return StartToken(candidate, &kept);
   kept.to_label.score = old.to_label.score + score;
   kept.to_label.end = state_->frames + 1;
   kept.to_label.probabilities =
       old.to_label.probabilities + frame_->Probability(score);
 }
 
-void TextBeam::AddArc(Prefix* winner, const Prefix& loser) {
+void TextBeam::Recombine(const Candidate& loser, Prefix* winner) {
   const TextGraph& graph = state_->graph;
+  const TextNode &won = graph[winner->node], &lost = graph[loser.node];
+  if (won.head.recent_words[0] != lost.head.recent_words[0])
+    winner->rival_odds += std::exp(float(loser.rank - winner->total - won.bias));
+  if (options_.top_paths == 1) return;
+  Keep(loser);
   const double acoustic = loser.total - winner->total;
   const LatticeArc arc = {
-      loser.BestPath().previous,
-      static_cast<float>(acoustic + graph[loser.node].bias -
-                         graph[winner->node].bias),
+      kept_.back().BestPath().previous,
+      static_cast<float>(acoustic + lost.bias - won.bias),
       static_cast<float>(acoustic),
       static_cast<float>(graph.ReadingsOf(loser.node)->log_prob -
                          graph.ReadingsOf(winner->node)->log_prob)};
+  kept_.pop_back();
   for (Path* path : {&winner->to_blank, &winner->to_label}) {
     if (path->start >= 0)
       path->previous = state_->log.AddArc(path->previous, arc);
@@ -455,42 +416,31 @@ void TextBeam::SortCandidates() {
   }
 }
 
-// One prefix more than the width keeps a result that has only whole entries of
-// the lexicon.
-void TextBeam::KeepOneThatCanEnd() {
-  const Candidate* best = nullptr;
-  for (const Candidate& candidate : candidates_) {
-    if (state_->graph[candidate.node].can_end &&
-        candidate.rank > (best ? best->rank : kImpossible))
-      best = &candidate;
-  }
-  if (best) Keep(*best);
-}
-
 void TextBeam::Choose() {
   TextGraph& graph = state_->graph;
   SortCandidates();
   const bool recombines = std::isfinite(options_.beam_threshold) ||
                           (scorer_->active() && order_.size() >= width_);
+  weights_.clear();
   kept_.clear();
+  kept_.reserve(order_.size());  // Recombine holds a pointer while it adds one.
   kept_by_recombination_.Clear(order_.size() + kSpareKeys);
   bool any_can_end = false;
   for (size_t i = 0; i < order_.size() && kept_.size() < width_; ++i) {
     const Candidate& candidate = *order_[i];
     const TextNode& text = graph[candidate.node];
-    int32_t& winner =
-        kept_by_recombination_[KeyOf(text.recombination_key, candidate.last)];
+    const uint64_t key = text.recombination_key + (scorer_->pattern() ? FramesToMatch(candidate) : 0);
+    int32_t& winner = kept_by_recombination_[KeyOf(key, candidate.last)];
     if (!recombines || winner == HashSlots::kNone) {
       winner = kept_.size();
       any_can_end |= text.can_end;
       Keep(candidate);
-    } else if (options_.top_paths > 1) {
-      Keep(candidate);
-      AddArc(&kept_[winner], kept_.back());
-      kept_.pop_back();
+    } else {
+      Recombine(candidate, &kept_[winner]);
     }
   }
   if (!any_can_end && scorer_->guides().lexicon) KeepOneThatCanEnd();
+  if (scorer_->pattern()) KeepThoseNearestToAMatch();
   state_->prefixes.swap(kept_);
   all_end_in_blank_ = false;
 

@@ -3,7 +3,9 @@
 #define CC_DECODER_TEXT_BEAM_H_
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "cc/core/decoding.h"
@@ -11,6 +13,7 @@
 #include "cc/decoder/guided_classes.h"
 #include "cc/decoder/hash_slots.h"
 #include "cc/decoder/path_log.h"
+#include "cc/decoder/pattern_search.h"
 #include "cc/decoder/text_graph.h"
 #include "cc/labels/log_add.h"
 #include "cc/labels/score_offset.h"
@@ -25,6 +28,13 @@ struct Prefix {
     return to_label.score > to_blank.score ? to_label : to_blank;
   }
 
+  // The entry of the last token on one of its two paths.
+  PathEntry LastToken(const Path& path) const {
+    const Evidence evidence = {float(log_begun - parent_log_begun),
+                               rival_odds > 0 ? std::log1p(rival_odds) : 0};
+    return {path.previous, last, path.start, path.end, path.probabilities, evidence};
+  }
+
   // Acoustic log-probabilities, relative to the frames' best classes: of the
   // paths that end in a blank, of those that end in the token, and of both.
   double blank, label, total;
@@ -32,6 +42,15 @@ struct Prefix {
   uint64_t parent_hash;     // The `text_hash` of the text without the token.
   int32_t last;             // The token, or the blank if there is none yet.
   int32_t node;             // In the TextGraph.
+
+  // The rest is for confidence alone. These are the prefix probabilities of
+  // Graves (2006): that the utterance begins with this text, and with the text
+  // before the token. They sum the paths that have started the token so far.
+  double log_begun = 0, parent_log_begun = 0;
+  // The probability, over its own, of the prefixes that it has displaced by
+  // recombination although their last word was another.
+  float rival_odds = 0;
+  uint32_t unused = 0;
 };
 
 // One stream between two frames.
@@ -40,6 +59,8 @@ struct SearchState {
   std::vector<Prefix> prefixes;  // Best first.
   PathLog log;
   cpu::ScoreOffset offset;
+  // The sum of the frames' LogPeakProbability. Bad frames do not spoil it.
+  double log_peaks = 0;
   int32_t frames = 0;
   Reading committed;  // Where the text in the log starts.
 };
@@ -67,12 +88,25 @@ class TextBeam {
   struct Candidate {
     double rank;  // The acoustic total plus the bias.
     double blank, label, total;
-    // The best path's score, of those that start the token now.
-    double entering;
+    // Of the paths that start the token now, these are the sum's score and the
+    // best one's.
+    double entered, entering;
     int32_t parent;  // The prefix that this path comes from, or kNoPlace.
     int32_t stays;   // The prefix that it was already, or kNoPlace.
     int32_t node, last;
   };
+
+  static constexpr double kNoBar = std::numeric_limits<double>::lowest();
+
+  // The text's key is a hash already, so it needs no further mixing.
+  static uint64_t KeyOf(uint64_t text_key, int32_t last) {
+    return text_key + last * uint64_t{0x9e3779b97f4a7c15};
+  }
+
+  // A repeated token is a new one only after a blank.
+  static double SourceScore(const Prefix& parent, int32_t c) {
+    return parent.last == c ? parent.blank : parent.total;
+  }
 
   double Bar() const {
     return std::max(width_bar_, best_rank_ - beam_threshold_);
@@ -93,14 +127,20 @@ class TextBeam {
   void OfferToAll(int32_t c);
   void Offer(int32_t place, int32_t c, double score, int32_t child, double bar);
   void OfferLikelyClasses(int32_t selected);
-  void OfferGuidedClasses();
-  bool IsWorthAHotword(int32_t node, int32_t c);
   void SortCandidates();
-  void KeepOneThatCanEnd();
   void Choose();
   void Keep(const Candidate& candidate);
-  void StartToken(const Candidate& candidate, Path* path);
-  void AddArc(Prefix* winner, const Prefix& loser);
+  void StartToken(const Candidate& candidate, Prefix* kept);
+  float DoubtAbout(uint16_t word);
+  void Recombine(const Candidate& loser, Prefix* winner);
+
+  // These are in text_beam_guides.cc.
+  void OfferGuidedClasses();
+  bool IsWorthAHotword(int32_t node, int32_t c);
+  void KeepOneThatCanEnd();
+  int32_t FramesToMatch(const Candidate& candidate) const;
+  void OfferPatternClasses();
+  void KeepThoseNearestToAMatch();
 
   const BeamOptions options_;
   const size_t width_;
@@ -114,6 +154,7 @@ class TextBeam {
   bool is_guided_ = false;
   bool all_end_in_blank_ = false;
   GuidedClasses guided_;
+  SymbolChoices choices_;
   // By class. All rows of a call have the same model, lexicon and weights.
   std::vector<double> terms_after_space_;
 
@@ -128,6 +169,8 @@ class TextBeam {
   std::vector<int32_t> selected_, extra_classes_;
   std::vector<const Candidate*> order_;
   std::vector<Prefix> kept_;
+  std::vector<float> weights_;  // Each candidate's exp(rank), once it is needed.
+  MatchFront front_;
 };
 
 }  // namespace tf_ctc::decoder

@@ -10,7 +10,7 @@
 
 namespace tf_ctc::decoder {
 
-// The node of a text that the lexicon lacks.
+// The node of a text that the lexicon or the pattern does not allow.
 inline constexpr int32_t kRefused = -2;
 
 struct TextNode {

@@ -5,6 +5,7 @@
 #ifndef CC_DECODER_TEXT_STATE_H_
 #define CC_DECODER_TEXT_STATE_H_
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -69,10 +70,25 @@ struct Reading {
 struct TextHead {
   static constexpr uint32_t kMostMarks = 4;
 
+  bool HasRecentWord(uint16_t hash) const {
+    return recent_words[0] == hash || recent_words[1] == hash ||
+           recent_words[2] == hash;
+  }
+  void BeginWord() {
+    recent_words = {0, recent_words[0], recent_words[1]};
+    ++word_count;
+  }
+
   uint64_t text_hash;  // It ignores spaces at either end, and repeated ones.
   // It stays 0 unless the tokens matter beyond their text.
   uint64_t tokens_hash;
   uint64_t recent_bytes;
+  // Hashes of the last words, the latest first. They show which texts agree on
+  // a word. With a pronouncing lexicon, each token counts as a word here.
+  std::array<uint16_t, 3> recent_words;
+  uint16_t word_count;  // It wraps around.
+  uint32_t pattern_position;
+  uint32_t unused;
   LetterKind previous;     // The kind of the last character.
   uint32_t last_letter;    // The last character that was no mark.
   uint32_t partial_bytes;  // Of a character that byte tokens have only begun.
@@ -83,11 +99,11 @@ struct TextHead {
 
 struct TextState {
   TextHead head;
-  // Best first. There are none if the lexicon refuses the text.
+  // Best first. There are none if the lexicon or the pattern refuses the text.
   std::vector<Reading> readings;
 };
 
-static_assert(sizeof(Reading) == 152 && sizeof(TextHead) == 56);
+static_assert(sizeof(Reading) == 152 && sizeof(TextHead) == 72);
 
 }  // namespace tf_ctc::decoder
 

@@ -17,13 +17,18 @@ constexpr size_t kLongestDoubt = 128;
 
 // The prefixes that end as one text.
 struct Ending {
-  // It is kImpossible if the lexicon refuses the text's last word.
+  // It is kImpossible if the lexicon or the pattern refuses the text.
   double score;
   double acoustic_score;
   double best_score;  // Of the one prefix whose tokens and times are reported.
   int32_t place;
   Reading reading;
+  double total;  // The acoustic score without the offset.
 };
+
+bool IsGap(const Scorer& scorer, const TimedToken& token) {
+  return scorer.tokens().spellings()[token.label].find_first_not_of(' ') == std::string_view::npos;
+}
 
 bool TraceBest(const Scorer& scorer, const SearchState& state, int32_t place,
                const std::vector<int32_t>& arcs_taken,
@@ -32,7 +37,7 @@ bool TraceBest(const Scorer& scorer, const SearchState& state, int32_t place,
   const Prefix& prefix = state.prefixes[place];
   const Path& path = prefix.BestPath();
   return path.start < 0 ||
-         state.log.Trace(path.LastToken(prefix.last), scorer.tokens().size(),
+         state.log.Trace(prefix.LastToken(path), scorer.tokens().size(),
                          tokens, arcs_taken, arcs_passed);
 }
 
@@ -54,11 +59,10 @@ std::vector<TimedWord> TracedWords(const Scorer& scorer, const WordTrace& trace,
     TimedWord& word = words.emplace_back();
     word.text = ToValidUtf8(entry.word);
     word.end = tokens[entry.end - 1].end;
-    for (int64_t i = entry.end;
-         i-- > (entry.previous < 0 ? 0 : trace.entries[entry.previous].end);) {
-      if (scorer.tokens().spellings()[tokens[i].label].find_first_not_of(' ') ==
-          std::string_view::npos)
-        continue;
+    word.first_token = entry.previous < 0 ? 0 : trace.entries[entry.previous].end;
+    word.end_token = entry.end;
+    for (size_t i = word.end_token; i-- > word.first_token;) {
+      if (IsGap(scorer, tokens[i])) continue;
       word.start = tokens[i].start;
       word.frames += tokens[i].frames;
       word.probabilities += tokens[i].probabilities;
@@ -119,7 +123,7 @@ Status RankEndings(const Scorer& scorer, const SearchState& state, bool final,
       key = HashBytes(words.text);
     }
     const Ending ending = {score, acoustic, score, static_cast<int32_t>(place),
-                           reading};
+                           reading, prefix.total};
     const auto [entry, is_new] =
         by_text.try_emplace(key + is_refused, endings->size());
     if (is_new) {
@@ -131,11 +135,84 @@ Status RankEndings(const Scorer& scorer, const SearchState& state, bool final,
         score > sum.best_score ? std::exchange(sum, ending) : ending;
     sum.score = log_add(sum.score, before.score);
     sum.acoustic_score = log_add(sum.acoustic_score, before.acoustic_score);
+    sum.total = log_add(sum.total, before.total);
   }
   std::stable_sort(
       endings->begin(), endings->end(),
       [](const Ending& a, const Ending& b) { return a.score > b.score; });
   return {};
+}
+
+// The last word gets its doubt from the endings. The log-probability that no
+// token follows is its too, unless a space has ended it; it is then returned.
+float AddEvidenceOfEnd(const Scorer& scorer, const SearchState& state,
+                       const std::vector<Ending>& endings, const Ending& ending,
+                       std::vector<TimedToken>* tokens) {
+  const auto head_of = [&](const Ending& x) -> const TextHead& {
+    return state.graph[state.prefixes[x.place].node].head;
+  };
+  const float rest = ending.total + state.log_peaks - state.prefixes[ending.place].log_begun;
+  if (tokens->empty()) return rest;
+  float with = 0, without = 0;
+  for (const Ending& other : endings) {
+    if (other.score == kImpossible) break;
+    (head_of(other).HasRecentWord(head_of(ending).recent_words[0]) ? with : without) +=
+        std::exp(float(other.score - endings[0].score));
+  }
+  Evidence& last = tokens->back().evidence;
+  last.doubt += DoubtOf(with, without);
+  if (IsGap(scorer, tokens->back())) return rest;
+  last.log_prob += rest;
+  return 0;
+}
+
+// With a pronouncing lexicon, the separators are a word's own tokens already.
+Rating RateWords(const Scorer& scorer, const std::vector<TimedWord>& words,
+                 const std::vector<TimedToken>& tokens, float rest) {
+  std::vector<WordFeatures> features;
+  features.reserve(words.size());
+  const auto adjoins = [&](size_t i) {
+    return i < tokens.size() && !scorer.pronounces() && IsGap(scorer, tokens[i]);
+  };
+  for (const TimedWord& word : words) {
+    Evidence sum;
+    for (size_t i = word.first_token - 1; adjoins(i); --i)
+      sum.log_prob += tokens[i].evidence.log_prob;
+    for (size_t i = word.first_token; i < word.end_token || adjoins(i); ++i) {
+      sum.log_prob += tokens[i].evidence.log_prob;
+      sum.doubt += tokens[i].evidence.doubt;
+    }
+    features.push_back(FeaturesOf(sum));
+  }
+  // Without a word, nothing else accounts for the spaces.
+  for (size_t i = 0; words.empty() && i < tokens.size(); ++i)
+    rest += tokens[i].evidence.log_prob;
+  return Rate(scorer.guides().calibration, std::move(features), rest);
+}
+
+// Different readings cannot both be right, so those before an alternative limit
+// its confidence, and that of its words.
+void LimitAlternative(const Transcript* earlier, size_t count, Transcript* other) {
+  const Transcript& best = earlier[0];
+  float left = 1;
+  for (size_t i = 0; i < count; ++i) left -= earlier[i].confidence.text;
+  const Transcript& before = earlier[count - 1];
+  float& text = other->confidence.text;
+  text = std::min({text, std::max(left, 0.f),
+                   before.confidence.text * std::exp(float(other->score - before.score))});
+  size_t first = 0;
+  for (size_t w = 0; w < other->words.size(); ++w) {
+    const TimedWord& word = other->words[w];
+    while (first < best.words.size() && best.words[first].end <= word.start) ++first;
+    float rival = 0, same = -1;
+    for (size_t i = first; i < best.words.size() && best.words[i].start < word.end; ++i) {
+      float& slot = best.words[i].text == word.text ? same : rival;
+      slot = std::max(slot, best.confidence.words[i]);
+    }
+    float& confidence = other->confidence.words[w];
+    confidence = same >= 0 ? same : std::min(confidence, 1 - rival);
+    text = std::min(text, confidence);
+  }
 }
 
 // An ending's best path, with the other branch taken at some of its arcs.
@@ -146,12 +223,13 @@ struct Variant {
 
   double score, acoustic_score, lm_score;
   int64_t number;  // In the order of making, which breaks ties.
-  int32_t place;
+  const Ending* ending;
   std::vector<int32_t> arcs_taken;  // From the latest to the earliest.
 };
 
 // How many of the tokens have the same classes on both of a prefix's paths, and
-// all but the last of them the same times.
+// all but the last of them the same times and evidence. A space counts towards
+// the word before it, so it must have the same evidence even then.
 Status CountShared(const Scorer& scorer, const SearchState& state,
                    const Prefix& prefix, const std::vector<TimedToken>& others,
                    size_t* shared) {
@@ -159,7 +237,7 @@ Status CountShared(const Scorer& scorer, const SearchState& state,
   for (const Path* path : {&prefix.to_blank, &prefix.to_label}) {
     if (path->score == kImpossible) continue;
     std::vector<TimedToken> tokens;
-    if (path->start >= 0 && !state.log.Trace(path->LastToken(prefix.last),
+    if (path->start >= 0 && !state.log.Trace(prefix.LastToken(*path),
                                              scorer.tokens().size(), &tokens)) {
       return DamagedStream();
     }
@@ -167,8 +245,10 @@ Status CountShared(const Scorer& scorer, const SearchState& state,
     while (count < std::min(*shared, tokens.size()) &&
            others[count].label == tokens[count].label) {
       const TimedToken &a = others[count], &b = tokens[count];
+      const bool has_same_evidence = a.evidence == b.evidence;
+      if (!has_same_evidence && IsGap(scorer, a)) break;
       ++count;
-      if (a.start != b.start || a.end != b.end) break;
+      if (!has_same_evidence || a.start != b.start || a.end != b.end) break;
     }
     *shared = count;
   }
@@ -225,7 +305,7 @@ Status ReadTranscripts(const Scorer& scorer, const SearchState& state,
                    ending.acoustic_score,
                    ending.reading.log_prob,
                    made++,
-                   ending.place,
+                   &ending,
                    {}});
   }
   std::unordered_set<std::string_view> texts;
@@ -234,21 +314,25 @@ Status ReadTranscripts(const Scorer& scorer, const SearchState& state,
     const Variant variant = variants.top();
     variants.pop();
     const bool is_refused = variant.score == kImpossible;
-    if (is_refused && !texts.empty()) break;
+    if (is_refused && (!texts.empty() || scorer.pattern())) break;
     Transcript transcript = {
         {}, {}, {}, variant.score, variant.acoustic_score, variant.lm_score};
     if (const double offset = state.offset.value(); !std::isfinite(offset))
       transcript.score = transcript.acoustic_score = offset;
     std::vector<int32_t> arcs;
-    if (!TraceBest(scorer, state, variant.place, variant.arcs_taken,
+    if (!TraceBest(scorer, state, variant.ending->place, variant.arcs_taken,
                    &transcript.tokens, &arcs)) {
       return DamagedStream();
     }
+    const float rest = AddEvidenceOfEnd(scorer, state, endings, *variant.ending, &transcript.tokens);
     FillWords(scorer, state, final, is_refused, &transcript);
+    transcript.confidence = RateWords(scorer, transcript.words, transcript.tokens, rest);
     transcript.trailing_blanks =
         state.frames -
-        std::max(state.prefixes[variant.place].BestPath().end, 0);
+        std::max(state.prefixes[variant.ending->place].BestPath().end, 0);
+    if (is_refused) transcript.confidence.text = 0;
     if (!texts.count(transcript.text)) {
+      if (!texts.empty()) LimitAlternative(transcripts, texts.size(), &transcript);
       texts.insert((transcripts[texts.size()] = std::move(transcript)).text);
       if (static_cast<int64_t>(texts.size()) == count) break;
     }
@@ -259,7 +343,7 @@ Status ReadTranscripts(const Scorer& scorer, const SearchState& state,
                        variant.acoustic_score + arc.acoustic_score,
                        variant.lm_score + arc.lm_score,
                        made++,
-                       variant.place,
+                       variant.ending,
                        variant.arcs_taken};
       other.arcs_taken.push_back(entry);
       variants.push(std::move(other));
@@ -274,6 +358,7 @@ Status CommitAgreed(const Scorer& scorer, SearchState* state,
       ReadTranscripts(scorer, *state, /*final=*/false, 1, done));
   std::vector<TimedToken> tokens;
   CTC_RETURN_IF_ERROR(AgreeOnTokens(scorer, state, &tokens));
+  const std::vector<TimedToken> agreed = tokens;
   if (scorer.pronounces()) {
     if (!tokens.empty()) tokens.pop_back();
     WordTrace trace;
@@ -294,6 +379,7 @@ Status CommitAgreed(const Scorer& scorer, SearchState* state,
     done->words = GroupWords(tokens, scorer.tokens().spellings());
   }
   done->text = JoinWords(done->words);
+  done->confidence = RateWords(scorer, done->words, agreed, 0);
   done->tokens = std::move(tokens);
   state->log.ForgetFirstTokens(done->tokens.size(), LinksOf(&state->prefixes));
   return {};
@@ -313,6 +399,7 @@ Status CommitBest(const Scorer& scorer, SearchState* state, Transcript* done) {
   for (Path* path : {&best.to_blank, &best.to_label})
     *path = {path->score, kNoEntry, -1, path->end, 0};
   best.parent_hash = ~uint64_t{0};
+  best.log_begun = best.total + state->log_peaks;
   best.node = state->graph.Add(scorer.Continue(state->committed));
   if (best.node == kRefused) return DamagedStream();
   state->prefixes = {best};

@@ -13,29 +13,60 @@ using decoder::Job;
 using decoder::Release;
 
 constexpr std::string_view kRowEnd = "\x1e";
+constexpr char kPatternOfAll = '\x1d', kPatternOfRow = '\x1f';
 
-struct HotwordRows {
-  // It keeps the classes' address, by which this is found, from being reused.
-  std::shared_ptr<const decoder::Classes> classes;
-  bool differ_by_row = false;
-  std::vector<std::shared_ptr<const decoder::HotwordSet>> sets;
+// A setting's one value for all rows, or its value for each. It has none where
+// the decoder's own holds.
+template <class T>
+struct ByRow {
+  Status Check(const char* name, size_t rows) const {
+    if (!differs || values.size() == rows) return {};
+    return InvalidArgument("there are ", name, " for ", values.size(),
+                           " rows, but the batch size is ", rows);
+  }
+  void ApplyTo(size_t row, std::shared_ptr<const T>* setting) const {
+    if (!values.empty()) *setting = values[differs ? row : 0];
+  }
+
+  bool differs = false;
+  std::vector<std::shared_ptr<const T>> values;
 };
 
-Status BuildHotwords(const tf::Tensor& phrases, const tf::Tensor& boosts,
-                     Decoder decoder, HotwordRows* rows) {
+struct RowSettings {
+  // It keeps the classes' address, by which this is found, from being reused.
+  std::shared_ptr<const decoder::Classes> classes;
+  ByRow<decoder::HotwordSet> hotwords;
+  ByRow<decoder::Pattern> patterns;
+};
+
+Status BuildSettings(const tf::Tensor& strings, const tf::Tensor& boosts,
+                     Decoder decoder, RowSettings* rows) {
+  rows->classes = decoder.classes;
+  std::vector<std::string_view> phrases, patterns;
+  for (const std::string_view text : StringsOf(strings)) {
+    const char mark = text.empty() ? 0 : text[0];
+    rows->patterns.differs |= mark == kPatternOfRow;
+    mark == kPatternOfAll || mark == kPatternOfRow
+        ? patterns.push_back(text.substr(1))
+        : phrases.push_back(text);
+  }
+  for (const std::string_view source : patterns) {
+    CTC_RETURN_IF_ERROR(InRow(rows->patterns.values.size(), patterns.size(),
+                              decoder.SetPattern(source)));
+    CTC_RETURN_IF_ERROR(decoder.Check());
+    rows->patterns.values.push_back(decoder.pattern);
+  }
   std::vector<decoder::Hotword> all;
-  CTC_RETURN_IF_ERROR(
-      ListHotwords(StringsOf(phrases), Span<float>(BytesOf(boosts)), &all));
+  CTC_RETURN_IF_ERROR(ListHotwords(phrases, Span<float>(BytesOf(boosts)), &all));
   std::vector<std::vector<decoder::Hotword>> lists(1);
   for (const decoder::Hotword& hotword : all)
     hotword.phrase == kRowEnd ? lists.push_back({})
                               : lists.back().push_back(hotword);
-  if ((rows->differ_by_row = lists.size() > 1)) lists.pop_back();
-  rows->classes = decoder.classes;
+  if ((rows->hotwords.differs = lists.size() > 1)) lists.pop_back();
   for (const auto& list : lists) {
-    CTC_RETURN_IF_ERROR(
-        InRow(rows->sets.size(), lists.size(), decoder.SetHotwords(list)));
-    rows->sets.push_back(decoder.hotwords);
+    CTC_RETURN_IF_ERROR(InRow(rows->hotwords.values.size(), lists.size(),
+                              decoder.SetHotwords(list)));
+    rows->hotwords.values.push_back(decoder.hotwords);
   }
   return {};
 }
@@ -55,7 +86,7 @@ absl::Status DecoderShape(InferenceContext* c) {
   int64_t paths;
   TF_RETURN_IF_ERROR(c->GetAttr("top_paths", &paths));
   // Setting an output that the op lacks has no effect.
-  for (const char* name : {"text", "score", "acoustic_score", "lm_score"})
+  for (const char* name : {"text", "score", "acoustic_score", "lm_score", "confidence"})
     c->set_output(name, {c->Matrix(batch, paths)}).IgnoreError();
   for (const char* name : {"next_beam", "next_history"})
     c->set_output(name, {c->Matrix(batch, c->UnknownDim())}).IgnoreError();
@@ -72,6 +103,7 @@ TextKernel::TextKernel(tf::OpKernelConstruction* c) : KeepingKernel(c) {
   for (const auto& [name, index] : {std::pair{"text", &text_},
                                     {"trailing_blanks", &trailing_blanks_},
                                     {"token_text", &token_text_},
+{"confidence", &confidence_},
                                     {"next_beam", &next_beam_},
                                     {"next_weights", &next_weights_}}) {
     if (!OutputRange(name, index, &end).ok()) *index = -1;
@@ -105,7 +137,7 @@ absl::Status TextKernel::Run(tf::OpKernelContext* context) const {
     TF_RETURN_IF_ERROR(
         SetVector(context, next_weights_,
                   Span<float>(BytesOf(&common.weights, 1)).Copy()));
-  TF_RETURN_IF_ERROR(SetHotwords(context, jobs.size(), &decoders));
+  TF_RETURN_IF_ERROR(ApplySettings(context, jobs.size(), &decoders));
   for (size_t row = 0; row < jobs.size(); ++row)
     jobs[row].decoder = &decoders[row % decoders.size()];
   TF_RETURN_IF_ERROR(ToTf(RunJobs(IntraOpPool(context), &jobs)));
@@ -155,29 +187,30 @@ absl::Status TextKernel::MakeJobs(tf::OpKernelContext* context, int64_t classes,
   return absl::OkStatus();
 }
 
-// Where the hotwords differ by row, each row gets a copy of the decoder.
-absl::Status TextKernel::SetHotwords(tf::OpKernelContext* context, size_t rows,
-                                     std::vector<Decoder>* decoders) const {
-  const tf::Tensor &phrases = context->input(kHotwords),
+// Where the hotwords or the patterns differ by row, each row gets a copy of the
+// decoder.
+absl::Status TextKernel::ApplySettings(tf::OpKernelContext* context, size_t rows,
+                                       std::vector<Decoder>* decoders) const {
+  const tf::Tensor &strings = context->input(kHotwords),
                    &boosts = context->input(kBoosts);
   const Decoder common = decoders->front();
-  std::shared_ptr<const HotwordRows> hotwords;
+  std::shared_ptr<const RowSettings> settings;
   TF_RETURN_IF_ERROR(KeeperOf(context).Get(
-      {phrases, boosts},
+      {strings, boosts},
       reinterpret_cast<uintptr_t>(common.classes.get()) + common.pronounces(),
-      &hotwords, [&](auto* made) {
-        const auto built = std::make_shared<HotwordRows>();
+      &settings, [&](auto* made) {
+        const auto built = std::make_shared<RowSettings>();
         *made = built;
-        return BuildHotwords(phrases, boosts, common, built.get());
+        return BuildSettings(strings, boosts, common, built.get());
       }));
-  if (hotwords->differ_by_row && hotwords->sets.size() != rows) {
-    return ToTf(InvalidArgument("there are hotwords for ",
-                                hotwords->sets.size(),
-                                " rows, but the batch size is ", rows));
+  TF_RETURN_IF_ERROR(ToTf(settings->hotwords.Check("hotwords", rows)));
+  TF_RETURN_IF_ERROR(ToTf(settings->patterns.Check("patterns", rows)));
+  if (settings->hotwords.differs || settings->patterns.differs)
+    decoders->assign(rows, common);
+  for (size_t row = 0; row < decoders->size(); ++row) {
+    settings->hotwords.ApplyTo(row, &(*decoders)[row].hotwords);
+    settings->patterns.ApplyTo(row, &(*decoders)[row].pattern);
   }
-  decoders->clear();
-  for (const auto& set : hotwords->sets)
-    decoders->emplace_back(common).hotwords = set;
   return absl::OkStatus();
 }
 
@@ -187,6 +220,9 @@ absl::Status TextKernel::SetTranscripts(tf::OpKernelContext* context,
   for (int i = 0; i < 4; ++i)
     TF_RETURN_IF_ERROR(AllocateOutput(
         context, i, {int64_t(jobs.size()), top_paths_}, &matrices[i]));
+  tf::Tensor* confidences = nullptr;
+  if (confidence_ >= 0)
+    TF_RETURN_IF_ERROR(AllocateOutput(context, confidence_, {int64_t(jobs.size()), top_paths_}, &confidences));
   TimedRows<int32_t> tokens;
   TimedRows<tf::tstring> words;
   std::vector<tf::tstring> token_text;
@@ -201,11 +237,13 @@ absl::Status TextKernel::SetTranscripts(tf::OpKernelContext* context,
     matrices[1]->flat<float>()(i) = found.score;
     matrices[2]->flat<float>()(i) = found.acoustic_score;
     matrices[3]->flat<float>()(i) = found.lm_score;
+    if (confidences) confidences->flat<float>()(i) = found.confidence.text;
     for (const TimedToken& token : found.tokens) {
       tokens.Add(token.label, token);
       token_text.emplace_back(job.decoder->classes->names[token.label]);
     }
-    for (const TimedWord& word : found.words) words.Add(word.text, word);
+    for (size_t w = 0; w < found.words.size(); ++w)
+      words.Add(found.words[w].text, found.words[w], found.confidence.words[w]);
     tokens.EndRow();
     words.EndRow();
     if (path == 0) trailing_blanks.push_back(found.trailing_blanks);

@@ -30,6 +30,7 @@ REGISTER_OP("TfCtcDecode")
     .Attr("top_paths: int >= 1")
     .CTC_TRANSCRIPT_OUTPUTS.Output("trailing_blanks: int32")
     .Output("token_text: string")
+    .Output("confidence: float")
     .CTC_STATE_OUTPUTS.Output("next_weights: float")
     .SetShapeFn(DecoderShape);
 

@@ -36,10 +36,13 @@ template <class Value>
 class TimedRows {
  public:
   void Add(const Value& value, const Stretch& stretch) {
+    Add(value, stretch, stretch.confidence());
+  }
+  void Add(const Value& value, const Stretch& stretch, float confidence) {
     values_.push_back(value);
     starts_.push_back(stretch.start);
     ends_.push_back(stretch.end);
-    confidences_.push_back(stretch.confidence());
+    confidences_.push_back(confidence);
   }
   void EndRow() { splits_.push_back(values_.size()); }
 

@@ -7,9 +7,7 @@
 namespace tf_ctc {
 namespace {
 
-struct Run {
-  uint32_t first, last;
-};
+using Run = CodeRange;
 
 // Every `stride`th character of the run has its other case `shift` away.
 struct CaseRun {
@@ -82,6 +80,14 @@ bool IsCombining(uint32_t code) {
 
 bool IsNumeral(uint32_t code) {
   return code < 0x80 ? code - '0' < 10 : Find(kNumerals, code) != nullptr;
+}
+
+std::vector<CodeRange> Digits() {
+  return {std::begin(kDigits), std::end(kDigits)};
+}
+
+std::vector<CodeRange> LettersAndNumerals() {
+  return {std::begin(kLettersAndNumerals), std::end(kLettersAndNumerals)};
 }
 
 bool IsOpeningPunctuation(uint32_t code) {

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace tf_ctc {
 
@@ -28,6 +30,17 @@ bool IsNumeral(uint32_t code);
 bool IsOpeningPunctuation(
     uint32_t code);                // An opening bracket or quotation mark.
 bool IsWhiteSpace(uint32_t code);  // As Python's `str.split` has it.
+
+struct CodeRange {
+  bool operator<(const CodeRange& other) const {
+    return std::pair(first, last) < std::pair(other.first, other.last);
+  }
+
+  uint32_t first, last;  // Both are inclusive.
+};
+
+std::vector<CodeRange> Digits();  // The decimal digits of all scripts.
+std::vector<CodeRange> LettersAndNumerals();
 
 // Whether it is a combining accent of Latin, Greek or Cyrillic.
 inline bool IsAccent(uint32_t code) { return code >= 0x300 && code < 0x370; }

@@ -15,8 +15,12 @@ std::vector<TimedWord> GroupWords(const std::vector<TimedToken>& tokens,
         in_word = counted = false;
         continue;
       }
-      if (!in_word) words.emplace_back().start = token.start;
-      TimedWord& word = words.back();
+      TimedWord& word = in_word ? words.back() : words.emplace_back();
+      word.end_token = &token - tokens.data() + 1;
+      if (!in_word) {
+        word.start = token.start;
+        word.first_token = word.end_token - 1;
+      }
       word.text += byte;
       if (!counted) {
         word.end = token.end;

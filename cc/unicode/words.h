@@ -23,13 +23,28 @@ struct Stretch {
   double probabilities = 0;
 };
 
+// What a beam search knows about whether a token is right.
+struct Evidence {
+  bool operator==(const Evidence& other) const {
+    return log_prob == other.log_prob && doubt == other.doubt;
+  }
+
+  // The acoustic log-probability that it comes next, given the tokens before.
+  float log_prob = 0;
+  // Minus the log of the share of the hypotheses that have its word. Only the
+  // sum over a word's tokens and the spaces after them has this meaning.
+  float doubt = 0;
+};
+
 struct TimedToken : Stretch {
   int32_t label = 0;
+  Evidence evidence = {};
 };
 
 // The blanks between its tokens do not count towards its confidence.
 struct TimedWord : Stretch {
   std::string text;
+  size_t first_token = 0, end_token = 0;
 };
 
 // Every label must have a spelling. The words are valid UTF-8.

@@ -86,6 +86,7 @@ _PUBLIC: dict[str, list[Any]] = {
     "last_status": [c_int32],
     "decoder_with_weights": [_object, c_void_p, c_float, c_float, c_float],
     "decoder_with_hotwords": [_object, c_void_p, c_void_p, c_void_p, c_size_t],
+    "decoder_with_pattern": [_object, c_void_p, c_char_p],
     "decode_batch": [_object, c_void_p, c_void_p, c_size_t, c_void_p],
     "stream_open": [_object, c_void_p, c_size_t],
     "stream_step": [_status, *[c_void_p] * 4],
@@ -125,6 +126,7 @@ _PRIVATE: dict[str, list[Any]] = {
     # cc/capi/decoder.cc and aligner.cc
     "NewDecoder": [_object, _Bytes, c_void_p, _Bytes],
     "WithConstants": [_object, c_void_p, _Bytes],
+    "WordFeatures": [_buffer, c_void_p],
     "PackHead": [_buffer, _Bytes],
     "CutDecoderFile": [_buffer, _Bytes, c_void_p],
     "DefaultWeights": [Weights, c_void_p, c_int32, c_void_p, c_int32],

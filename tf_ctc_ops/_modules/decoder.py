@@ -27,7 +27,8 @@ class Decoder(plain.Decoder, SavesMethods):
     >>> out.text.numpy().tolist(), out.word_start.to_list(), out.word_end.to_list()
     ([[b'ab a']], [[[0, 5]]], [[[3, 6]]])
 
-    The settings of a call may be tensors. Hotwords of rank 2, ragged or not, give each row its own.
+    The settings of a call may be tensors. Hotwords of rank 2, ragged or not, and patterns of rank 1
+    give each row its own.
     """
 
     _Vocabulary = Vocabulary
@@ -83,10 +84,10 @@ class Decoder(plain.Decoder, SavesMethods):
     def start(self, batch_size: TensorLike, **settings: Any) -> State:
         """The state of new streams: a dict of plain tensors.
 
-        Weights and hotwords given here or to `step` hold from then on. Those given to `result`
-        hold for that result alone.
+        Settings given here or to `step` hold from then on. Those given to `result` hold for that
+        result alone.
         """
-        state = self._op().with_settings(self._op().start(batch_size), **settings)
+        state = self._op().start(batch_size, **settings)
         if tf.executing_eagerly():
             return state
         # The shapes change in a loop over chunks.
@@ -134,7 +135,7 @@ class Decoder(plain.Decoder, SavesMethods):
     def reset(self, state: State, rows: TensorLike) -> State:
         """Starts a new stream, at frame 0, in each row for which `[B]` `rows` is true.
 
-        Hotwords that were given to such a row alone give way to the decoder's own.
+        Hotwords and a pattern that were given to such a row alone give way to the decoder's own.
         """
         state = search_op.checked_state(state)
         rows = tf.convert_to_tensor(rows, dtype_hint=tf.bool)
@@ -149,15 +150,18 @@ class Decoder(plain.Decoder, SavesMethods):
         """Lets a loaded SavedModel's decoder be called as this one is, on float32 logits."""
         logits = tf.TensorSpec([None, None, len(self.vocabulary)])
         lengths = [None, *(tf.TensorSpec([None], dtype) for dtype in checks.INDEX_TYPES)]
-        state = search_op.STATE_SPEC
+        state, patterns = search_op.STATE_SPEC, [None, tf.TensorSpec(None, tf.string)]
         methods = {
             "__call__": traced(
-                lambda logits, lengths=None: Decoder.__call__(self, logits, lengths),
-                *([logits, n] for n in lengths),
+                lambda logits, lengths=None, pattern=None: Decoder.__call__(
+                    self, logits, lengths, pattern=pattern
+                ),
+                *([logits, n, x] for n in lengths for x in patterns),
             ),
             "_default_save_signature": signature.serving_default(self),
             "start": traced(
-                lambda batch_size: self.start(batch_size), [tf.TensorSpec([], tf.int32)]
+                lambda batch_size, pattern=None: self.start(batch_size, pattern=pattern),
+                *([tf.TensorSpec([], tf.int32), x] for x in patterns),
             ),
             "step": traced(
                 lambda state, chunk, lengths=None: self.step(state, chunk, lengths),

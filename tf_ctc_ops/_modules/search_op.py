@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops._modules import frames
+from tf_ctc_ops._modules import frames, patterns
 from tf_ctc_ops._modules.hotwords import as_vectors, reset_rows
 from tf_ctc_ops._tf import checks
 from tf_ctc_ops._tf.checks import TensorLike
@@ -38,6 +38,10 @@ def next_state(state: State, outputs: Mapping[str, tf.Tensor]) -> State:
     return {name: outputs.get(f"next_{name}", value) for name, value in state.items()}
 
 
+def _joined(state: State, pattern_entries: tf.Tensor) -> State:
+    return state | {"hotwords": tf.concat([state["hotwords"], pattern_entries], 0)}
+
+
 def _weight(name: str, value: Any) -> Any:
     """A tensor is left for the op to check."""
     if not tf.is_tensor(value):
@@ -48,8 +52,7 @@ def _weight(name: str, value: Any) -> Any:
 
 class SearchOp:
     def __init__(self, vocabulary: Vocabulary, search: Search) -> None:
-        self._top_paths = search.top_paths
-        self._alphabet = None if search.pronounces else vocabulary._alphabet()
+        self._search, self._alphabet = search, vocabulary._alphabet()
         self._constants = Constants(
             {
                 # The op takes the hotwords from the state.
@@ -61,14 +64,19 @@ class SearchOp:
             }
         )
 
-    def start(self, batch_size: TensorLike) -> State:
+    def start(self, batch_size: TensorLike, pattern: Any = None, **given: Any) -> State:
         if not tf.is_tensor(batch_size) and checks.as_int("batch_size", batch_size) < 0:
             raise ValueError(f"batch_size is {batch_size}, but must be at least 0")
-        return {
+        state = {
             "beam": tf.zeros([batch_size, 0], tf.int64),
             "history": tf.zeros([batch_size, 0], tf.int32),
             **self._constants.tensors("weights", "hotwords", "boosts"),
         }
+        state = self._with_the_rest(state, **given)
+        return state if pattern is None else _joined(state, self._entries(pattern, batch_size))
+
+    def _entries(self, pattern: Any, batch_size: TensorLike) -> tf.Tensor:
+        return patterns.as_entries(pattern, self._search.pattern, self._alphabet, batch_size)
 
     def reset(self, state: State, rows: tf.Tensor) -> State:
         state = {name: tf.convert_to_tensor(value) for name, value in state.items()}
@@ -79,13 +87,23 @@ class SearchOp:
             for x in ("beam", "history")
         }
         own = self._constants.tensors("hotwords", "boosts")
-        return state | zeroed | reset_rows(state, own, rows)
+        state["hotwords"], entries = patterns.split(state["hotwords"])
+        entries = patterns.reset_rows(entries, self._search.pattern, rows)
+        return _joined(state | zeroed | reset_rows(state, own, rows), entries)
 
-    def with_settings(
+    def with_settings(self, state: State, pattern: Any = None, **given: Any) -> State:
+        """The state, with the settings that are not None."""
+        state = checked_state(state)
+        if pattern is None and given.get("hotwords") is None:
+            return self._with_the_rest(state, **given)
+        state["hotwords"], entries = patterns.split(state["hotwords"])
+        if pattern is not None:
+            entries = self._entries(pattern, tf.shape(state["beam"])[0])
+        return _joined(self._with_the_rest(state, **given), entries)
+
+    def _with_the_rest(
         self, state: State, hotwords: Any = None, hotword_boosts: Any = None, **weights: Any
     ) -> State:
-        """The state, with the weights and hotwords that are not None."""
-        state = checked_state(state)
         if given := settings.given_weights(weights):
             state["weights"] = tf.stack(
                 [
@@ -94,7 +112,7 @@ class SearchOp:
                 ]
             )
         if hotwords is not None:
-            state |= as_vectors(hotwords, hotword_boosts, self._alphabet)
+            state |= as_vectors(hotwords, hotword_boosts, None if self._search.pronounces else self._alphabet)
         elif hotword_boosts is not None:
             raise ValueError("hotword_boosts needs hotwords")
         return state
@@ -121,15 +139,14 @@ class SearchOp:
             lengths=batch.lengths if batch else [],
             keeper=self._constants.keeper(),
             mode=mode,
-            top_paths=1 if mode == "commit" else self._top_paths,
+            top_paths=1 if mode == "commit" else self._search.top_paths,
         )
         return dict(outputs._asdict())
 
     def decode(
         self, tables: tuple[Any, Any], batch: frames.Frames, **given: Any
     ) -> dict[str, tf.Tensor]:
-        state = self.with_settings(self.start(batch.batch_size), **given)
-        return self.run(tables, state, "read", True, batch)
+        return self.run(tables, self.start(batch.batch_size, **given), "read", True, batch)
 
 
 for _op in (

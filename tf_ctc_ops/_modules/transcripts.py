@@ -1,6 +1,7 @@
 """What a `Decoder` returns."""
 
 import itertools
+import math
 from typing import Any, Optional
 
 import tensorflow as tf
@@ -32,12 +33,13 @@ class Transcripts(tf.experimental.ExtensionType):
         tokens, words: ragged `[B, N, None]` classes and strings.
         token_start, token_end, word_start, word_end: ragged frames, the end exclusive, on the best
             path that survived in the beam.
-        token_confidence, word_confidence: ragged; the mean probability of that path over the
-            frames that emit the token, or the word's tokens.
+        token_confidence: ragged; the mean probability of that path over the token's frames.
+        word_confidence: ragged; the estimated probability that the word is right.
         trailing_blanks: `[B]` frames since the best text's last token.
         token_text: ragged; the vocabulary's token for each of `tokens`.
+        confidence: `[B, N]`, the estimated probability that the whole text is right.
 
-    The last two are None from a SavedModel or a pickle that is older than they are.
+    The last three are None from a SavedModel or a pickle that is older than they are.
     """
 
     __name__ = "tf_ctc_ops.Transcripts"
@@ -56,6 +58,7 @@ class Transcripts(tf.experimental.ExtensionType):
     word_confidence: tf.RaggedTensor
     trailing_blanks: Optional[tf.Tensor] = None  # noqa: UP045
     token_text: Optional[tf.RaggedTensor] = None  # noqa: UP045
+    confidence: Optional[tf.Tensor] = None  # noqa: UP045
 
     def to_list(self) -> list[Transcript]:
         """Each row as plain Python values, as `tf_ctc_ops.numpy` gives them."""
@@ -70,7 +73,8 @@ class Transcripts(tf.experimental.ExtensionType):
         blanks = (
             [0] * batch if self.trailing_blanks is None else self.trailing_blanks.numpy().tolist()
         )
-        fields = self.text, self.score, self.acoustic_score, self.lm_score
+        known = tf.fill([batch, paths], math.nan) if self.confidence is None else self.confidence
+        fields = self.text, self.score, self.acoustic_score, self.lm_score, known
         columns = zip(*(x.numpy().ravel().tolist() for x in fields), strict=True)
         found = [
             Transcript(
@@ -78,11 +82,12 @@ class Transcripts(tf.experimental.ExtensionType):
                 score=score,
                 acoustic_score=acoustic_score,
                 lm_score=lm_score,
+                confidence=confidence,
                 trailing_blanks=blanks[i // paths],
                 words=[Span(word.decode(), *numbers) for word, *numbers in words[i]],
                 tokens=[Token(name.decode(), *numbers) for name, *numbers in tokens[i]],
             )
-            for i, (text, score, acoustic_score, lm_score) in enumerate(columns)
+            for i, (text, score, acoustic_score, lm_score, confidence) in enumerate(columns)
         ]
         return best_of_each_row(found, paths)
 

@@ -1,5 +1,6 @@
 """The Keras layer that decodes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -17,6 +18,7 @@ from tf_ctc_ops._tf import backends, checks
 from tf_ctc_ops.keras import _backend, _common, _greedy, _input_kinds, _stored_tables
 from tf_ctc_ops.numpy._decoder import search, settings
 from tf_ctc_ops.numpy._decoder.lexicons import Lexicon
+from tf_ctc_ops.numpy._decoder.patterns import Pattern
 from tf_ctc_ops.numpy._decoder.search import Search, Threshold
 from tf_ctc_ops.numpy._vocabulary.vocabulary import check_classes
 
@@ -51,9 +53,11 @@ class CTCDecoder(_common.Layer):
         vocabulary: a `Vocabulary`.
         beam_width: None decodes greedily.
         top_paths, token_threshold, beam_threshold, language_model, lm_weight, word_bonus,
-            unknown_penalty, lexicon, hotwords, lm_unit: as for `Decoder`, whose search the layer
-            runs if it has a vocabulary and a `beam_width`. One default differs: without a language
-            model, a lexicon or hotwords, `"auto"` thresholds prune nothing.
+            unknown_penalty, lexicon, hotwords, pattern, calibration, lm_unit: as for `Decoder`,
+            whose search the layer runs if it has a vocabulary and a `beam_width`. One default
+            differs: without a language model, a lexicon, hotwords or a pattern, `"auto"` thresholds
+            prune nothing.
+        return_confidence: whether that search also returns `Decoder`'s `confidence`.
         blank_index: the vocabulary's, or else 0.
         input_kind: as for `CTCLoss`.
         backend: `"portable"` decodes greedily with stock ops alone, as `"auto"` does under XLA.
@@ -61,7 +65,7 @@ class CTCDecoder(_common.Layer):
     Call arguments:
         logits: `[B, T, C]`.
         lengths: `[B]` or `[B, 1]`; not needed after `MaskFrames`, or with a Keras mask.
-        hotwords, hotword_boosts: as in a call of `Decoder`; they replace the layer's own.
+        hotwords, hotword_boosts, pattern: as in a call of `Decoder`; they replace the layer's own.
 
     Returns:
         A dict of `tokens` `[B, T]` padded with -1, `length` `[B]`, `score` `[B]` and, with a
@@ -84,6 +88,9 @@ class CTCDecoder(_common.Layer):
         unknown_penalty: float | None = None,
         lexicon: Lexicon | None = None,
         hotwords: settings.Hotwords = None,
+        pattern: Pattern = None,
+        calibration: Sequence[float] | None = None,
+        return_confidence: bool = False,
         lm_unit: str = "auto",
         blank_index: int | None = None,
         input_kind: str = "auto",
@@ -106,7 +113,7 @@ class CTCDecoder(_common.Layer):
         self._input_kind, self._backend = input_kind, backend
         self.supports_jit = vocabulary is None and beam_width is None and backend != "native"
 
-        guided = any(guide is not None for guide in (language_model, lexicon, hotwords))
+        guided = any(guide is not None for guide in (language_model, lexicon, hotwords, pattern))
         if not guided:
             token_threshold = None if token_threshold == "auto" else token_threshold
             beam_threshold = None if beam_threshold == "auto" else beam_threshold
@@ -114,10 +121,12 @@ class CTCDecoder(_common.Layer):
             "token_threshold": token_threshold,
             "beam_threshold": beam_threshold,
         }
-        if (guided or word_bonus is not None) and (vocabulary is None or beam_width is None):
+        self._return_confidence = bool(return_confidence)
+        rates = return_confidence or calibration is not None
+        if (guided or rates or word_bonus is not None) and (vocabulary is None or beam_width is None):
             raise ValueError(
-                "a language model, a lexicon, hotwords and a word bonus need a vocabulary and a "
-                "beam_width"
+                "a language model, a lexicon, hotwords, a pattern, confidence and a word bonus need "
+                "a vocabulary and a beam_width"
             )
         if beam_width is None and (top_paths, token_threshold, beam_threshold) != (1, None, None):
             raise ValueError("top_paths and the thresholds need a beam_width")
@@ -140,7 +149,7 @@ class CTCDecoder(_common.Layer):
             "top_paths": top_paths,
             **self._thresholds,
         }
-        options |= {"hotwords": hotwords, "input_kind": input_kind}
+        options |= {"hotwords": hotwords, "pattern": pattern, "calibration": calibration, "input_kind": input_kind}
         model = None if language_model is None else LanguageModel._of(language_model)
         if stored:
             config = _migrations.search_config(
@@ -179,12 +188,13 @@ class CTCDecoder(_common.Layer):
         lengths: Any = None,
         hotwords: Any = None,
         hotword_boosts: Any = None,
+        pattern: Any = None,
     ) -> dict[str, Any]:
         logits, lengths = _common.read_frames(logits, lengths, self._blank_index, self._input_kind)
         check_classes(self._vocabulary, _common.static_size(logits, 2))
         if self._search is not None:
             return self._search_text(
-                logits, lengths, hotwords=hotwords, hotword_boosts=hotword_boosts
+                logits, lengths, hotwords=hotwords, hotword_boosts=hotword_boosts, pattern=pattern
             )
         is_probs = False
         if self._input_kind == "auto":
@@ -194,9 +204,9 @@ class CTCDecoder(_common.Layer):
                 is_probs = _input_kinds.holds_probabilities(logits, real, "auto")[:, 0]
             else:
                 logits = _as_logits(logits, lengths)
-        if hotwords is not None or hotword_boosts is not None:
+        if any(x is not None for x in (hotwords, hotword_boosts, pattern)):
             raise ValueError(
-                "hotwords need a layer that is made with a vocabulary and a beam_width"
+                "hotwords and patterns need a layer that is made with a vocabulary and a beam_width"
             )
         blank = checks.as_blank_index(self._blank_index, _common.static_size(logits, 2))
         if self._input_kind == "probs":
@@ -246,6 +256,8 @@ class CTCDecoder(_common.Layer):
             "score": tf.cast(found["score"], checks.accumulator_type(logits.dtype)),
             "text": found["text"],
         }
+        if self._return_confidence:
+            result["confidence"] = found["confidence"]
         return self._squeezed(result)
 
     def _squeezed(self, result: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
@@ -255,7 +267,7 @@ class CTCDecoder(_common.Layer):
         """The mask is used up here."""
 
     def compute_output_spec(
-        self, logits: Any, lengths: Any = None, hotwords: Any = None, hotword_boosts: Any = None
+        self, logits: Any, lengths: Any = None, hotwords: Any = None, hotword_boosts: Any = None, pattern: Any = None
     ) -> dict[str, keras.KerasTensor]:
         batch, frames, _ = logits.shape
         rows = (batch, self._top_paths) if self._top_paths > 1 else (batch,)
@@ -268,6 +280,8 @@ class CTCDecoder(_common.Layer):
         }
         if self._vocabulary is not None:
             spec["text"] = keras.KerasTensor(rows, "string")
+        if self._return_confidence:
+            spec["confidence"] = keras.KerasTensor(rows, "float32")
         return spec
 
     def get_config(self) -> dict[str, Any]:
@@ -290,4 +304,4 @@ class CTCDecoder(_common.Layer):
         stored = {name: config.pop(name) for name in _DECIDED}
         for name, x in (("language_model", self._model_tables), ("lexicon", self._lexicon_tables)):
             stored[name] = 0 if x is None else x.shape[0]
-        return {**config.pop("weights"), **config, "stored_tables": stored}
+        return {**config.pop("weights"), **config, "return_confidence": self._return_confidence, "stored_tables": stored}

@@ -11,7 +11,7 @@ from tf_ctc_ops._base import native
 
 # These are tf_ctc_span, tf_ctc_transcript and tf_ctc_alignment.
 _SPAN = struct.Struct("@PNiifi")
-_TRANSCRIPT = struct.Struct("@PNfffiPNPN")
+_TRANSCRIPT = struct.Struct("@PNffffiPNPN")
 _ALIGNMENT = struct.Struct("@PNPNPN")
 
 
@@ -63,6 +63,7 @@ class Transcript:
     score: float
     acoustic_score: float
     lm_score: float
+    confidence: float
     trailing_blanks: int
     words: list[Span]
     tokens: _MadeWhenRead = _MadeWhenRead()
@@ -112,9 +113,8 @@ def read_transcripts(
 ) -> list[Transcript]:
     paths, first = [], native.library().tf_ctc_result_transcripts(result)
     for record in _records(_TRANSCRIPT, first, rows * top_paths):
-        address, size, score, acoustic_score, lm_score, blanks, words, word_count, tokens, count = (
-            record
-        )
+        address, size, score, acoustic_score, lm_score, confidence, blanks = record[:7]
+        words, word_count, tokens, count = record[7:]
         text = ctypes.string_at(address, size).decode()
         spans = zip(text.split(" "), _records(_SPAN, words, word_count), strict=False)
         transcript = Transcript(
@@ -122,6 +122,7 @@ def read_transcripts(
             score=score,
             acoustic_score=acoustic_score,
             lm_score=lm_score,
+            confidence=confidence,
             trailing_blanks=blanks,
             words=[Span(word, x[2], x[3], x[4]) for word, x in spans],
             tokens=_token_reader(ctypes.string_at(tokens, count * _SPAN.size), names),

@@ -1,8 +1,9 @@
 """From emissions to timed words, with a language model, a lexicon and hotwords."""
 
+import dataclasses
 import os
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,9 +13,11 @@ from tf_ctc_ops._base import arguments, arrays, files, native
 from tf_ctc_ops._base.arrays import Array
 from tf_ctc_ops._base.derived import HasDerived, derived
 from tf_ctc_ops.numpy import _results
+from tf_ctc_ops.numpy._decoder import calibration as calibrations
 from tf_ctc_ops.numpy._decoder import decoder_files, search, tuning
 from tf_ctc_ops.numpy._decoder.error_rates import ErrorRates
 from tf_ctc_ops.numpy._decoder.lexicons import Lexicon
+from tf_ctc_ops.numpy._decoder.patterns import Pattern
 from tf_ctc_ops.numpy._decoder.search import Search, Threshold
 from tf_ctc_ops.numpy._decoder.settings import Engine, Hotwords
 from tf_ctc_ops.numpy._decoder.stream import Stream
@@ -52,6 +55,8 @@ class Decoder(HasDerived):
             spellings, which are lists of tokens.
         hotwords: a list of words or phrases, or a dict of boosts. The default is up to 6 nats,
             and less for a short phrase or a long list.
+        pattern: a regular expression that the whole text must match, or a list of whole texts.
+        calibration: the `calibration` of a decoder that `calibrate` has returned.
         token_threshold: skips classes this many nats below the frame's best. `"auto"` is 5, except
             for the classes that a lexicon needs.
         beam_threshold: drops prefixes this many nats below the best. `"auto"` is 10, or 5 with a
@@ -63,8 +68,9 @@ class Decoder(HasDerived):
         name: names the TensorFlow module.
 
     Calls take the *settings* too, in the place of those given here. They are the three weights,
-    `hotwords`, and `hotword_boosts` for hotwords that are not a dict. In a call, a list of lists
-    gives each row its own hotwords.
+    `pattern`, `hotwords`, and `hotword_boosts` for hotwords that are not a dict. In a call on a
+    batch, a list of lists gives each row its own hotwords, and a list its own pattern, where `""`
+    is none. Whole texts for all the rows are a set there.
     """
 
     # The TensorFlow side has its own of each of these.
@@ -84,6 +90,8 @@ class Decoder(HasDerived):
         unknown_penalty: float | None = None,
         lexicon: Lexicon | None = None,
         hotwords: Hotwords = None,
+        pattern: Pattern = None,
+        calibration: Sequence[float] | None = None,
         token_threshold: Threshold = "auto",
         beam_threshold: Threshold = "auto",
         lm_unit: str = "auto",
@@ -103,6 +111,8 @@ class Decoder(HasDerived):
             unknown_penalty=unknown_penalty,
             lexicon=lexicon,
             hotwords=hotwords,
+            pattern=pattern,
+            calibration=calibration,
             token_threshold=token_threshold,
             beam_threshold=beam_threshold,
             lm_unit=lm_unit,
@@ -125,7 +135,7 @@ class Decoder(HasDerived):
         head = self._search.head(self._vocabulary)
         handle = native.library().TfCtcPrivateNewDecoder(head, model and model.handle, lexicon)
         handle.viewed = model, lexicon
-        return Engine(handle, self._search.weights)
+        return Engine(handle, self._vocabulary._alphabet(), self._search.weights)
 
     @derived
     def _engine(self) -> Engine:
@@ -145,23 +155,27 @@ class Decoder(HasDerived):
         """What the language model's words are read as. It is `"word"` without a model."""
         return self._search.fit.unit if self._search.fit else "word"
 
+    @property
+    def calibration(self) -> list[float] | None:
+        """The numbers that `calibrate` has fitted, or None."""
+        return self._search.calibration and list(self._search.calibration)
+
     def _work(self, rows: list[Array]) -> int:
         return sum([row.size + 100 * len(row) for row in rows]) * self._search.beam_width
 
-    def _decode(
-        self, engine: Engine, rows: list[Array], **settings: Any
-    ) -> list[_results.Transcript]:
-        engines = engine.for_rows(len(rows), **settings)
+    def _run(self, engines: list[Engine], rows: list[Array]) -> native.Handle:
         addresses = struct.pack(f"{len(rows)}P", *[x.handle._as_parameter_ for x in engines])
-        result = native.call_stoppably(
+        return native.call_stoppably(
             self._work(rows),
             native.library().tf_ctc_decode_batch,
             addresses,
             arrays.Frames(rows),
             len(rows),
         )
+
+    def _read(self, result: native.Handle, rows: int) -> list[_results.Transcript]:
         names = self._vocabulary._rules.tokens
-        return _results.read_transcripts(result, len(rows), self._search.top_paths, names)
+        return _results.read_transcripts(result, rows, self._search.top_paths, names)
 
     def __call__(self, logits: Any, lengths: Any = None, **settings: Any) -> Any:
         """Gives a `Transcript` for `[T, C]` logits, and a list of them for a batch.
@@ -169,8 +183,10 @@ class Decoder(HasDerived):
         A batch is a list of `[T, C]` arrays, or `[B, T, C]` with `lengths` frames in each row.
         """
         rows, is_batch = arrays.as_rows("logits", logits, lengths)
-        found = self._decode(self._engine(), rows, **settings)
-        return found if is_batch else found[0]
+        if not is_batch:
+            return self._read(self._run([self._engine().for_one(**settings)], rows), 1)[0]
+        engines = self._engine().for_rows(len(rows), **settings)
+        return self._read(self._run(engines, rows), len(rows))
 
     def stream(self, **settings: Any) -> Stream:
         """Starts a search that takes one utterance's frames in chunks."""
@@ -209,14 +225,41 @@ class Decoder(HasDerived):
             raise ValueError("there are no weights to tune without a language_model")
         engine, rows = self._engine(), self._rows(logits, lengths)
         rates = ErrorRates(self._vocabulary, self._search.pronounces, transcripts, len(rows))
+
+        def decode(weights: dict[str, float]) -> list[str]:
+            result = self._run(engine.for_rows(len(rows), **weights), rows)
+            return [x.text for x in self._read(result, len(rows))]
+
         return tuning.tune(
-            lambda weights: [x.text for x in self._decode(engine, rows, **weights)],
+            decode,
             rates,
             self.weights,
             (lm_weights, word_bonuses, unknown_penalties),
             metric,
             progress,
         )
+
+    def calibrate(
+        self: _Self, logits: Any, transcripts: Any, lengths: Any = None, **settings: Any
+    ) -> _Self:
+        """Returns a decoder whose confidences fit this model, and which is otherwise the same.
+
+        Args:
+            logits, lengths, **settings: as for a call on a development set. Give the settings that
+                later calls will have, such as each row's pattern. They are not kept.
+            transcripts: the `B` true texts, as for `tune`.
+        """
+        rows = self._rows(logits, lengths)
+        rates = ErrorRates(self._vocabulary, self._search.pronounces, transcripts, len(rows))
+        result = self._run(self._engine().for_rows(len(rows), **settings), rows)
+        texts = [x.text for x in self._read(result, len(rows))]
+        numbers = calibrations.fit(*calibrations.features_of(result), texts, rates.truths)
+        decoder = type(self).__new__(type(self))
+        decoder._vocabulary = self._vocabulary
+        decoder._search = dataclasses.replace(self._search, calibration=numbers)
+        lexicon = None if self._lexicon is None else self._lexicon_array()
+        decoder._keep(self._language_model, lexicon, getattr(self, "name", None))
+        return decoder
 
     def save(self, path: files.FilePath) -> None:
         """Writes one file with the vocabulary, the options, the language model and the lexicon."""

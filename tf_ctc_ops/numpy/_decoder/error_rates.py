@@ -41,7 +41,8 @@ class ErrorRates:
                 )
             dropped = {ord(x): " " if x in "-/\N{EN DASH}\N{EM DASH}" else None for x in lacking}
             texts = [text.translate(dropped) for text in texts]
-        self.truths, self._has_words = texts, alphabet.has_word_boundary or pronounces
+        self._has_words = alphabet.has_word_boundary or pronounces
+        self.truths = [(" " if self._has_words else "").join(text.split()) for text in texts]
         if not "".join(texts).strip():
             raise ValueError("the transcripts have no words")
         # Most rows come out the same in many trials.

@@ -4,14 +4,15 @@ import dataclasses
 import json
 import math
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from tf_ctc_ops._base import arguments, native
 from tf_ctc_ops._base.arrays import Array
-from tf_ctc_ops.numpy._decoder import lexicons, settings
+from tf_ctc_ops.numpy._decoder import calibration as calibrations
+from tf_ctc_ops.numpy._decoder import lexicons, patterns, settings
 from tf_ctc_ops.numpy._decoder.model_fit import LM_UNITS, Fit, fit_model
 from tf_ctc_ops.numpy._model.language_model import LanguageModel
 from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
@@ -45,6 +46,8 @@ class Search:
     fit: Fit | None  # It is None without a language model.
     pronounces: bool  # Whether the lexicon has pronunciations.
     follows_lexicon: bool  # Whether the token threshold gives way to the lexicon.
+    pattern: str  # It is empty for none.
+    calibration: list[float] | None  # None is the default of the release that runs the search.
 
     def config(self) -> dict[str, Any]:
         """Plain values, with no "auto" and no default, so that a later release searches alike."""
@@ -92,6 +95,8 @@ class Search:
             native.pack(map(str.encode, self.fit.unit_words(vocabulary) if self.fit else [])),
             native.pack(phrase.encode() for phrase, _ in self.hotwords),
             np.array([boost for _, boost in self.hotwords], np.float32).tobytes(),
+            self.pattern.encode(),
+            np.array(self.calibration or [], np.float32).tobytes(),
             json.dumps(config).encode(),
         ]
         return np.frombuffer(native.library().TfCtcPrivatePackHead(native.pack(sections)), np.int64)
@@ -106,6 +111,8 @@ def decide(
     top_paths: int,
     lexicon: lexicons.Lexicon | None,
     hotwords: settings.Hotwords,
+    pattern: patterns.Pattern,
+    calibration: Sequence[float] | None,
     token_threshold: Threshold,
     beam_threshold: Threshold,
     lm_unit: str,
@@ -142,5 +149,10 @@ def decide(
         fit=fit,
         pronounces=pronounces,
         follows_lexicon=lexicon is not None and is_auto(token_threshold),
+        pattern="" if pattern is None else patterns.source_of(pattern, vocabulary._alphabet()),
+        calibration=None if calibration is None else calibrations.checked(calibration),
     )
+    if search.pattern:  # Only a native decoder can tell what is wrong with one.
+        plain = dataclasses.replace(search, hotwords=[], fit=None).head(vocabulary)
+        native.library().TfCtcPrivateNewDecoder(plain, None, np.zeros(0, np.int64) if tables is None else tables)
     return search, tables

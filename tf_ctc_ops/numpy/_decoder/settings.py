@@ -1,4 +1,4 @@
-"""Checks the settings, which are the options that each call may change: weights and hotwords."""
+"""Checks the settings, which are the options that each call may change."""
 
 import ctypes
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tf_ctc_ops._base import arguments, native
+from tf_ctc_ops.numpy._decoder import patterns
 from tf_ctc_ops.numpy._vocabulary.alphabet import Alphabet
 
 WEIGHTS = ("lm_weight", "word_bonus", "unknown_penalty")
@@ -96,8 +97,10 @@ class Engine(NamedTuple):
     """A native decoder, and the settings in which it differs from the one that it came from."""
 
     handle: native.Handle
+    alphabet: Alphabet
     weights: dict[str, float]
     hotwords: list[tuple[str, float]] | None = None
+    pattern: str | None = None
 
     def _copy(self, function: Any, *values: Any) -> native.Handle:
         handle = function(self.handle, *values)
@@ -112,10 +115,28 @@ class Engine(NamedTuple):
         )
         return self._replace(handle=handle, hotwords=hotwords)
 
-    def for_rows(
+    def with_pattern(self, pattern: patterns.Pattern) -> "Engine":
+        if pattern is None:
+            return self
+        source = patterns.source_of(pattern, self.alphabet)
+        handle = self._copy(native.library().tf_ctc_decoder_with_pattern, source.encode())
+        return self._replace(handle=handle, pattern=source)
+
+    def for_one(self, pattern: patterns.Pattern = None, **settings: Any) -> "Engine":
+        """The engine for a single utterance, or a stream, with these settings."""
+        return self.with_pattern(pattern)._with_the_rest(1, **settings)[0]
+
+    def for_rows(self, rows: int, pattern: patterns.Pattern = None, **settings: Any) -> list["Engine"]:
+        """The engine for each row of a batch with these settings."""
+        if not patterns.differs_by_row(pattern):
+            return self.with_pattern(pattern)._with_the_rest(rows, **settings)
+        patterns.check_rows(len(pattern), rows)
+        engines = self._with_the_rest(rows, **settings)
+        return list(map(Engine.with_pattern, engines, arguments.as_plain(pattern)))
+
+    def _with_the_rest(
         self, rows: int, hotwords: Hotwords = None, hotword_boosts: Any = None, **weights: Any
     ) -> list["Engine"]:
-        """The engine for each row of a call with these settings."""
         engine = self
         if weights and (given := given_weights(weights)):
             merged = self.weights | {name: checked(name, value) for name, value in given.items()}

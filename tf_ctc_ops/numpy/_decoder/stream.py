@@ -19,7 +19,7 @@ class Stream:
 
     def __init__(self, decoder: "Decoder", _saved: bytes = b"", /, **settings: Any) -> None:
         self._decoder = decoder
-        (self._engine,) = decoder._engine().for_rows(1, **settings)
+        self._engine = decoder._engine().for_one(**settings)
         self._handle = native.library().tf_ctc_stream_open(_saved, len(_saved))
 
     def step(self, chunk: Any, **settings: Any) -> None:
@@ -27,7 +27,7 @@ class Stream:
         rows, _ = arrays.as_rows("chunk", chunk)
         if len(rows) != 1:
             raise ValueError(f"a stream takes [T, C] chunks, but this is a batch of {len(rows)}")
-        (engine,) = self._engine.for_rows(1, **settings)
+        engine = self._engine.for_one(**settings)
         step = native.library().tf_ctc_stream_step
         native.call_stoppably(
             self._decoder._work(rows), step, self._handle, engine.handle, arrays.Frames(rows)
@@ -53,7 +53,7 @@ class Stream:
 
         Settings given here hold for this result alone.
         """
-        (engine,) = self._engine.for_rows(1, **settings)
+        engine = self._engine.for_one(**settings)
         result = native.library().tf_ctc_stream_result(self._handle, engine.handle, bool(final))
         return self._read(result, self._decoder._search.top_paths)
 
@@ -63,16 +63,17 @@ class Stream:
             saved
         ):
             saved = ctypes.create_string_buffer(size)
-        _, weights, hotwords = self._engine
+        *_, weights, hotwords, pattern = self._engine
         changed = {name: x for name, x in weights.items() if x != self._decoder.weights[name]}
         return {
             "decoder": self._decoder,
             "saved": saved.raw,
             "weights": changed,
             "hotwords": hotwords,
+            "pattern": pattern,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Stream.__init__(self, state["decoder"], state["saved"], **state["weights"])
+        Stream.__init__(self, state["decoder"], state["saved"], pattern=state["pattern"], **state["weights"])
         if state["hotwords"] is not None:
             self._engine = self._engine.with_hotwords(state["hotwords"])

@@ -1,0 +1,87 @@
+#include "cc/decoder/character_set.h"
+
+#include <algorithm>
+#include <map>
+
+namespace tf_ctc::decoder {
+namespace {
+
+constexpr uint32_t kPastLastCased = 0x1f000, kPastLastSpace = 0x3001;
+
+// For each letter that has another case, all its forms. "k" has three, since
+// the sign for kelvins is one.
+std::map<uint32_t, std::vector<uint32_t>> FindCaseForms() {
+  std::map<uint32_t, std::vector<uint32_t>> by_lower, forms;
+  for (uint32_t code = 0; code < kPastLastCased; ++code) {
+    const uint32_t lower = code == U'İ' ? 'i' : ToLower(ToUpper(code));
+    if (lower != code) by_lower[lower].push_back(code);
+  }
+  for (auto& [lower, group] : by_lower) {
+    group.push_back(lower);
+    for (const uint32_t code : group) forms[code] = group;
+  }
+  return forms;
+}
+
+CharacterSet Spaces() {
+  CharacterSet spaces;
+  for (uint32_t code = 0; code < kPastLastSpace; ++code) {
+    if (IsWhiteSpace(code)) spaces.push_back({code, code});
+  }
+  return spaces;
+}
+
+}  // namespace
+
+CharacterSet Merged(CharacterSet ranges) {
+  std::sort(ranges.begin(), ranges.end());
+  CharacterSet merged;
+  for (const CodeRange& range : ranges) {
+    if (merged.empty() || range.first > merged.back().last + 1)
+      merged.push_back(range);
+    merged.back().last = std::max(merged.back().last, range.last);
+  }
+  return merged;
+}
+
+CharacterSet Complement(const CharacterSet& set) {
+  CharacterSet rest;
+  uint32_t next = 0;
+  for (const CodeRange& range : Merged(set)) {
+    if (range.first > next) rest.push_back({next, range.first - 1});
+    next = range.last + 1;
+  }
+  if (next <= kLastCode) rest.push_back({next, kLastCode});
+  return rest;
+}
+
+CharacterSet InAnyCase(const CharacterSet& set, bool only_ascii) {
+  static const auto forms = FindCaseForms();
+  const uint32_t highest = only_ascii ? 0x7f : kLastCode;
+  CharacterSet all = set;
+  for (const CodeRange& range : Merged(set)) {
+    for (auto at = forms.lower_bound(range.first);
+         at != forms.end() && at->first <= std::min(range.last, highest);
+         ++at) {
+      for (const uint32_t code : at->second) {
+        if (code <= highest) all.push_back({code, code});
+      }
+    }
+  }
+  return Merged(all);
+}
+
+CharacterSet CategorySet(char letter, bool only_ascii) {
+  if (letter < 'a') return Complement(CategorySet(letter + 32, only_ascii));
+  if (letter == 'd') return only_ascii ? CharacterSet{{'0', '9'}} : Digits();
+  static const CharacterSet spaces = Merged(Spaces());
+  if (letter == 's')
+    return only_ascii ? CharacterSet{{'\t', '\r'}, {' ', ' '}} : spaces;
+  CharacterSet word = only_ascii
+                          ? CharacterSet{{'0', '9'}, {'A', 'Z'}, {'a', 'z'}}
+                          : LettersAndNumerals();
+  word.push_back({'_', '_'});
+  return Merged(word);
+}
+
+}  // namespace tf_ctc::decoder
