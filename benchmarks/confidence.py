@@ -104,7 +104,14 @@ def main() -> None:
     if arguments.fit:
         return print(fit_defaults(arguments.data))
     harness.print_header(
-        "set", "AUC of the mean probability", "AUC", "ECE", "calibrated", "by chance", "of texts", "by chance"
+        "set",
+        "AUC of the mean probability",
+        "AUC",
+        "ECE",
+        "calibrated",
+        "by chance",
+        "of texts",
+        "by chance",
     )
     curves: dict[str, list[tuple[Any, Any]]] = {"mean probability": [], "calibrated": []}
     for name in emission_sets.NAMES:

@@ -74,7 +74,9 @@ def main() -> None:
     )
     for name, (dev_patterns, patterns) in searches.items():
         decoder = plain.calibrate(dev.rows, dev.truths, pattern=dev_patterns)
-        threshold = threshold_for(*judged_texts(decoder(dev.rows, pattern=dev_patterns), dev.truths))
+        threshold = threshold_for(
+            *judged_texts(decoder(dev.rows, pattern=dev_patterns), dev.truths)
+        )
         outs = decoder(test.rows, pattern=patterns)
         confidences, is_right = judged_texts(outs, test.truths)
         harness.print_row(

@@ -23,12 +23,8 @@ using decoder::Job;
 
 tf_ctc_span SpanOf(const char* text, size_t size, const Stretch& stretch,
                    float confidence, int32_t id) {
-  return {text,
-          size,
-          int32_t(stretch.start),
-          int32_t(stretch.end),
-          confidence,
-          id};
+  return {text,       size, int32_t(stretch.start), int32_t(stretch.end),
+          confidence, id};
 }
 
 void AddTranscripts(Job* job, tf_ctc_result* result) {
@@ -41,16 +37,18 @@ void AddTranscripts(Job* job, tf_ctc_result* result) {
     words.reserve(found.words.size());
     tokens.reserve(found.tokens.size());
     for (const TimedWord& word : found.words)
-      words.push_back(SpanOf(word.text.c_str(), word.text.size(), word, found.confidence.words[words.size()], -1));
+      words.push_back(SpanOf(word.text.c_str(), word.text.size(), word,
+                             found.confidence.words[words.size()], -1));
     for (const TimedToken& token : found.tokens) {
       const std::string& name = job->decoder->classes->names[token.label];
-      tokens.push_back(SpanOf(name.c_str(), name.size(), token, token.confidence(), token.label));
+      tokens.push_back(SpanOf(name.c_str(), name.size(), token,
+                              token.confidence(), token.label));
     }
     result->transcripts.push_back(
         {found.text.c_str(), found.text.size(), float(found.score),
-         float(found.acoustic_score), float(found.lm_score), found.confidence.text,
-         (*kept)[0].trailing_blanks, result->Keep(std::move(words)),
-         result->Keep(std::move(tokens))});
+         float(found.acoustic_score), float(found.lm_score),
+         found.confidence.text, (*kept)[0].trailing_blanks,
+         result->Keep(std::move(words)), result->Keep(std::move(tokens))});
   }
 }
 
@@ -216,7 +214,9 @@ CTC_EXPORT tf_ctc_decoder* TfCtcPrivateWithConstants(
 // Returns the default Calibration, and then the result's WordFeatures.
 CTC_EXPORT Buffer* TfCtcPrivateWordFeatures(const tf_ctc_result* result) {
   const decoder::Calibration defaults;
-  return NewBuffer([&] { return std::string(BytesOf(&defaults, 1)) + result->word_features; });
+  return NewBuffer([&] {
+    return std::string(BytesOf(&defaults, 1)) + result->word_features;
+  });
 }
 
 // The sections are packed strings.

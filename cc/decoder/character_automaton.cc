@@ -33,7 +33,8 @@ class Nfa {
     std::map<std::vector<bool>, int32_t> first_with;
     for (int32_t group = 0; group < groups.size(); ++group) {
       std::vector<bool> memberships;
-      for (const int32_t set : word_sets_) memberships.push_back(Has(set, group));
+      for (const int32_t set : word_sets_)
+        memberships.push_back(Has(set, group));
       stand_ins_.push_back(
           first_with.try_emplace(memberships, group).first->second);
       if (stand_ins_.back() == group) neighbours_.push_back(group);
@@ -116,7 +117,8 @@ class Nfa {
           for (uint32_t i = regex.least; i < regex.most; ++i)
             first = Either(Build(parts[0], first), next);
         }
-        for (uint32_t i = 0; i < regex.least; ++i) first = Build(parts[0], first);
+        for (uint32_t i = 0; i < regex.least; ++i)
+          first = Build(parts[0], first);
         return first;
       default:
         if (regex.kind >= RegexNode::kWordBoundary &&

@@ -9,7 +9,8 @@ namespace {
 constexpr float kLeastEvidence = 0.01, kMostEvidence = 1e4;
 
 // From about this many acoustic nats on, each further one divides a word's odds
-// by e. The frames are then more likely to hold something that the guides forbid.
+// by e. The frames are then more likely to hold something that the guides
+// forbid.
 constexpr float kOverruling = 5;
 
 // It takes NaN, which a damaged state may hold, to the nearer limit too.
@@ -39,8 +40,9 @@ Rating Rate(const Calibration& calibration, std::vector<WordFeatures> features,
   const auto [intercept, by_surprise, by_doubt, by_both] = calibration.word;
   double product = 1;
   for (const WordFeatures& x : rating.features) {
-    const float word = Sigmoid(intercept + by_surprise * x.surprise +
-                               by_doubt * x.doubt + by_both * x.both + x.overruling);
+    const float word =
+        Sigmoid(intercept + by_surprise * x.surprise + by_doubt * x.doubt +
+                by_both * x.both + x.overruling);
     rating.words.push_back(word);
     rating.text = std::min(rating.text, word);
     product *= word;
@@ -50,7 +52,8 @@ Rating Rate(const Calibration& calibration, std::vector<WordFeatures> features,
     const float logit = std::log(product / (1 - product));
     product = Sigmoid(calibration.text[0] + calibration.text[1] * logit);
   }
-  rating.text = std::min<float>(rating.text, product) * std::exp(-Bounded(-rest));
+  rating.text =
+      std::min<float>(rating.text, product) * std::exp(-Bounded(-rest));
   return rating;
 }
 

@@ -90,7 +90,9 @@ Status Decoder::Check() const {
         "together");
   }
   if (pattern && pronounces())
-    return InvalidArgument("a pattern cannot be used with a lexicon of pronunciations, whose words the tokens do not spell");
+    return InvalidArgument(
+        "a pattern cannot be used with a lexicon of pronunciations, whose "
+        "words the tokens do not spell");
   CTC_RETURN_IF_ERROR(CheckBeamOptions(options));
   return CheckWeights(weights);
 }

@@ -18,7 +18,8 @@ namespace tf_ctc::decoder {
 class Frame {
  public:
   template <class Real>
-  Frame(const cpu::FrameSummary<Real>& summary, int32_t classes, double least_score)
+  Frame(const cpu::FrameSummary<Real>& summary, int32_t classes,
+        double least_score)
       : least_score_(least_score),
         peak_(summary.peak),
         classes_(classes),
@@ -45,13 +46,14 @@ class Frame {
 
   // It is slightly below the value that has this score.
   double ValueAt(double score) const {
-    return is_probs_ ? peak_.value * std::exp(score - 1e-12)
-                     : peak_.value + score - 1e-12 * (std::abs(peak_.value) - score);
+    return is_probs_
+               ? peak_.value * std::exp(score - 1e-12)
+               : peak_.value + score - 1e-12 * (std::abs(peak_.value) - score);
   }
 
   double Score(int32_t c) const {
     return std::max(least_score_, is_probs_ ? std::log(Value(c) / peak_.value)
-                     : Value(c) - peak_.value);
+                                            : Value(c) - peak_.value);
   }
 
   // The score, or kImpossible if it is below `floor`.

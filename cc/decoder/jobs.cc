@@ -59,7 +59,8 @@ class Worker {
   void Search(const cpu::ThreadPool& pool, const FramesView& frames) {
     const Emissions row = {frames, {static_cast<int32_t>(frames.frames)}, 0};
     cpu::FrameReader<Real> reader(row, 0, decoder_->input_kind);
-    const double least_score = decoder_->pattern ? kLeastScoreUnderPattern : kImpossible;
+    const double least_score =
+        decoder_->pattern ? kLeastScoreUnderPattern : kImpossible;
     for (int64_t t = 0; t < frames.frames; ++t) {
       pool.ThrowIfStopped();
       const cpu::FrameSummary<Real>& summary = reader.Next();

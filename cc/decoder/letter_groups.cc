@@ -29,7 +29,8 @@ LetterGroups::LetterGroups(const std::vector<CharacterSet>& sets,
   sets_of[IntervalOf(' ')].push_back(-1);
   for (size_t set = 0; set < sets.size(); ++set) {
     for (const CodeRange& range : sets[set]) {
-      const size_t first = IntervalOf(range.first), last = IntervalOf(range.last);
+      const size_t first = IntervalOf(range.first),
+                   last = IntervalOf(range.last);
       budget->Spend(last - first + 1);
       for (size_t i = first; i <= last; ++i) sets_of[i].push_back(set);
     }

@@ -25,11 +25,13 @@ Status ReadFormat1(uint64_t fingerprint, std::string_view body,
 
 std::vector<PathEntry> ReadOldHistory(std::string_view history) {
   std::vector<PathEntry> entries;
-  for (std::array<char, offsetof(PathEntry, evidence)> old; Take(&history, &old);) {
+  for (std::array<char, offsetof(PathEntry, evidence)> old;
+       Take(&history, &old);) {
     PathEntry& entry = entries.emplace_back();
     std::copy(old.begin(), old.end(), reinterpret_cast<char*>(&entry));
     if (entry.label >= 0 && entry.end > entry.start)
-      entry.evidence.log_prob = std::log(entry.probabilities / (float(entry.end) - entry.start));
+      entry.evidence.log_prob =
+          std::log(entry.probabilities / (float(entry.end) - entry.start));
   }
   return entries;
 }

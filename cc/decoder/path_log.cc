@@ -134,7 +134,8 @@ bool PathLog::Trace(PathEntry last, int32_t classes,
     if (!IsArc(last)) {
       TimedToken token = {{last.start, last.end, int64_t{last.end} - last.start,
                            last.probabilities},
-                          last.label, last.evidence};
+                          last.label,
+                          last.evidence};
       // Across an arc the times come from two paths, and could overlap.
       if (!taken.empty() && !tokens->empty()) {
         token.end =

@@ -27,8 +27,9 @@ struct Place {
 };
 
 // Takes the character automaton through whole tokens. It reads a token as
-// units, which are the groups of its characters and its stray bytes. Tokens with
-// the same units share a symbol, and a trie of the units finds those that fit.
+// units, which are the groups of its characters and its stray bytes. Tokens
+// with the same units share a symbol, and a trie of the units finds those that
+// fit.
 class TokenWalker {
  public:
   TokenWalker(const LetterGroups& groups, const CharacterAutomaton& automaton,
@@ -61,7 +62,8 @@ class TokenWalker {
     int32_t& symbol = trie_[node].symbol;
     if (symbol < 0) {
       symbol = symbols->size();
-      symbols->push_back({{}, spelling.find_first_not_of(' ') != spelling.npos});
+      symbols->push_back(
+          {{}, spelling.find_first_not_of(' ') != spelling.npos});
     }
     (*symbols)[symbol].classes.push_back(c);
     symbol_of->push_back(symbol);
@@ -143,7 +145,8 @@ Transitions Explore(const TokenWalker& walker,
     accepts->push_back(!place.bytes && automaton.accepts[place.state]);
     edges.clear();
     walker.Walk(0, place, [&](int32_t symbol, const Place& next) {
-      const auto [entry, is_new] = numbers.try_emplace(next.Key(), places.size());
+      const auto [entry, is_new] =
+          numbers.try_emplace(next.Key(), places.size());
       if (is_new) places.push_back(next);
       edges.emplace_back(symbol, entry->second);
     });
@@ -156,7 +159,8 @@ Transitions Explore(const TokenWalker& walker,
 
 Status CannotBeWritten(const Regex& regex, const LetterGroups& groups,
                        const TokenWalker& walker) {
-  const char* const start = "the vocabulary cannot write any text that matches: ";
+  const char* const start =
+      "the vocabulary cannot write any text that matches: ";
   for (size_t set = 0; set < regex.sets.size(); ++set) {
     if (std::none_of(groups.In(set).begin(), groups.In(set).end(),
                      [&](int32_t group) { return walker.Writes(group); }))
@@ -212,7 +216,8 @@ void Pattern::FindDistances(const Transitions& all,
     for (const auto [symbol, to] : all.From(position)) {
       if (to != position) backwards[to].push_back({symbol, position});
     }
-    if (accepts[position]) open.emplace(distances_[position].frames = 0, position);
+    if (accepts[position])
+      open.emplace(distances_[position].frames = 0, position);
   }
   for (; !open.empty(); open.pop()) {
     const auto [frames, position] = open.top();
@@ -221,7 +226,8 @@ void Pattern::FindDistances(const Transitions& all,
       // Three classes of a symbol show whether there is a choice.
       const std::vector<int32_t>& classes = symbols_[symbol].classes;
       for (size_t i = 0; i < std::min<size_t>(classes.size(), 3); ++i) {
-        const Distance way = {1 + FramesToEnd(position, classes[i]), classes[i]};
+        const Distance way = {1 + FramesToEnd(position, classes[i]),
+                              classes[i]};
         Distance& known = distances_[from];
         if (known.frames < 0 || way.frames < known.frames) {
           known = way;

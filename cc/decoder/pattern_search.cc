@@ -57,9 +57,9 @@ void MatchFront::Add(const Member& member) {
   const auto first = std::find_if(
       members_.begin(), members_.end(),
       [&](const Member& other) { return other.rank <= member.rank; });
-  const auto end = std::find_if(first, members_.end(), [&](const Member& other) {
-    return other.frames < member.frames;
-  });
+  const auto end = std::find_if(
+      first, members_.end(),
+      [&](const Member& other) { return other.frames < member.frames; });
   members_.insert(members_.erase(first, end), member);
 }
 

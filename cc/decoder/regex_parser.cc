@@ -15,7 +15,13 @@ constexpr int kDeepestGroup = 200;
 
 // Each flag is a bit, in the order of this list.
 constexpr std::string_view kFlagLetters = "aisxmu";
-enum Flag { kAscii = 1, kAnyCase = 2, kDotAll = 4, kVerbose = 8, kUnicode = 32 };
+enum Flag {
+  kAscii = 1,
+  kAnyCase = 2,
+  kDotAll = 4,
+  kVerbose = 8,
+  kUnicode = 32
+};
 
 class Parser {
  public:
@@ -23,7 +29,8 @@ class Parser {
       : source_(source), rest_(source), budget_(budget) {}
 
   Regex Parse() && {
-    if (ToValidUtf8(source_) != source_) throw InvalidArgument("it is not UTF-8");
+    if (ToValidUtf8(source_) != source_)
+      throw InvalidArgument("it is not UTF-8");
     regex_.root = Choice(0);
     if (!rest_.empty()) Fail("this ')' closes no group", rest_);
     return std::move(regex_);
@@ -64,9 +71,8 @@ class Parser {
   size_t Number(uint32_t base, size_t most, uint64_t* value) {
     size_t count = 0;
     for (*value = 0; count < most && !rest_.empty(); ++count, Next()) {
-      const size_t digit =
-          std::string_view("0123456789abcdef")
-              .find(rest_[0] > 0 ? ToLower(rest_[0]) : 0);
+      const size_t digit = std::string_view("0123456789abcdef")
+                               .find(rest_[0] > 0 ? ToLower(rest_[0]) : 0);
       if (digit >= base) break;
       *value = std::min<uint64_t>(*value * base + digit, UINT32_MAX - 1);
     }

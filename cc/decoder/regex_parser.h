@@ -30,7 +30,8 @@ struct RegexNode {
   };
 
   Kind kind = kSequence;
-  int32_t set = -1;  // For a word boundary, it is the set that words consist of.
+  int32_t set =
+      -1;  // For a word boundary, it is the set that words consist of.
   uint32_t least = 0, most = 0;  // How often a repeat has its only part.
   std::vector<RegexNode> parts = {};
 };

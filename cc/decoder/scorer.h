@@ -97,7 +97,9 @@ class Scorer {
 
   // Whether a token's leading space can be taken on its own, with AddSpace.
   // Advance then gives the same state as without that.
-  bool shares_spaces() const { return word_model_ && !pronounces() && !pattern(); }
+  bool shares_spaces() const {
+    return word_model_ && !pronounces() && !pattern();
+  }
   void AddSpace(TextState* state) const;
 
   // Ends the last word and the sentence, after which Bias is exact.

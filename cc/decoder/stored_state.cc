@@ -11,8 +11,8 @@
 namespace tf_ctc::decoder {
 namespace {
 
-// After the StreamHeader comes a BodyStart, and then each prefix: a Prefix whose
-// `node` counts its readings, a TextHead, and those readings.
+// After the StreamHeader comes a BodyStart, and then each prefix: a Prefix
+// whose `node` counts its readings, a TextHead, and those readings.
 static_assert(sizeof(Prefix) == 112);
 
 struct BodyStart {
@@ -61,7 +61,8 @@ bool IsSound(const TextState& text, const Scorer& scorer,
                                  ? scorer.guides().word_model->cores().size()
                                  : 1;
   return text.head.mark_count <= TextHead::kMostMarks &&
-         (!scorer.pattern() || scorer.pattern()->Has(text.head.pattern_position)) &&
+         (!scorer.pattern() ||
+          scorer.pattern()->Has(text.head.pattern_position)) &&
          std::all_of(text.readings.begin(), text.readings.end(),
                      [&](const Reading& reading) {
                        return (!has_same_hotwords ||
@@ -206,7 +207,8 @@ Status MigrateFormat4(std::string_view body, const Scorer& scorer,
 void AddEmptyPrefix(const Scorer& scorer, int32_t blank, SearchState* state) {
   const Path path = {0, kNoEntry, -1, state->frames, 0};
   state->prefixes.push_back({0, kImpossible, 0, path, kNoPath, 0, blank,
-                             state->graph.Add(scorer.Start()), state->log_peaks});
+                             state->graph.Add(scorer.Start()),
+                             state->log_peaks});
 }
 
 Status LoadState(const StreamView& stream, const Scorer& scorer, int32_t blank,
@@ -220,7 +222,8 @@ Status LoadState(const StreamView& stream, const Scorer& scorer, int32_t blank,
   if (header.version() < kStreamVersion) {
     state->log.Reset(ReadOldHistory(header.LogOf(stream)));
   } else {
-    state->log.Reset(Span<PathEntry>(header.LogOf(stream)), header.log_size_after_compacting);
+    state->log.Reset(Span<PathEntry>(header.LogOf(stream)),
+                     header.log_size_after_compacting);
   }
   state->log_peaks = 0;
   state->offset = header.offset;
@@ -229,7 +232,8 @@ Status LoadState(const StreamView& stream, const Scorer& scorer, int32_t blank,
     AddEmptyPrefix(scorer, blank, state);
     return {};
   }
-  if (header.version() < kStreamVersion && scorer.pattern()) return LatePattern();
+  if (header.version() < kStreamVersion && scorer.pattern())
+    return LatePattern();
   if (header.version() == 1) {
     std::vector<Prefix> stored;
     CTC_RETURN_IF_ERROR(

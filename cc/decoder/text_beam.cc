@@ -162,7 +162,8 @@ void TextBeam::OfferStays() {
                         : std::max<double>(options_.beam_threshold,
                                            scorer_->hotwords().largest_boost());
   // A guide can lead through unlikely classes, and such a prefix must live on.
-  const double floor = is_guided_ || scorer_->pattern() ? kMaskedBelow : token_floor_;
+  const double floor =
+      is_guided_ || scorer_->pattern() ? kMaskedBelow : token_floor_;
   const double blank_score = frame_->Score(blank_, floor);
   for (int32_t place = 0; place < count; ++place) {
     const Prefix& prefix = prefixes[place];
@@ -175,8 +176,10 @@ void TextBeam::OfferStays() {
     if (std::max(blank_score, score) == kImpossible) continue;
     const double bias = text.bias, blank = prefix.total + blank_score;
     Candidate& stay = candidates_.emplace_back();
-    stay = {0,        blank, prefix.label + score, blank, kImpossible, kImpossible,
-            kNoPlace, place, prefix.node,          prefix.last};
+    stay = {0,          blank,       prefix.label + score,
+            blank,      kImpossible, kImpossible,
+            kNoPlace,   place,       prefix.node,
+            prefix.last};
     if (score != kImpossible) {
       candidate_numbers_[KeyOf(text.identity, prefix.last)] =
           candidates_.size() - 1;
@@ -202,16 +205,11 @@ void TextBeam::Offer(int32_t place, int32_t c, double score, int32_t child,
   int32_t& number = candidate_numbers_[KeyOf(text.identity, c)];
   if (number == HashSlots::kNone) {
     number = candidates_.size();
-    candidates_.emplace_back() = {rank,
-                                  kImpossible,
-                                  acoustic,
-                                  acoustic,
-                                  acoustic,
-                                  SourcePath(prefix, c).score + score,
-                                  place,
-                                  kNoPlace,
-                                  child,
-                                  c};
+    candidates_.emplace_back() = {rank,     kImpossible,
+                                  acoustic, acoustic,
+                                  acoustic, SourcePath(prefix, c).score + score,
+                                  place,    kNoPlace,
+                                  child,    c};
     Note(rank);
   } else if (candidates_[number].stays != kNoPlace) {
     return;  // OfferStays has added these paths.
@@ -348,10 +346,12 @@ void TextBeam::Keep(const Candidate& candidate) {
     return StartToken(candidate, &kept);
   }
   if (candidate.entered != kImpossible) {
-    kept.log_begun = log_add_(old.log_begun, candidate.entered + state_->log_peaks);
+    kept.log_begun =
+        log_add_(old.log_begun, candidate.entered + state_->log_peaks);
     // The rivals' new paths are counted as they are displaced in turn.
     if (old.rival_odds > 0)
-      kept.rival_odds *= -std::expm1(float(candidate.entered - candidate.total));
+      kept.rival_odds *=
+          -std::expm1(float(candidate.entered - candidate.total));
   }
   if (candidate.blank == kImpossible) {
     kept.to_blank = kNoPath;
@@ -377,7 +377,8 @@ void TextBeam::Recombine(const Candidate& loser, Prefix* winner) {
   const TextGraph& graph = state_->graph;
   const TextNode &won = graph[winner->node], &lost = graph[loser.node];
   if (won.head.recent_words[0] != lost.head.recent_words[0])
-    winner->rival_odds += std::exp(float(loser.rank - winner->total - won.bias));
+    winner->rival_odds +=
+        std::exp(float(loser.rank - winner->total - won.bias));
   if (options_.top_paths == 1) return;
   Keep(loser);
   const double acoustic = loser.total - winner->total;
@@ -429,7 +430,8 @@ void TextBeam::Choose() {
   for (size_t i = 0; i < order_.size() && kept_.size() < width_; ++i) {
     const Candidate& candidate = *order_[i];
     const TextNode& text = graph[candidate.node];
-    const uint64_t key = text.recombination_key + (scorer_->pattern() ? FramesToMatch(candidate) : 0);
+    const uint64_t key = text.recombination_key +
+                         (scorer_->pattern() ? FramesToMatch(candidate) : 0);
     int32_t& winner = kept_by_recombination_[KeyOf(key, candidate.last)];
     if (!recombines || winner == HashSlots::kNone) {
       winner = kept_.size();

@@ -32,7 +32,8 @@ struct Prefix {
   PathEntry LastToken(const Path& path) const {
     const Evidence evidence = {float(log_begun - parent_log_begun),
                                rival_odds > 0 ? std::log1p(rival_odds) : 0};
-    return {path.previous, last, path.start, path.end, path.probabilities, evidence};
+    return {path.previous,      last,    path.start, path.end,
+            path.probabilities, evidence};
   }
 
   // Acoustic log-probabilities, relative to the frames' best classes: of the
@@ -169,7 +170,8 @@ class TextBeam {
   std::vector<int32_t> selected_, extra_classes_;
   std::vector<const Candidate*> order_;
   std::vector<Prefix> kept_;
-  std::vector<float> weights_;  // Each candidate's exp(rank), once it is needed.
+  std::vector<float>
+      weights_;  // Each candidate's exp(rank), once it is needed.
   MatchFront front_;
 };
 

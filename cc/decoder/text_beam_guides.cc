@@ -57,7 +57,8 @@ void TextBeam::OfferGuidedClasses() {
     }
     for (size_t i = 0; i < extra_classes_.size(); ++i) {
       const int32_t c = extra_classes_[i];
-      if (c == blank_ || std::count(&extra_classes_[0], &extra_classes_[i], c) ||
+      if (c == blank_ ||
+          std::count(&extra_classes_[0], &extra_classes_[i], c) ||
           (scorer_->pattern() && choices_.Has(c)))
         continue;
       if (i < unconditional || IsWorthAHotword(prefix.node, c)) {

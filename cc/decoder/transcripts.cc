@@ -27,7 +27,8 @@ struct Ending {
 };
 
 bool IsGap(const Scorer& scorer, const TimedToken& token) {
-  return scorer.tokens().spellings()[token.label].find_first_not_of(' ') == std::string_view::npos;
+  return scorer.tokens().spellings()[token.label].find_first_not_of(' ') ==
+         std::string_view::npos;
 }
 
 bool TraceBest(const Scorer& scorer, const SearchState& state, int32_t place,
@@ -37,8 +38,8 @@ bool TraceBest(const Scorer& scorer, const SearchState& state, int32_t place,
   const Prefix& prefix = state.prefixes[place];
   const Path& path = prefix.BestPath();
   return path.start < 0 ||
-         state.log.Trace(prefix.LastToken(path), scorer.tokens().size(),
-                         tokens, arcs_taken, arcs_passed);
+         state.log.Trace(prefix.LastToken(path), scorer.tokens().size(), tokens,
+                         arcs_taken, arcs_passed);
 }
 
 TextState Replay(const Scorer& scorer, const SearchState& state,
@@ -59,7 +60,8 @@ std::vector<TimedWord> TracedWords(const Scorer& scorer, const WordTrace& trace,
     TimedWord& word = words.emplace_back();
     word.text = ToValidUtf8(entry.word);
     word.end = tokens[entry.end - 1].end;
-    word.first_token = entry.previous < 0 ? 0 : trace.entries[entry.previous].end;
+    word.first_token =
+        entry.previous < 0 ? 0 : trace.entries[entry.previous].end;
     word.end_token = entry.end;
     for (size_t i = word.end_token; i-- > word.first_token;) {
       if (IsGap(scorer, tokens[i])) continue;
@@ -122,7 +124,8 @@ Status RankEndings(const Scorer& scorer, const SearchState& state, bool final,
       FillWords(scorer, state, final, is_refused, &words);
       key = HashBytes(words.text);
     }
-    const Ending ending = {score, acoustic, score, static_cast<int32_t>(place),
+    const Ending ending = {score,   acoustic,
+                           score,   static_cast<int32_t>(place),
                            reading, prefix.total};
     const auto [entry, is_new] =
         by_text.try_emplace(key + is_refused, endings->size());
@@ -151,12 +154,14 @@ float AddEvidenceOfEnd(const Scorer& scorer, const SearchState& state,
   const auto head_of = [&](const Ending& x) -> const TextHead& {
     return state.graph[state.prefixes[x.place].node].head;
   };
-  const float rest = ending.total + state.log_peaks - state.prefixes[ending.place].log_begun;
+  const float rest =
+      ending.total + state.log_peaks - state.prefixes[ending.place].log_begun;
   if (tokens->empty()) return rest;
   float with = 0, without = 0;
   for (const Ending& other : endings) {
     if (other.score == kImpossible) break;
-    (head_of(other).HasRecentWord(head_of(ending).recent_words[0]) ? with : without) +=
+    (head_of(other).HasRecentWord(head_of(ending).recent_words[0]) ? with
+                                                                   : without) +=
         std::exp(float(other.score - endings[0].score));
   }
   Evidence& last = tokens->back().evidence;
@@ -172,7 +177,8 @@ Rating RateWords(const Scorer& scorer, const std::vector<TimedWord>& words,
   std::vector<WordFeatures> features;
   features.reserve(words.size());
   const auto adjoins = [&](size_t i) {
-    return i < tokens.size() && !scorer.pronounces() && IsGap(scorer, tokens[i]);
+    return i < tokens.size() && !scorer.pronounces() &&
+           IsGap(scorer, tokens[i]);
   };
   for (const TimedWord& word : words) {
     Evidence sum;
@@ -192,20 +198,24 @@ Rating RateWords(const Scorer& scorer, const std::vector<TimedWord>& words,
 
 // Different readings cannot both be right, so those before an alternative limit
 // its confidence, and that of its words.
-void LimitAlternative(const Transcript* earlier, size_t count, Transcript* other) {
+void LimitAlternative(const Transcript* earlier, size_t count,
+                      Transcript* other) {
   const Transcript& best = earlier[0];
   float left = 1;
   for (size_t i = 0; i < count; ++i) left -= earlier[i].confidence.text;
   const Transcript& before = earlier[count - 1];
   float& text = other->confidence.text;
-  text = std::min({text, std::max(left, 0.f),
-                   before.confidence.text * std::exp(float(other->score - before.score))});
+  text = std::min(
+      {text, std::max(left, 0.f),
+       before.confidence.text * std::exp(float(other->score - before.score))});
   size_t first = 0;
   for (size_t w = 0; w < other->words.size(); ++w) {
     const TimedWord& word = other->words[w];
-    while (first < best.words.size() && best.words[first].end <= word.start) ++first;
+    while (first < best.words.size() && best.words[first].end <= word.start)
+      ++first;
     float rival = 0, same = -1;
-    for (size_t i = first; i < best.words.size() && best.words[i].start < word.end; ++i) {
+    for (size_t i = first;
+         i < best.words.size() && best.words[i].start < word.end; ++i) {
       float& slot = best.words[i].text == word.text ? same : rival;
       slot = std::max(slot, best.confidence.words[i]);
     }
@@ -324,15 +334,18 @@ Status ReadTranscripts(const Scorer& scorer, const SearchState& state,
                    &transcript.tokens, &arcs)) {
       return DamagedStream();
     }
-    const float rest = AddEvidenceOfEnd(scorer, state, endings, *variant.ending, &transcript.tokens);
+    const float rest = AddEvidenceOfEnd(scorer, state, endings, *variant.ending,
+                                        &transcript.tokens);
     FillWords(scorer, state, final, is_refused, &transcript);
-    transcript.confidence = RateWords(scorer, transcript.words, transcript.tokens, rest);
+    transcript.confidence =
+        RateWords(scorer, transcript.words, transcript.tokens, rest);
     transcript.trailing_blanks =
         state.frames -
         std::max(state.prefixes[variant.ending->place].BestPath().end, 0);
     if (is_refused) transcript.confidence.text = 0;
     if (!texts.count(transcript.text)) {
-      if (!texts.empty()) LimitAlternative(transcripts, texts.size(), &transcript);
+      if (!texts.empty())
+        LimitAlternative(transcripts, texts.size(), &transcript);
       texts.insert((transcripts[texts.size()] = std::move(transcript)).text);
       if (static_cast<int64_t>(texts.size()) == count) break;
     }

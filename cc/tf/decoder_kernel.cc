@@ -57,7 +57,8 @@ Status BuildSettings(const tf::Tensor& strings, const tf::Tensor& boosts,
     rows->patterns.values.push_back(decoder.pattern);
   }
   std::vector<decoder::Hotword> all;
-  CTC_RETURN_IF_ERROR(ListHotwords(phrases, Span<float>(BytesOf(boosts)), &all));
+  CTC_RETURN_IF_ERROR(
+      ListHotwords(phrases, Span<float>(BytesOf(boosts)), &all));
   std::vector<std::vector<decoder::Hotword>> lists(1);
   for (const decoder::Hotword& hotword : all)
     hotword.phrase == kRowEnd ? lists.push_back({})
@@ -86,7 +87,8 @@ absl::Status DecoderShape(InferenceContext* c) {
   int64_t paths;
   TF_RETURN_IF_ERROR(c->GetAttr("top_paths", &paths));
   // Setting an output that the op lacks has no effect.
-  for (const char* name : {"text", "score", "acoustic_score", "lm_score", "confidence"})
+  for (const char* name :
+       {"text", "score", "acoustic_score", "lm_score", "confidence"})
     c->set_output(name, {c->Matrix(batch, paths)}).IgnoreError();
   for (const char* name : {"next_beam", "next_history"})
     c->set_output(name, {c->Matrix(batch, c->UnknownDim())}).IgnoreError();
@@ -103,7 +105,7 @@ TextKernel::TextKernel(tf::OpKernelConstruction* c) : KeepingKernel(c) {
   for (const auto& [name, index] : {std::pair{"text", &text_},
                                     {"trailing_blanks", &trailing_blanks_},
                                     {"token_text", &token_text_},
-{"confidence", &confidence_},
+                                    {"confidence", &confidence_},
                                     {"next_beam", &next_beam_},
                                     {"next_weights", &next_weights_}}) {
     if (!OutputRange(name, index, &end).ok()) *index = -1;
@@ -189,7 +191,8 @@ absl::Status TextKernel::MakeJobs(tf::OpKernelContext* context, int64_t classes,
 
 // Where the hotwords or the patterns differ by row, each row gets a copy of the
 // decoder.
-absl::Status TextKernel::ApplySettings(tf::OpKernelContext* context, size_t rows,
+absl::Status TextKernel::ApplySettings(tf::OpKernelContext* context,
+                                       size_t rows,
                                        std::vector<Decoder>* decoders) const {
   const tf::Tensor &strings = context->input(kHotwords),
                    &boosts = context->input(kBoosts);
@@ -222,7 +225,9 @@ absl::Status TextKernel::SetTranscripts(tf::OpKernelContext* context,
         context, i, {int64_t(jobs.size()), top_paths_}, &matrices[i]));
   tf::Tensor* confidences = nullptr;
   if (confidence_ >= 0)
-    TF_RETURN_IF_ERROR(AllocateOutput(context, confidence_, {int64_t(jobs.size()), top_paths_}, &confidences));
+    TF_RETURN_IF_ERROR(AllocateOutput(context, confidence_,
+                                      {int64_t(jobs.size()), top_paths_},
+                                      &confidences));
   TimedRows<int32_t> tokens;
   TimedRows<tf::tstring> words;
   std::vector<tf::tstring> token_text;

@@ -77,7 +77,7 @@ class TextKernel : public KeepingKernel {
   absl::Status MakeJobs(tf::OpKernelContext* context, int64_t classes,
                         std::vector<decoder::Job>* jobs) const;
   absl::Status ApplySettings(tf::OpKernelContext* context, size_t rows,
-                           std::vector<decoder::Decoder>* decoders) const;
+                             std::vector<decoder::Decoder>* decoders) const;
   absl::Status SetTranscripts(tf::OpKernelContext* context,
                               const std::vector<decoder::Job>& jobs) const;
   absl::Status SetStreams(tf::OpKernelContext* context,
@@ -85,7 +85,8 @@ class TextKernel : public KeepingKernel {
 
   int64_t top_paths_;
   // These are -1 if the op has no such input or output.
-  int logits_, text_, trailing_blanks_, token_text_, confidence_, next_beam_, next_weights_;
+  int logits_, text_, trailing_blanks_, token_text_, confidence_, next_beam_,
+      next_weights_;
 };
 
 }  // namespace tf_ctc

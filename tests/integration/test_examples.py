@@ -5,6 +5,7 @@ import runpy
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import tensorflow as tf
 from helpers import ROOT
@@ -84,6 +85,21 @@ def test_a_language_model_behind_rapidocr(tmp_path):
     ).stdout.splitlines()
     without, heading, with_model = lines[-3:]
     assert heading == "with:" and "little line of" in with_model and "little" not in without
+
+
+@pytest.mark.needs("jiwer", "torch", "transformers")
+@pytest.mark.parametrize(("truth", "report"), [("SEE", "25.0 becomes 0.0"), ("SEA", "weight 0,")])
+def test_rescoring_uses_a_neural_model_only_where_it_helps(tmp_path, truth, report):
+    vocabulary = ctc.numpy.Vocabulary(" ACEINOSTUY", add_blank=True)
+    ctc.numpy.Decoder(vocabulary, top_paths=4).save(tmp_path / "decoder.ctc")
+    heard, meant = (
+        np.eye(len(vocabulary))[[c for x in text for c in (vocabulary.tokens.index(x), 0)]]
+        for text in ("I CAN SEA YOU", "I CAN SEE YOU")
+    )
+    logits, path = np.maximum(12 * heard, 11 * meant), tmp_path / "set.npz"
+    np.savez(path, logits=logits, lengths=[len(logits)], transcripts=[f"I CAN {truth} YOU"])
+    arguments = tmp_path / "decoder.ctc", path, path, "--model", "distilbert/distilgpt2"
+    assert report in run_example("rescore.py", *arguments).stdout
 
 
 def test_endless_stream():

@@ -41,9 +41,9 @@ def same_as_filtering(vocabulary, logits, pattern, **options):
 @pytest.mark.parametrize(
     "pattern",
     [
-        *r"a+b? (a|b1){2} [^a]{1,3} \d\D* \w+\s\w \W|\S\S .{,2} a{2,} (?i)A+ (?i:É)b a*?b".split(),
-        *r"^a$|\Ab\Z (?a)\w+ [a-b1]{3} [\u00e0-\u00ff]+ \x61\142 (?P<x>a)(?:b|)(?#note)".split(),
-        *r".*\ba\b.* .\B. (a*)*b (|a)+ []a]+ [a\-]+ [^\W\d]+ a{,}b (?s).é a{|b".split(),
+        *[r"a+b?", r"(a|b1){2}", r"[^a]{1,3}", r"\d\D*", r"\w+\s\w", r"\W|\S\S", r".{,2}", r"a{2,}", r"(?i)A+", r"(?i:É)b", r"a*?b"],
+        *[r"^a$|\Ab\Z", r"(?a)\w+", r"[a-b1]{3}", r"[\u00e0-\u00ff]+", r"\x61\142", r"(?P<x>a)(?:b|)(?#note)"],
+        *[r".*\ba\b.*", r".\B.", r"(a*)*b", r"(|a)+", r"[]a]+", r"[a\-]+", r"[^\W\d]+", r"a{,}b", r"(?s).é", r"a{|b"],
         "(?x) a \\  b  # a comment",
         "a b| a|b |a  b",
     ],

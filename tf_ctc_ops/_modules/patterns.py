@@ -51,4 +51,6 @@ def split(strings: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 def reset_rows(entries: tf.Tensor, own: str, rows: tf.Tensor) -> tf.Tensor:
     """Where the patterns differ by row, those of `rows` become the decoder's `own` again."""
     is_of_row = tf.equal(tf.strings.substr(entries, 0, 1), _OF_ROW)
-    return tf.where(is_of_row & tf.concat([rows, [False]], 0)[: tf.size(entries)], _OF_ROW + own, entries)
+    return tf.where(
+        is_of_row & tf.concat([rows, [False]], 0)[: tf.size(entries)], _OF_ROW + own, entries
+    )

@@ -112,7 +112,9 @@ class SearchOp:
                 ]
             )
         if hotwords is not None:
-            state |= as_vectors(hotwords, hotword_boosts, None if self._search.pronounces else self._alphabet)
+            state |= as_vectors(
+                hotwords, hotword_boosts, None if self._search.pronounces else self._alphabet
+            )
         elif hotword_boosts is not None:
             raise ValueError("hotword_boosts needs hotwords")
         return state

@@ -17,7 +17,8 @@ def serving_default(decoder: Any) -> Any:
         out = decoder(logits, lengths)
         return {
             **{
-                name: getattr(out, name) for name in ("text", "score", "acoustic_score", "lm_score", "confidence")
+                name: getattr(out, name)
+                for name in ("text", "score", "acoustic_score", "lm_score", "confidence")
             },
             "words": out.words.to_tensor(""),
             "word_start": out.word_start.to_tensor(-1),

@@ -123,7 +123,9 @@ class CTCDecoder(_common.Layer):
         }
         self._return_confidence = bool(return_confidence)
         rates = return_confidence or calibration is not None
-        if (guided or rates or word_bonus is not None) and (vocabulary is None or beam_width is None):
+        if (guided or rates or word_bonus is not None) and (
+            vocabulary is None or beam_width is None
+        ):
             raise ValueError(
                 "a language model, a lexicon, hotwords, a pattern, confidence and a word bonus need "
                 "a vocabulary and a beam_width"
@@ -149,7 +151,12 @@ class CTCDecoder(_common.Layer):
             "top_paths": top_paths,
             **self._thresholds,
         }
-        options |= {"hotwords": hotwords, "pattern": pattern, "calibration": calibration, "input_kind": input_kind}
+        options |= {
+            "hotwords": hotwords,
+            "pattern": pattern,
+            "calibration": calibration,
+            "input_kind": input_kind,
+        }
         model = None if language_model is None else LanguageModel._of(language_model)
         if stored:
             config = _migrations.search_config(
@@ -267,7 +274,12 @@ class CTCDecoder(_common.Layer):
         """The mask is used up here."""
 
     def compute_output_spec(
-        self, logits: Any, lengths: Any = None, hotwords: Any = None, hotword_boosts: Any = None, pattern: Any = None
+        self,
+        logits: Any,
+        lengths: Any = None,
+        hotwords: Any = None,
+        hotword_boosts: Any = None,
+        pattern: Any = None,
     ) -> dict[str, keras.KerasTensor]:
         batch, frames, _ = logits.shape
         rows = (batch, self._top_paths) if self._top_paths > 1 else (batch,)
@@ -304,4 +316,9 @@ class CTCDecoder(_common.Layer):
         stored = {name: config.pop(name) for name in _DECIDED}
         for name, x in (("language_model", self._model_tables), ("lexicon", self._lexicon_tables)):
             stored[name] = 0 if x is None else x.shape[0]
-        return {**config.pop("weights"), **config, "return_confidence": self._return_confidence, "stored_tables": stored}
+        return {
+            **config.pop("weights"),
+            **config,
+            "return_confidence": self._return_confidence,
+            "stored_tables": stored,
+        }

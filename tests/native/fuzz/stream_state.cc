@@ -28,13 +28,23 @@ Stream InFormat1(const TextFixture& fixture) {
 Stream InFormat4(const TextFixture& fixture, Stream stream) {
   decoder::StreamHeader header =
       Span<decoder::StreamHeader>(std::string_view(stream.beam))[0];
+  // The pattern's fingerprint, a sum and the committed reading come first.
   decoder::Prefix prefix = Span<decoder::Prefix>(
       std::string_view(stream.beam)
-          .substr(sizeof header + sizeof(decoder::Reading)))[0];
+          .substr(sizeof header + 16 + sizeof(decoder::Reading)))[0];
   prefix.node = 1;
   const std::string reading(sizeof(decoder::ReadingOfFormat4), 0), head(56, 0);
   const std::string body =
-      reading + std::string(BytesOf(&prefix, 1)) + head + reading;
+      reading +
+      std::string(
+          BytesOf(&prefix, 1).substr(0, decoder::kPrefixBytesOfFormat4)) +
+      head + reading;
+  std::string history;
+  for (size_t at = 0; at < stream.history.size();
+       at += sizeof(decoder::PathEntry))
+    history +=
+        stream.history.substr(at, offsetof(decoder::PathEntry, evidence));
+  stream.history = history;
   header.format = 0x044d414542435443;
   header.size = body.size();
   stream.beam = std::string(BytesOf(&header, 1)) + body;

@@ -154,5 +154,7 @@ def decide(
     )
     if search.pattern:  # Only a native decoder can tell what is wrong with one.
         plain = dataclasses.replace(search, hotwords=[], fit=None).head(vocabulary)
-        native.library().TfCtcPrivateNewDecoder(plain, None, np.zeros(0, np.int64) if tables is None else tables)
+        native.library().TfCtcPrivateNewDecoder(
+            plain, None, np.zeros(0, np.int64) if tables is None else tables
+        )
     return search, tables

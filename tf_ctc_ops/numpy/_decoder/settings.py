@@ -126,7 +126,9 @@ class Engine(NamedTuple):
         """The engine for a single utterance, or a stream, with these settings."""
         return self.with_pattern(pattern)._with_the_rest(1, **settings)[0]
 
-    def for_rows(self, rows: int, pattern: patterns.Pattern = None, **settings: Any) -> list["Engine"]:
+    def for_rows(
+        self, rows: int, pattern: patterns.Pattern = None, **settings: Any
+    ) -> list["Engine"]:
         """The engine for each row of a batch with these settings."""
         if not patterns.differs_by_row(pattern):
             return self.with_pattern(pattern)._with_the_rest(rows, **settings)

@@ -74,6 +74,8 @@ class Stream:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Stream.__init__(self, state["decoder"], state["saved"], pattern=state["pattern"], **state["weights"])
+        Stream.__init__(
+            self, state["decoder"], state["saved"], pattern=state["pattern"], **state["weights"]
+        )
         if state["hotwords"] is not None:
             self._engine = self._engine.with_hotwords(state["hotwords"])
