@@ -53,7 +53,7 @@ def main() -> None:
     harness.start(arguments.simd, 1)
     dev, test = (Fields.read(arguments.data, x) for x in ("dev", arguments.split))
     plain = ctc.Decoder(dev.vocabulary)
-    searches = {
+    searches: dict[str, tuple[list[Any], list[Any]]] = {
         "no pattern": ([None] * len(dev.rows), [None] * len(test.rows)),
         "patterns": (dev.patterns, test.patterns),
     }

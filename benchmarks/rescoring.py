@@ -21,7 +21,9 @@ import rescore
 def read_set(path: Path, model: rescore.NeuralModel) -> tuple[Any, list[str]]:
     data = EmissionSet(path)
     words = emission_sets.language_model(path.parent, data.name)
-    outs = ctc.Decoder(data.vocabulary, language_model=words, top_paths=16)(data.rows)
+    outs = ctc.Decoder(data.vocabulary, language_model=words, top_paths=16, beam_threshold=None)(
+        data.rows
+    )
     return [rescore.candidates_of(out, model) for out in outs], data.transcripts
 
 

@@ -19,11 +19,20 @@ SOURCES = {
         "words.cc",
         "written_text.cc",
     ],
+    "regex": [
+        "character_automaton.cc",
+        "character_set.cc",
+        "letter_groups.cc",
+        "regex_parser.cc",
+        "regex_search.cc",
+    ],
     "tokenizer": [
         "alphabet.cc",
+        "cutting.cc",
         "encoder.cc",
         "segmenter.cc",
         "subword_encoder.cc",
+        "text_steps.cc",
         "token_trie.cc",
     ],
     "ngram": [
@@ -60,15 +69,12 @@ SOURCES = {
         "prefix_tree.cc",
     ],
     "decoder": [
-        "character_automaton.cc",
-        "character_set.cc",
         "confidence.cc",
         "decoder.cc",
         "decoder_file.cc",
         "guided_classes.cc",
         "hotword_set.cc",
         "jobs.cc",
-        "letter_groups.cc",
         "lexicon.cc",
         "migrations.cc",
         "model_profile.cc",
@@ -76,7 +82,6 @@ SOURCES = {
         "pattern.cc",
         "pattern_search.cc",
         "punctuation_model.cc",
-        "regex_parser.cc",
         "scorer.cc",
         "scorer_units.cc",
         "scorer_words.cc",
@@ -155,7 +160,7 @@ WARNING_FLAGS = ["-Wall", "-Wextra"]
 
 # libtf_ctc.so has all the kernels. The other two libraries are adapters, which
 # call its C++ functions and export nothing that they need not.
-ENGINE_LAYERS = ["core", "unicode", "tokenizer", "ngram", "cpu", "simd", "lattice", "labels", "decoder", "aligner", "ops", "xla", "capi"]
+ENGINE_LAYERS = ["core", "unicode", "regex", "tokenizer", "ngram", "cpu", "simd", "lattice", "labels", "decoder", "aligner", "ops", "xla", "capi"]
 
 ENGINE_LINK_FLAGS = [
     "-Wl,-soname,libtf_ctc.so",

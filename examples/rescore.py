@@ -1,7 +1,7 @@
 """Rescores a decoder's best texts with a causal language model from the Hugging Face hub.
 
-It needs `pip install jiwer torch transformers`, and no TensorFlow. Each set is an .npz with `logits`
-[sum of T, C], the rows' `lengths` and their `transcripts`.
+It needs `pip install jiwer torch transformers`, and no TensorFlow. Each set is an .npz with
+`logits` [sum of T, C], the rows' `lengths` and their `transcripts`.
 """
 
 import argparse
@@ -24,12 +24,14 @@ class NeuralModel:
 
     @torch.inference_mode()
     def log_probabilities(self, texts: Sequence[str]) -> list[float]:
-        """No end is scored, since a line or a clip may stop inside a sentence."""
+        """A text may start or stop inside a sentence, so a space leads and no end is scored."""
         start = self._tokenizer.bos_token_id
         start = self._tokenizer.eos_token_id if start is None else start
         # Speech models often write capitals alone, which a model of ordinary text has rarely seen.
         texts = [text.lower() for text in texts] if "".join(texts).isupper() else texts
-        encoded = self._tokenizer(list(texts), add_special_tokens=False).input_ids
+        encoded = self._tokenizer(
+            [f" {text}" for text in texts], add_special_tokens=False
+        ).input_ids
         rows = [torch.tensor([start, *ids, start]) for ids in encoded]
         ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=start)
         logits = self._model(ids[:, :-1]).logits
@@ -67,9 +69,16 @@ def word_error_rate(
 def pick_weights(
     rows: Sequence[Sequence[Candidate]], transcripts: Sequence[str]
 ) -> tuple[float, float]:
-    """The smallest weight wins a tie, so a neural model that does not help gets 0."""
-    grid = itertools.product([0, 0.1, 0.2, 0.3, 0.5, 0.7, 1], [0, 0.5, 1])
-    return min(grid, key=lambda weights: word_error_rate(rows, transcripts, *weights))
+    """The weight stays 0 unless the best one gains more than chance would."""
+    grid = itertools.product([0, 0.1, 0.2, 0.3, 0.5, 0.7, 1], [0, 0.5, 1, 2, 3])
+    best = min(grid, key=lambda weights: word_error_rate(rows, transcripts, *weights))
+    gains = [
+        len(truth.split())
+        * (word_error_rate([row], [truth], 0, 0) - word_error_rate([row], [truth], *best))
+        for row, truth in zip(rows, transcripts, strict=True)
+    ]
+    standard_error = np.sqrt(np.sum(np.square(gains)))
+    return best if sum(gains) > 2 * standard_error else (0, 0)
 
 
 def read_set(path: str, decoder: ctc.Decoder, model: NeuralModel) -> tuple[Any, list[str]]:
@@ -80,7 +89,7 @@ def read_set(path: str, decoder: ctc.Decoder, model: NeuralModel) -> tuple[Any, 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("decoder", help="a file from Decoder.save, with top_paths such as 16")
+    parser.add_argument("decoder", help="a decoder saved with top_paths=16 and beam_threshold=None")
     parser.add_argument("development_set")
     parser.add_argument("test_set")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M")

@@ -276,13 +276,17 @@ TfCtcPrivateCheckHotwords(const Boxed<Alphabet>* alphabet, Bytes packed) {
 // Both lists are packed. Each of `spellings` is an array of classes, and there
 // are none for a list of words.
 CTC_EXPORT Buffer* TfCtcPrivateBuildLexicon(Bytes words, Bytes spellings,
+                                            Bytes log_probs,
                                             bool needs_separator) {
   return NewBuffer([&] {
     const std::vector<std::string_view> listed = UnpackStrings(words);
     std::vector<decoder::Pronunciation> entries;
-    for (const std::string_view classes : UnpackStrings(spellings))
-      entries.push_back(
-          {listed.at(entries.size()), Span<int32_t>(classes).Copy()});
+    const std::vector<float> scores = Span<float>(log_probs).Copy();
+    for (const std::string_view classes : UnpackStrings(spellings)) {
+      entries.push_back({listed.at(entries.size()),
+                         Span<int32_t>(classes).Copy(),
+                         scores.at(entries.size())});
+    }
     return std::string(BytesOf(
         entries.empty() ? decoder::Lexicon::Build(listed)
                         : decoder::Lexicon::Build(entries, needs_separator)));

@@ -57,32 +57,30 @@ CTC_EXPORT Buffer* TfCtcPrivateLacking(const Boxed<Alphabet>* alphabet,
 
 // `arrays` has those of Encoder::Parts: either `piece_ids` or the other four.
 CTC_EXPORT Boxed<Encoder>* TfCtcPrivateNewEncoder(
-    Bytes spellings, Bytes arrays, int32_t unknown_id, bool marks_first_word,
-    bool is_unigram, bool fuses_unknown, bool sums_in_float32) {
+    Bytes spellings, Bytes arrays, Bytes steps, int32_t unknown_id,
+    bool marks_first_word, bool is_unigram, bool fuses_unknown,
+    bool sums_in_float32) {
   return New<Boxed<Encoder>>([&](Boxed<Encoder>* encoder) {
     const std::vector<std::string_view> given = UnpackStrings(arrays);
+    Encoder::Parts parts = {UnpackStrings(spellings), given.at(0)};
+    if (given.size() == 4)
+      parts = {parts.spellings, {}, given[0], given[1], given[2], given[3]};
+    parts.steps = steps;
     return encoder->value.Build(
-        given.size() == 4
-            ? Encoder::Parts{UnpackStrings(spellings),
-                             {},
-                             given[0],
-                             given[1],
-                             given[2],
-                             given[3]}
-            : Encoder::Parts{UnpackStrings(spellings), given.at(0)},
-        {is_unigram, unknown_id, marks_first_word, fuses_unknown,
-         sums_in_float32});
+        parts, {is_unigram, unknown_id, marks_first_word, fuses_unknown,
+                sums_in_float32});
   });
 }
 
 // Returns the int64 row splits, followed by the int32 classes.
 CTC_EXPORT Buffer* TfCtcPrivateEncode(const Boxed<Encoder>* encoder,
-                                      Bytes texts, Folding folding) {
+                                      Bytes texts, Folding folding,
+                                      bool needs_known_text) {
   return New<Buffer>([&](Buffer* encoded) {
     std::vector<int32_t> ids;
     std::vector<int64_t> splits;
-    CTC_RETURN_IF_ERROR(
-        encoder->value.Encode(UnpackStrings(texts), folding, &ids, &splits));
+    CTC_RETURN_IF_ERROR(encoder->value.Encode(UnpackStrings(texts), folding,
+                                              needs_known_text, &ids, &splits));
     encoded->value.append(BytesOf(splits)).append(BytesOf(ids));
     return Status();
   });

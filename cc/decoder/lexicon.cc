@@ -1,5 +1,7 @@
 #include "cc/decoder/lexicon.h"
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 #include <stdexcept>
 
@@ -8,7 +10,7 @@
 namespace tf_ctc::decoder {
 namespace {
 
-// Only format 2 has the last two.
+// Format 1 lacks the last two.
 enum Section { kNodes, kBytes, kWords, kNeedsSeparator, kSections };
 
 std::vector<int64_t> Pack(uint64_t version, const TrieArrays& arrays,
@@ -29,11 +31,18 @@ std::vector<int64_t> Lexicon::Build(
 
 std::vector<int64_t> Lexicon::Build(const std::vector<Pronunciation>& entries,
                                     bool needs_separator) {
+  const bool has_costs = std::any_of(
+      entries.begin(), entries.end(),
+      [](const Pronunciation& x) { return x.word.empty() || x.log_prob != 0; });
   std::map<std::string, std::string> lines;
   for (const Pronunciation& entry : entries) {
     std::string key;
     for (const int32_t c : entry.classes) key += KeyOf(c);
-    if (!key.empty()) lines[key].append(entry.word) += ' ';
+    if (key.empty()) continue;
+    std::string& line = lines[key].append(entry.word);
+    const double cost = std::clamp(-entry.log_prob * kCostsPerNat, 0., 65535.);
+    if (has_costs) line += kCostMark + std::to_string(std::lround(cost));
+    line += ' ';
   }
   std::string words;
   std::vector<TrieWord> keys;
@@ -42,7 +51,7 @@ std::vector<int64_t> Lexicon::Build(const std::vector<Pronunciation>& entries,
     keys.push_back({key, static_cast<uint32_t>(words.size()), 0});
     words.append(line) += '\n';
   }
-  return Pack(2, TrieArrays(std::move(keys)),
+  return Pack(has_costs ? 3 : 2, TrieArrays(std::move(keys)),
               {words, needs_separator ? "1" : "0"});
 }
 
@@ -53,6 +62,7 @@ Status Lexicon::Open(std::string_view bytes, Lexicon* lexicon) {
   *lexicon = {};
   lexicon->checksum_ = tables.checksum;
   lexicon->is_pronouncing_ = tables.version > 1;
+  lexicon->has_costs_ = tables.version > 2;
   if (tables.sections.size() ==
       (lexicon->is_pronouncing_ ? kSections : kWords)) {
     lexicon->trie_ = Trie(tables.sections[kNodes], tables.sections[kBytes]);

@@ -2,6 +2,7 @@
 #ifndef CC_DECODER_LEXICON_H_
 #define CC_DECODER_LEXICON_H_
 
+#include <charconv>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -13,10 +14,11 @@
 
 namespace tf_ctc::decoder {
 
-// A word, and the classes that spell it.
+// A word, and the classes that spell it. Silence and noises have an empty word.
 struct Pronunciation {
   std::string_view word;
   std::vector<int32_t> classes;
+  float log_prob = 0;  // That the word is spoken in this way.
 };
 
 // A plain lexicon is a trie of words that are written as they are spelled. A
@@ -42,16 +44,27 @@ class Lexicon {
     return trie_.Walk(node, KeyOf(c));
   }
 
-  // Calls `visit` on each word that the classes up to `node` spell.
+  // Calls `visit(word, log_prob)` on each word that the classes up to `node`
+  // spell.
   template <class Visit>
   void ForEachWordAt(uint32_t node, Visit visit) const {
     if (trie_.WordAt(node) >= words_.size()) return;
     std::string_view words = words_.substr(trie_.WordAt(node));
     words = words.substr(0, words.find('\n'));
-    ForEachWord(words, visit);
+    ForEachWord(words, [&](std::string_view word) {
+      const size_t end = has_costs_ ? word.rfind(kCostMark) : word.npos;
+      uint16_t cost = 0;
+      if (end != word.npos)
+        std::from_chars(&word[end] + 1, word.data() + word.size(), cost);
+      visit(word.substr(0, end), -cost / kCostsPerNat);
+    });
   }
 
  private:
+  // In format 3, each word is followed by this mark and by minus its log_prob.
+  static constexpr char kCostMark = ':';
+  static constexpr double kCostsPerNat = 1000;
+
   static std::string KeyOf(int32_t c) {
     return {static_cast<char>(c >> 16), static_cast<char>(c >> 8),
             static_cast<char>(c)};
@@ -61,6 +74,7 @@ class Lexicon {
   uint64_t checksum_ = 0;
   bool is_pronouncing_ = false;
   bool needs_separator_ = false;
+  bool has_costs_ = false;
   // It has a line for each spelling, whose offset is in the trie.
   std::string_view words_;
 };

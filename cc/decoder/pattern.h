@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "cc/core/status.h"
-#include "cc/decoder/character_automaton.h"
+#include "cc/regex/character_automaton.h"
 #include "cc/unicode/words.h"
 
 namespace tf_ctc::decoder {

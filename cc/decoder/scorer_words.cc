@@ -190,7 +190,6 @@ bool Scorer::EndWord(const TextHead& head, uint32_t next,
 void Scorer::ScorePronouncedWord(std::string_view text,
                                  Reading* reading) const {
   const Chunk chunk(text);
-  reading->word = {};
   reading->word.has_begun = true;
   reading->words += word_model_ || !guides_.model;
   LetterKind previous = LetterKind::kSpace;
@@ -220,10 +219,12 @@ void Scorer::Pronounce(int32_t token, TextState* state,
     }
     const uint32_t node = lexicon.WalkClass(reading.word.lexicon_node, token);
     if (node == kAbsent || reading.owes_space) continue;
-    lexicon.ForEachWordAt(node, [&](std::string_view word) {
+    lexicon.ForEachWordAt(node, [&](std::string_view word, double log_prob) {
       Reading& ended = readings.emplace_back(reading);
-      ScorePronouncedWord(word, &ended);
-      ended.owes_space = lexicon.needs_separator();
+      ended.boost += log_prob;
+      ended.word = {};
+      if (!word.empty()) ScorePronouncedWord(word, &ended);
+      ended.owes_space = lexicon.needs_separator() && !word.empty();
       if (!trace) return;
       trace->entries.push_back({ended.last_word, word, trace->tokens, ended});
       ended.last_word = trace->entries.size() - 1;

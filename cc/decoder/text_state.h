@@ -33,7 +33,7 @@ struct Reading {
   double modelled;
   // How much higher that is if the text ends in a foreign passage instead.
   double foreign_lead;
-  double boost;  // Of the finished hotwords.
+  double boost;  // Of the finished hotwords, and of the pronunciations.
   uint32_t words;
   uint32_t unknown_words;
   ngram::Context context;

@@ -57,6 +57,7 @@ std::vector<TimedWord> TracedWords(const Scorer& scorer, const WordTrace& trace,
   std::vector<TimedWord> words;
   for (; last >= 0; last = trace.entries[last].previous) {
     const WordTrace::Entry& entry = trace.entries[last];
+    if (entry.word.empty()) continue;
     TimedWord& word = words.emplace_back();
     word.text = ToValidUtf8(entry.word);
     word.end = tokens[entry.end - 1].end;

@@ -129,17 +129,35 @@ Status ArpaReader::ReadLine(std::string_view line) {
     ++count;
   });
   if (count == 0) return {};
-  if (part_ == Part::kPreamble) {
-    if (count == 1 && fields[0] == "\\data\\") part_ = Part::kCounts;
-    if (count == 1 && (fields[0] == "iARPA" || fields[0] == "qARPA")) {
-      return Error("this is IRSTLM's ", fields[0],
-                   " format, whose numbers are not probabilities; convert it "
-                   "with compile-lm --text=yes");
-    }
-    return {};
-  }
+  if (part_ == Part::kPreamble) return ReadPreamble(fields, count);
   if (fields[0][0] == '\\') return ReadHeading(fields[0]);
   return part_ == Part::kCounts ? ReadCount(line) : ReadNgram(fields, count);
+}
+
+Status ArpaReader::ReadPreamble(const std::string_view* fields, int count) {
+  if (fields[0] == "iARPA" || fields[0] == "qARPA") {
+    return Error("this is IRSTLM's ", fields[0],
+                 " format, whose numbers are not probabilities; ",
+                 fields[0] == "iARPA"
+                     ? "convert it"
+                     : "write the model from before its quantisation",
+                 " with compile-lm --text=yes");
+  }
+  if (count == 4 && fields[0] == "#" && fields[1] == "tf_ctc_ops") {
+    if (fields[2] == "vocabulary:") vocabulary_ += fields[3];
+    if (fields[2] != "unit:") return {};
+    unit_ = fields[3] == "word"        ? ModelUnit::kWord
+            : fields[3] == "character" ? ModelUnit::kCharacter
+            : fields[3] == "token"     ? ModelUnit::kToken
+                                       : ModelUnit::kUnknown;
+    if (unit_ == ModelUnit::kUnknown)
+      return Error("there is no unit ", Quoted(fields[3]));
+  }
+  if (count > 1 || fields[0] != "\\data\\") return {};
+  part_ = Part::kCounts;
+  if (unit_ != ModelUnit::kUnknown)
+    builder_.SetOrigin({unit_, 0, {}}, vocabulary_);
+  return {};
 }
 
 Status ArpaReader::ReadCount(std::string_view line) {

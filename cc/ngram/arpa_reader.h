@@ -30,6 +30,7 @@ class ArpaReader : public ModelSource {
   }
 
   Status ReadLine(std::string_view line);
+  Status ReadPreamble(const std::string_view* fields, int count);
   Status ReadCount(std::string_view line);
   Status ReadHeading(std::string_view heading);
   Status ReadNgram(const std::string_view* fields, int count);
@@ -40,6 +41,9 @@ class ArpaReader : public ModelSource {
   std::string unfinished_line_;
   int64_t line_ = 0;
   Part part_ = Part::kPreamble;
+  // LanguageModel.to_arpa writes these two in comments.
+  ModelUnit unit_ = ModelUnit::kUnknown;
+  std::string vocabulary_;
   std::vector<uint64_t> announced_;  // The header's count for each order.
   int order_ = 0;                    // Of the section that is being read.
   uint64_t seen_ = 0;                // The n-grams of that section so far.

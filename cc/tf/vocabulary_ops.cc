@@ -21,7 +21,10 @@ absl::Status EncodeTextShape(InferenceContext* c) {
 
 // The texts are read flat, and the inputs after them are Encoder::Parts.
 #define CTC_ENCODER_ARGUMENTS                             \
-  CTC_KEEPER_INPUT.Attr("unknown_id: int = -1")           \
+  Input("steps: step_lists * uint8")                      \
+      .Attr("step_lists: int >= 0 = 0")                   \
+      .CTC_KEEPER_INPUT.Attr("unknown_id: int = -1")      \
+      .Attr("needs_known_text: bool = false")             \
       .Attr("folding: {'none', 'lower', 'fit'} = 'none'") \
       .Output("values: int32")                            \
       .Output("row_splits: int64")                        \
@@ -58,6 +61,8 @@ class EncodeKernel : public KeepingKernel {
     OP_REQUIRES_OK(c, c->GetAttr("unknown_id", &options_.unknown_id));
     OP_REQUIRES_OK(c,
                    c->GetAttr("marks_first_word", &options_.marks_first_word));
+    OP_REQUIRES_OK(c, c->GetAttr("needs_known_text", &needs_known_text_));
+    OP_REQUIRES_OK(c, c->GetAttr("step_lists", &step_lists_));
     if (!has_scores_) return;
     OP_REQUIRES_OK(c, c->GetAttr("is_unigram", &options_.is_unigram));
     OP_REQUIRES_OK(c, c->GetAttr("fuses_unknown", &options_.fuses_unknown));
@@ -67,7 +72,7 @@ class EncodeKernel : public KeepingKernel {
  private:
   absl::Status Run(tf::OpKernelContext* context) const override {
     std::vector<tf::Tensor> parts;
-    for (int i = 1; i <= (has_scores_ ? 5 : 2); ++i)
+    for (int i = 1; i <= (has_scores_ ? 5 : 2) + step_lists_; ++i)
       parts.push_back(context->input(i));
     uint64_t variant = options_.unknown_id;
     for (const bool flag : {options_.marks_first_word, options_.is_unigram,
@@ -79,26 +84,26 @@ class EncodeKernel : public KeepingKernel {
           const auto built = std::make_shared<Encoder>();
           *made = built;
           const auto bytes = [&](int i) { return BytesOf(parts[i]); };
-          return built->Build(
-              has_scores_ ? Encoder::Parts{StringsOf(parts[0]),
-                                           {},
-                                           bytes(1),
-                                           bytes(2),
-                                           bytes(3),
-                                           bytes(4)}
-                          : Encoder::Parts{StringsOf(parts[0]), bytes(1)},
-              options_);
+          Encoder::Parts given = {StringsOf(parts[0]), bytes(1)};
+          if (has_scores_)
+            given = {given.spellings, {},       bytes(1),
+                     bytes(2),        bytes(3), bytes(4)};
+          if (step_lists_ > 0) given.steps = BytesOf(parts.back());
+          return built->Build(given, options_);
         }));
     std::vector<int32_t> ids;
     std::vector<int64_t> splits;
-    TF_RETURN_IF_ERROR(ToTf(encoder->Encode(StringsOf(context->input(0)),
-                                            folding_, &ids, &splits)));
+    TF_RETURN_IF_ERROR(
+        ToTf(encoder->Encode(StringsOf(context->input(0)), folding_,
+                             needs_known_text_, &ids, &splits)));
     TF_RETURN_IF_ERROR(SetVector(context, 0, ids));
     return SetVector(context, 1, splits);
   }
 
   const bool has_scores_;
   Folding folding_;
+  bool needs_known_text_;
+  int step_lists_;
   SubwordOptions options_;
 };
 

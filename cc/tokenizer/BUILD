@@ -2,5 +2,5 @@ load("//tools/bazel_rules:layer.bzl", "cc_layer")
 
 cc_layer(
     name = "tokenizer",
-    below = ["unicode"],
+    below = ["regex"],
 )

@@ -10,6 +10,7 @@
 #include "cc/tokenizer/alphabet.h"
 #include "cc/tokenizer/segmenter.h"
 #include "cc/tokenizer/subword_encoder.h"
+#include "cc/tokenizer/text_steps.h"
 
 namespace tf_ctc {
 
@@ -24,19 +25,27 @@ class Encoder {
     Spellings spellings;
     std::optional<std::string_view> piece_ids;
     std::string_view roles = {}, scores = {}, merges = {}, character_map = {};
+    // If there are any, they are packed strings: a Cutting, and the TextSteps.
+    std::string_view steps = {};
   };
 
   // Call this once, before Encode. Nothing of `parts` is kept.
-  Status Build(const Parts& parts, const SubwordOptions& options);
+  Status Build(const Parts& parts, SubwordOptions options);
 
-  // Gives all the texts' classes end to end, and their row splits.
+  // Gives all the texts' classes end to end, and their row splits. With
+  // `needs_known_text`, a text that is almost all unknown is an error.
   Status Encode(const std::vector<std::string_view>& texts, Folding folding,
-                std::vector<int32_t>* ids, std::vector<int64_t>* splits) const;
+                bool needs_known_text, std::vector<int32_t>* ids,
+                std::vector<int64_t>* splits) const;
 
  private:
+  Status EncodeOne(std::string_view text, EncodedLabels* labels) const;
+
   std::optional<Alphabet> alphabet_;
   Pieces pieces_;
   std::optional<SubwordEncoder> subwords_;
+  std::optional<TextSteps> steps_;
+  Cutting cutting_;
 };
 
 }  // namespace tf_ctc

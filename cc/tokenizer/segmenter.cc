@@ -1,10 +1,7 @@
 #include "cc/tokenizer/segmenter.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <string>
-
-#include "cc/unicode/utf8.h"
 
 namespace tf_ctc {
 namespace {
@@ -49,36 +46,42 @@ struct Step {
   int32_t id = -1;  // Negative for an unknown character.
 };
 
-}  // namespace
-
-Status UnknownCharacter(std::string_view text) {
-  const Character character = FirstCharacter(text);
-  char code[16];
-  std::snprintf(code, sizeof(code), character.valid ? "U+%04X" : "0x%02X",
-                character.code);
-  if (!character.valid) {
-    return InvalidArgument("the byte ", code, " is not valid UTF-8");
+Status SegmentGreedily(const Pieces& pieces, std::string_view word,
+                       const Cutting& cutting, EncodedLabels* labels) {
+  const size_t count = labels->ids.size();
+  const bool is_short = CountCharacters(word) <= cutting.longest_word;
+  for (std::string_view rest = word; !rest.empty();) {
+    Step longest;
+    ForEachMatch(pieces, rest,
+                 [&](size_t length, int32_t id) { longest = {0, length, id}; });
+    if (longest.id < 0 || !is_short ||
+        (cutting.method == Method::kLookUp && longest.length < rest.size())) {
+      labels->ids.resize(count);
+      if (pieces.unknown_id >= 0)
+        return labels->AddUnknown(word, pieces.unknown_id);
+      return InvalidArgument("the vocabulary cannot spell '",
+                             word.substr(word[0] == ' '),
+                             "'; add it, or give an unknown_token");
+    }
+    labels->ids.push_back(longest.id);
+    rest.remove_prefix(longest.length);
   }
-  return InvalidArgument(
-      "the character '",
-      character.code < 0x20 ? "?" : text.substr(0, character.bytes), "' (",
-      code, ") is not in the vocabulary; add it, or give an unknown_token");
+  return {};
 }
 
-Status Segment(const Pieces& pieces, std::string_view text,
-               std::vector<int32_t>* ids) {
-  const std::string spaced = WithSingleSpaces(pieces, text);
-  const std::string_view all = spaced;
-  // Where no piece is the bare boundary, an unknown character takes it along.
-  const bool takes_boundary = pieces.marks_first_word && !IsPiece(pieces, ' ');
-  const auto lead = [&](size_t at) -> size_t {
-    return takes_boundary && all[at] == ' ';
-  };
+}  // namespace
+
+Status SegmentPart(const Pieces& pieces, std::string_view all,
+                   const Cutting& cutting, EncodedLabels* labels) {
+  if (cutting.method == Method::kLookUp || cutting.method == Method::kWordPiece)
+    return SegmentGreedily(pieces, all, cutting, labels);
   std::vector<Step> steps(all.size() + 1);
   for (size_t at = all.size(); at-- > 0;) {
-    const size_t skipped =
-        lead(at) + FirstCharacter(all.substr(at + lead(at))).bytes;
-    Step best = {steps[at + skipped].unknowns + 1, skipped};
+    const size_t skipped = FirstAtomBytes(all.substr(at), cutting.atom);
+    // It is better to blame a word's last character than its boundary.
+    const bool is_stray =
+        cutting.atom == Atom::kWithSpaceAfter && all[at] == ' ';
+    Step best = {steps[at + skipped].unknowns + 1 + is_stray, skipped};
     ForEachMatch(pieces, all.substr(at), [&](size_t length, int32_t id) {
       const int64_t unknowns = steps[at + length].unknowns;
       if (unknowns <= best.unknowns) best = {unknowns, length, id};
@@ -86,14 +89,26 @@ Status Segment(const Pieces& pieces, std::string_view text,
     steps[at] = best;
   }
   // The first word can do without its boundary.
-  size_t at =
-      !all.empty() && all[0] == ' ' && steps[1].unknowns < steps[0].unknowns;
+  size_t at = pieces.marks_first_word && !all.empty() && all[0] == ' ' &&
+              steps[1].unknowns < steps[0].unknowns;
   for (; at < all.size(); at += steps[at].length) {
-    const int32_t id = steps[at].id < 0 ? pieces.unknown_id : steps[at].id;
-    if (id < 0) return UnknownCharacter(all.substr(at + lead(at)));
-    ids->push_back(id);
+    if (steps[at].id >= 0) {
+      labels->ids.push_back(steps[at].id);
+    } else {
+      CTC_RETURN_IF_ERROR(labels->AddUnknown(all.substr(at, steps[at].length),
+                                             pieces.unknown_id));
+    }
   }
   return {};
+}
+
+Status Segment(const Pieces& pieces, std::string_view text,
+               EncodedLabels* labels) {
+  // Where no piece is the bare boundary, an unknown character takes it along.
+  const bool takes_boundary = pieces.marks_first_word && !IsPiece(pieces, ' ');
+  return SegmentPart(
+      pieces, WithSingleSpaces(pieces, text),
+      {takes_boundary ? Atom::kWithSpaceBefore : Atom::kCharacter}, labels);
 }
 
 }  // namespace tf_ctc

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cc/core/status.h"
+#include "cc/tokenizer/cutting.h"
 
 namespace tf_ctc {
 
@@ -22,10 +22,11 @@ struct Pieces {
 // Takes the longest piece at each step, among those that leave the fewest
 // unknown characters. Runs of white space count as one word boundary.
 Status Segment(const Pieces& pieces, std::string_view text,
-               std::vector<int32_t>* ids);
+               EncodedLabels* labels);
 
-// The error for a text whose first character no piece spells.
-Status UnknownCharacter(std::string_view text);
+// Cuts one part of a text that TextSteps has prepared.
+Status SegmentPart(const Pieces& pieces, std::string_view part,
+                   const Cutting& cutting, EncodedLabels* labels);
 
 }  // namespace tf_ctc
 

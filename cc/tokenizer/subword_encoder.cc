@@ -4,8 +4,6 @@
 #include <string>
 #include <utility>
 
-#include "cc/tokenizer/segmenter.h"
-#include "cc/unicode/utf8.h"
 #include "cc/unicode/words.h"
 
 namespace tf_ctc {
@@ -54,6 +52,7 @@ struct SubwordEncoder::Scratch {
   std::vector<size_t> previous, next;
   std::vector<Candidate> heap;
   std::vector<Ending> endings;
+  bool after_unknown = false;
 };
 
 SubwordEncoder::SubwordEncoder(const SubwordPieces& pieces,
@@ -82,6 +81,7 @@ SubwordEncoder::SubwordEncoder(const SubwordPieces& pieces,
   for (const auto& [left, right] : pieces.merges) {
     AddMerge(pieces, left, right, --score);
   }
+  if (options.cutting.method != Method::kUsual) return;
   for (size_t id = 0; pieces.merges.empty() && id < scores_.size(); ++id) {
     const std::string_view spelling = pieces.spellings[id];
     for (size_t cut = 1; cut < spelling.size(); ++cut) {
@@ -108,7 +108,8 @@ void SubwordEncoder::AddMerge(const SubwordPieces& pieces, int32_t left,
 // The longest whole piece at `start`, or else the character there.
 SubwordEncoder::Symbol SubwordEncoder::FirstSymbol(std::string_view text,
                                                    size_t start) const {
-  const size_t bytes = FirstCharacter(text.substr(start)).bytes;
+  const size_t bytes =
+      FirstAtomBytes(text.substr(start), options_.cutting.atom);
   Symbol symbol = {start, start + bytes, Find(text.substr(start, bytes))};
   uint32_t node = has_whole_pieces_ ? kRootNode : kAbsent;
   for (size_t at = start; at < text.size() && node != kAbsent; ++at) {
@@ -194,7 +195,8 @@ void SubwordEncoder::FindLikeliest(std::string_view text,
     if (ending.last.end == 0 || score > ending.score) ending = {score, symbol};
   };
   for (size_t start = 0; start < text.size();) {
-    const size_t after = start + FirstCharacter(text.substr(start)).bytes;
+    const size_t after =
+        start + FirstAtomBytes(text.substr(start), options_.cutting.atom);
     bool known = false;
     uint32_t node = kRootNode;
     for (size_t at = start; at < text.size() && node != kAbsent; ++at) {
@@ -215,7 +217,7 @@ void SubwordEncoder::FindLikeliest(std::string_view text,
 }
 
 Status SubwordEncoder::Encode(std::string_view text,
-                              std::vector<int32_t>* ids) const {
+                              EncodedLabels* labels) const {
   std::string normal, spaced;
   if (!character_map_.empty()) text = normal = Normalize(text);
   ForEachWord(text, [&](std::string_view word) {
@@ -226,29 +228,43 @@ Status SubwordEncoder::Encode(std::string_view text,
   const bool by_word = !has_pieces_across_words_ &&
                        !(options_.is_unigram && options_.sums_in_float32);
   Scratch scratch;
-  bool after_unknown = false;
   for (std::string_view rest = spaced; !rest.empty();) {
     const std::string_view part =
         rest.substr(0, by_word ? rest.find(' ', 1) : rest.npos);
     rest.remove_prefix(part.size());
-    options_.is_unigram ? FindLikeliest(part, &scratch)
-                        : MergePairs(part, &scratch);
-    for (const Symbol& symbol : scratch.symbols) {
-      const std::string_view bytes =
-          part.substr(symbol.start, symbol.end - symbol.start);
-      const bool was_unknown = std::exchange(after_unknown, false);
-      if (symbol.id >= 0) {
-        ids->push_back(symbol.id);
-      } else if (std::all_of(bytes.begin(), bytes.end(), [&](uint8_t byte) {
-                   return byte_ids_[byte] >= 0;
-                 })) {
-        for (const uint8_t byte : bytes) ids->push_back(byte_ids_[byte]);
-      } else if (options_.unknown_id < 0) {
-        return UnknownCharacter(bytes);
-      } else {
-        if (!was_unknown) ids->push_back(options_.unknown_id);
-        after_unknown = options_.fuses_unknown;
-      }
+    CTC_RETURN_IF_ERROR(Cut(part, &scratch, labels));
+  }
+  return {};
+}
+
+Status SubwordEncoder::EncodePart(std::string_view part,
+                                  EncodedLabels* labels) const {
+  if (options_.cutting.method == Method::kLookUpOrMerge && Find(part) >= 0) {
+    labels->ids.push_back(Find(part));
+    return {};
+  }
+  Scratch scratch;
+  return Cut(part, &scratch, labels);
+}
+
+Status SubwordEncoder::Cut(std::string_view part, Scratch* scratch,
+                           EncodedLabels* labels) const {
+  options_.is_unigram ? FindLikeliest(part, scratch)
+                      : MergePairs(part, scratch);
+  for (const Symbol& symbol : scratch->symbols) {
+    const std::string_view bytes =
+        part.substr(symbol.start, symbol.end - symbol.start);
+    const bool was_unknown = std::exchange(scratch->after_unknown, false);
+    if (symbol.id >= 0) {
+      labels->ids.push_back(symbol.id);
+    } else if (std::all_of(bytes.begin(), bytes.end(), [&](uint8_t byte) {
+                 return byte_ids_[byte] >= 0;
+               })) {
+      for (const uint8_t byte : bytes) labels->ids.push_back(byte_ids_[byte]);
+    } else {
+      CTC_RETURN_IF_ERROR(
+          labels->AddUnknown(bytes, options_.unknown_id, was_unknown));
+      scratch->after_unknown = options_.fuses_unknown;
     }
   }
   return {};

@@ -12,6 +12,7 @@
 #include "cc/core/status.h"
 #include "cc/core/trie.h"
 #include "cc/tokenizer/character_map.h"
+#include "cc/tokenizer/cutting.h"
 
 namespace tf_ctc {
 
@@ -32,6 +33,7 @@ struct SubwordOptions {
   // SentencePiece sums in float32 and Hugging Face in float64, which decides
   // between segmentations that would otherwise tie.
   bool sums_in_float32 = true;
+  Cutting cutting = {};
 };
 
 // The first three have an entry for each class.
@@ -52,8 +54,11 @@ class SubwordEncoder {
   SubwordEncoder(const SubwordPieces& pieces, const SubwordOptions& options);
   SubwordEncoder(const SubwordEncoder&) = delete;
 
-  // Appends to `ids`. A run of white space counts as one word boundary.
-  Status Encode(std::string_view text, std::vector<int32_t>* ids) const;
+  // A run of white space counts as one word boundary.
+  Status Encode(std::string_view text, EncodedLabels* labels) const;
+
+  // Cuts one part of a text that TextSteps has prepared.
+  Status EncodePart(std::string_view part, EncodedLabels* labels) const;
 
  private:
   // A stretch of the text. Its id is negative for an unknown character.
@@ -74,6 +79,8 @@ class SubwordEncoder {
                 double score);
   Symbol FirstSymbol(std::string_view text, size_t start) const;
   std::string Normalize(std::string_view text) const;
+  Status Cut(std::string_view part, Scratch* scratch,
+             EncodedLabels* labels) const;
   void MergePairs(std::string_view text, Scratch* scratch) const;
   void FindLikeliest(std::string_view text, Scratch* scratch) const;
 

@@ -26,7 +26,12 @@ void TokenTrie::AppendMatches(uint32_t node, const Trie& other,
     ForEachClassAt(here, [&](uint32_t c) { classes->push_back(c); });
     for (uint32_t child = trie_[here].first_child;
          child < trie_[here + 1].first_child; ++child) {
-      pending.emplace_back(child, other.Child(there, trie_.ByteTo(child)));
+      const char byte = trie_.ByteTo(child);
+      pending.emplace_back(child, other.Child(there, byte));
+      // A token may end a word, and carry the boundary after it.
+      if (byte == ' ' && here != node && pending.back().second == kAbsent &&
+          other.WordAt(there) != kAbsent)
+        ForEachClassAt(child, [&](uint32_t c) { classes->push_back(c); });
     }
   }
 }

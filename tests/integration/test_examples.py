@@ -97,7 +97,12 @@ def test_rescoring_uses_a_neural_model_only_where_it_helps(tmp_path, truth, repo
         for text in ("I CAN SEA YOU", "I CAN SEE YOU")
     )
     logits, path = np.maximum(12 * heard, 11 * meant), tmp_path / "set.npz"
-    np.savez(path, logits=logits, lengths=[len(logits)], transcripts=[f"I CAN {truth} YOU"])
+    np.savez(
+        path,
+        logits=np.tile(logits, (5, 1)),
+        lengths=[len(logits)] * 5,
+        transcripts=[f"I CAN {truth} YOU"] * 5,
+    )
     arguments = tmp_path / "decoder.ctc", path, path, "--model", "distilbert/distilgpt2"
     assert report in run_example("rescore.py", *arguments).stdout
 

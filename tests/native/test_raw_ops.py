@@ -157,6 +157,7 @@ def as_argument(value):
 
 def call(name, arguments):
     if "keeper" in inspect.signature(getattr(ops, name)).parameters:
+        arguments = {"steps": []} | arguments if "encode" in name else arguments
         arguments = arguments | {"keeper": []}
     if name == "tf_ctc_decode":
         arguments = arguments | {"mode": "commit"}

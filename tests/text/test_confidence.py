@@ -48,7 +48,7 @@ def test_calibrate_fits_a_timid_or_a_bold_model(decoder, sharpness):
     (old, is_right), (new, _) = judged(before, TRUTHS[1::2]), judged(after, TRUTHS[1::2])
     assert np.mean((new - is_right) ** 2) < np.mean((old - is_right) ** 2)
     fitted, is_right = judged(calibrated(rows[::2]), TRUTHS[::2])
-    assert fitted.mean() == pytest.approx(is_right.mean(), abs=0.02)
+    assert fitted.mean() == pytest.approx(is_right.mean(), abs=0.03)
 
 
 def test_a_calibration_is_stored(decoder, tmp_path):

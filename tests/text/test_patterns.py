@@ -41,9 +41,33 @@ def same_as_filtering(vocabulary, logits, pattern, **options):
 @pytest.mark.parametrize(
     "pattern",
     [
-        *[r"a+b?", r"(a|b1){2}", r"[^a]{1,3}", r"\d\D*", r"\w+\s\w", r"\W|\S\S", r".{,2}", r"a{2,}", r"(?i)A+", r"(?i:É)b", r"a*?b"],
-        *[r"^a$|\Ab\Z", r"(?a)\w+", r"[a-b1]{3}", r"[\u00e0-\u00ff]+", r"\x61\142", r"(?P<x>a)(?:b|)(?#note)"],
-        *[r".*\ba\b.*", r".\B.", r"(a*)*b", r"(|a)+", r"[]a]+", r"[a\-]+", r"[^\W\d]+", r"a{,}b", r"(?s).é", r"a{|b"],
+        r"a+b?",
+        r"(a|b1){2}",
+        r"[^a]{1,3}",
+        r"\d\D*",
+        r"\w+\s\w",
+        r"\W|\S\S",
+        r".{,2}",
+        r"a{2,}",
+        r"(?i)A+",
+        r"(?i:É)b",
+        r"a*?b",
+        r"^a$|\Ab\Z",
+        r"(?a)\w+",
+        r"[a-b1]{3}",
+        r"[\u00e0-\u00ff]+",
+        r"\x61\142",
+        r"(?P<x>a)(?:b|)(?#note)",
+        r".*\ba\b.*",
+        r".\B.",
+        r"(a*)*b",
+        r"(|a)+",
+        r"[]a]+",
+        r"[a\-]+",
+        r"[^\W\d]+",
+        r"a{,}b",
+        r"(?s).é",
+        r"a{|b",
         "(?x) a \\  b  # a comment",
         "a b| a|b |a  b",
     ],
@@ -61,7 +85,9 @@ def random_pattern(rng, depth):
     return rng.choice(forms).format(first, second)
 
 
-@pytest.mark.parametrize("tokens", ["ab ", ["▁a", "b", "▁bab", "▁"], ["a", "##b", "b"]], ids=str)
+@pytest.mark.parametrize(
+    "tokens", ["ab ", ["▁a", "b", "▁bab", "▁"], ["a", "##b", "b"], ["a@@", "a", "bb"]], ids=str
+)
 def test_random_patterns(rng, tokens):
     """A narrow beam finds a match wherever there is one."""
     vocabulary, matched = ctc.Vocabulary(tokens, add_blank=True), 0

@@ -96,18 +96,18 @@ def test_both_apostrophes_match(unit, in_corpus, in_tokens):
 @pytest.mark.parametrize(
     ("given", "written"),
     [
-        *(("Isparta", x) for x in ("ısparta", "Isparta", "ISPARTA")),  # noqa: RUF001
-        *(("ısparta", x) for x in ("Isparta", "ISPARTA")),  # noqa: RUF001
+        *(("Isparta", x) for x in ("ısparta", "Isparta", "ISPARTA")),
+        *(("ısparta", x) for x in ("Isparta", "ISPARTA")),
         *(("İspanya", x) for x in ("ispanya", "İSPANYA")),
         ("ispanya", "İspanya"),
     ],
 )
 def test_turkish_letter_case(given, written):
-    lower, upper = "abinprstyı ", "ABİNPRSTYI "  # noqa: RUF001
+    lower, upper = "abinprstyı ", "ABİNPRSTYI "
     letters = lower if written.islower() else upper if written.isupper() else lower + upper[:-1]
     vocabulary = ctc.Vocabulary(letters, add_blank=True)
     frames = *written[:2], {"B" if written.isupper() else "b": 0, written[2]: -1}, *written[3:]
-    corpus = [given, "İBNİ SIRA" if given.istitle() else "ibni sıra"] * 3  # noqa: RUF001
+    corpus = [given, "İBNİ SIRA" if given.istitle() else "ibni sıra"] * 3
     decoders = [ctc.Decoder(vocabulary, hotwords=[given]), decoder_of(corpus, "word", vocabulary)]
     if not written.istitle():
         decoders.append(ctc.Decoder(vocabulary, lexicon=[given]))

@@ -36,7 +36,9 @@ def text_score(words, ngrams, scorer, lexicon, hotwords):
     return score + WEIGHTS["lm_weight"] * scorer(words, lexicon or hot)
 
 
-@pytest.mark.parametrize("tokens", ["ab ", ["▁a", "b", "▁bab"], ["a", "##b", "b"]], ids=str)
+@pytest.mark.parametrize(
+    "tokens", ["ab ", ["▁a", "b", "▁bab"], ["a", "##b", "b"], ["a@@", "a", "b@@", "bab"]], ids=str
+)
 @pytest.mark.parametrize(
     ("ngrams", "lexicon", "hotwords"),
     [
@@ -191,7 +193,7 @@ def test_tokens_of_both_cases_with_a_model_of_one(tmp_path):
 def test_case_folding_beyond_ascii(tmp_path):
     vocabulary = ctc.Vocabulary("дом ы", add_blank=True)
     decoder = ctc.Decoder(vocabulary, language_model=ngrams_of(["ДОМ"]).load(tmp_path))
-    logits = spoken(vocabulary, "д", {"ы": 0, "о": -1}, "м")  # noqa: RUF001
+    logits = spoken(vocabulary, "д", {"ы": 0, "о": -1}, "м")
     assert best_text(decoder, logits) == "дом"
     assert best_text(decoder, logits, hotwords=tf.constant(["ДЫМ"])) == "дым"
 

@@ -72,8 +72,6 @@ def test_bpe_follows_the_merges_of_a_tokenizer_json(tmp_path):
     )
     assert vocabulary.blank_index == 8
     assert vocabulary.encode(["abc ab"]).to_list() == [[6, 5, 7]]
-    with pytest.raises(ValueError, match="start words with"):
-        read(tmp_path, "tokenizer.json", {"model": model, "pre_tokenizer": {"type": "ByteLevel"}})
 
 
 @pytest.mark.parametrize("kind", ["bpe", "unigram"])

@@ -127,8 +127,8 @@ def test_config_has_a_format_version():
     vocabulary = ctc.Vocabulary(["a", "/", "<unk>"], -1, "/", add_blank=True, unknown_token="<unk>")
     config = json.loads(json.dumps(vocabulary.get_config()))
     assert ctc.Vocabulary.from_config(config).encode(["a ?"]).to_list() == [[0, 1, 2]]
-    with pytest.raises(ValueError, match="format 3"):
-        ctc.Vocabulary.from_config(config | {"format_version": 3})
+    with pytest.raises(ValueError, match="format 4"):
+        ctc.Vocabulary.from_config(config | {"format_version": 4})
 
 
 FILES = {

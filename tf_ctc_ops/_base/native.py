@@ -109,8 +109,8 @@ _PRIVATE: dict[str, list[Any]] = {
     "NewAlphabet": [_object, _Bytes, c_void_p],
     "Fit": [_buffer, c_void_p, _Bytes],
     "Lacking": [_buffer, c_void_p, _Bytes, c_bool],
-    "NewEncoder": [_object, _Bytes, _Bytes, c_int32, *[c_bool] * 4],
-    "Encode": [_buffer, c_void_p, _Bytes, c_int32],
+    "NewEncoder": [_object, _Bytes, _Bytes, _Bytes, c_int32, *[c_bool] * 4],
+    "Encode": [_buffer, c_void_p, _Bytes, c_int32, c_bool],
     # cc/capi/language_models.cc
     "NewReader": [_object, c_bool],
     "NewEstimator": [_object, _Bytes, c_int32, _Bytes],
@@ -132,7 +132,7 @@ _PRIVATE: dict[str, list[Any]] = {
     "DefaultWeights": [Weights, c_void_p, c_int32, c_void_p, c_int32],
     "DefaultBoosts": [_buffer, _Bytes],
     "CheckHotwords": [_status, c_void_p, _Bytes],
-    "BuildLexicon": [_buffer, _Bytes, _Bytes, c_bool],
+    "BuildLexicon": [_buffer, _Bytes, _Bytes, _Bytes, c_bool],
     "NewAligner": [_object, _Bytes, c_int32],
     # cc/capi/torch.cc and jax.cc
     "Loss": [_status, *[c_void_p] * 5, c_int64, c_void_p],

@@ -1,5 +1,6 @@
 """Text to classes and back, inside graphs."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from tf_ctc_ops._tf import checks
 from tf_ctc_ops._tf.checks import TensorLike
 from tf_ctc_ops._tf.constants import Constants
 from tf_ctc_ops._tf.library import ops
+from tf_ctc_ops.numpy._vocabulary.rules import CLEAN_UP
 
 
 class Vocabulary(plain.Vocabulary):
@@ -36,14 +38,16 @@ class Vocabulary(plain.Vocabulary):
 
     @derived
     def _has_partial_characters(self) -> bool:
-        return any(len(spelling) == 1 and spelling[0] > 127 for spelling in self._spellings())
+        return any(x != x.decode(errors="ignore").encode() for x in self._spellings())
 
     def _encode(self, texts: tf.Tensor, fits: bool = False) -> tuple[tf.Tensor, tf.Tensor]:
         """Gives all the texts' classes end to end, and their row splits."""
         encoder, tables = self._encoder(), self._encoding_tables()
         op = ops.tf_ctc_encode_subwords if encoder.has_scores else ops.tf_ctc_encode_text
         options = {"keeper": tables.keeper(), "folding": encoder.folding(fits), **encoder.options}
-        return op(texts, **tables.tensors(), **options)
+        inputs = tables.tensors()
+        inputs["steps"] = [inputs["steps"]]
+        return op(texts, **inputs, needs_known_text=not fits, **options)
 
     @checks.entry_point
     def encode(self, texts: TensorLike) -> tf.RaggedTensor | tf.Tensor:
@@ -81,4 +85,7 @@ class Vocabulary(plain.Vocabulary):
         text = tf.strings.reduce_join(tf.ragged.map_flat_values(spell, ids), axis=-1)
         if self._has_partial_characters():
             text = tf.ragged.map_flat_values(with_valid_utf8, text)
-        return tf.strings.regex_replace(tf.strings.regex_replace(text, " +", " "), "^ | $", "")
+        text = tf.strings.regex_replace(tf.strings.regex_replace(text, " +", " "), "^ | $", "")
+        for spaced in CLEAN_UP if self._rules.cleans_up else ():
+            text = tf.strings.regex_replace(text, re.escape(spaced), spaced.strip())
+        return text

@@ -127,8 +127,8 @@ class CTCDecoder(_common.Layer):
             vocabulary is None or beam_width is None
         ):
             raise ValueError(
-                "a language model, a lexicon, hotwords, a pattern, confidence and a word bonus need "
-                "a vocabulary and a beam_width"
+                "a language model, a lexicon, hotwords, a pattern, confidence and a word bonus "
+                "need a vocabulary and a beam_width"
             )
         if beam_width is None and (top_paths, token_threshold, beam_threshold) != (1, None, None):
             raise ValueError("top_paths and the thresholds need a beam_width")

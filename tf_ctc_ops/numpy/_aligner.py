@@ -8,7 +8,7 @@ from tf_ctc_ops._base import arguments, arrays, native
 from tf_ctc_ops._base.derived import HasDerived, derived
 from tf_ctc_ops.numpy import _results
 from tf_ctc_ops.numpy._decoder.search import INPUT_KINDS
-from tf_ctc_ops.numpy._vocabulary import conventions
+from tf_ctc_ops.numpy._vocabulary import special_tokens
 from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
 # To the native aligner, a spelling that is not UTF-8 is speech whose letters are unknown.
@@ -18,10 +18,12 @@ _WORK_PER_FRAME = 4000
 
 
 def _spoken_spelling(token: str, spelling: bytes) -> bytes:
-    if spelling and conventions.is_unknown(token):
+    if spelling and special_tokens.is_unknown(token):
         return _UNKNOWN_LETTERS
     # A token such as <noise> or [laughter] is not speech, and does not spell its name.
-    return b"" if spelling.strip() == token.encode() and conventions.is_special(token) else spelling
+    return (
+        b"" if spelling.strip() == token.encode() and special_tokens.is_special(token) else spelling
+    )
 
 
 class Aligner(HasDerived):

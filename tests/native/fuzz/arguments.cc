@@ -114,8 +114,8 @@ void SegmentText(std::string_view text) {
   Pieces pieces = {{" ", " a", "a", "ab", "\xc3\xa9"}, {1, 2, 3, 4, 5}};
   pieces.unknown_id = text.size() % 2 ? 6 : -1;
   pieces.marks_first_word = text.size() % 4 < 2;
-  std::vector<int32_t> ids;
-  (void)Segment(pieces, text, &ids);
+  EncodedLabels labels;
+  (void)Segment(pieces, text, &labels);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tf_ctc_ops._base import arguments, native
 from tf_ctc_ops.numpy._model.tables import OpenedModel
 from tf_ctc_ops.numpy._model.token_words import SPACE_WORD, word_for
-from tf_ctc_ops.numpy._vocabulary.conventions import is_special
+from tf_ctc_ops.numpy._vocabulary.special_tokens import is_special
 from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
 LM_UNITS = ("auto", "word", "character", "token")
@@ -22,8 +22,8 @@ _UNSEGMENTED_ABOVE = 0.3
 
 _LONGEST_WORD = 10  # Few words of a script without spaces have more letters.
 
-# A model with fewer one-letter words than this may well be about spoken digits or initials.
-_SMALLEST_ALPHABET = 16
+# A model with few one-letter words may well be about spoken digits or initials.
+_SMALLEST_ALPHABET, _SURE_ALPHABET = 5, 16
 # NeMo writes the token with id n as the character with the code 100 + n.
 _NEMO_OFFSET = 100
 
@@ -58,7 +58,7 @@ class _Fitter:
         self._recorded_unit, words = model.unit, model.common_words
         names = (vocabulary.word_separator or "", *_SPACE_WORDS)
         self._space_word = next((name for name in names if name in words), "")
-        self._model = model
+        self._model, self.doubt = model, ""
         self._words = {
             x: math.exp(score)
             for x, score in words.items()
@@ -89,12 +89,35 @@ class _Fitter:
 
         return self._share(can_write)
 
-    def _is_numbered(self) -> bool:
-        if not self._alphabet.has_subwords or set(map(len, self._words)) != {1}:
+    def _is_numbered(self, asked: str) -> bool:
+        """NeMo numbers only subwords, and the letters from d on are among its numbers."""
+        ids = [ord(word[0]) - _NEMO_OFFSET for word in self._words]
+        if self._vocabulary.kind == "characters" or set(map(len, self._words)) != {1}:
             return False
-        ids = [ord(word) - _NEMO_OFFSET for word in self._words]
-        # The lowest ids are the commonest tokens, so a model of them has some.
-        return 0 <= min(ids) <= 10 and max(ids) < len(self._vocabulary)
+        if min(ids) < 0 or max(ids) >= len(self._vocabulary):
+            return False
+        unspelled = self._share(lambda x: bool(self._alphabet.lacks(x, in_any_case=True)))
+        if unspelled > 1 - _DOUBTFUL_BELOW:
+            return True
+        # The lowest ids are the commonest tokens, so a large model of them has some.
+        is_numbered = min(ids) <= 10
+        if (
+            asked == "auto"
+            and not unspelled
+            and all(map(str.isalpha, self._words))
+            and min(ids) < 26
+        ):
+            self._name_doubt(*("token", "character")[:: 1 if is_numbered else -1])
+        return is_numbered or (
+            asked == "token" and not all(map(self._alphabet.has_token, self._words))
+        )
+
+    def _name_doubt(self, chosen: str, other: str) -> None:
+        names = {"word": "words", "character": "characters", "token": "NeMo's tokens"}
+        self.doubt = (
+            f"The language model's {len(self._words)} words are single characters. They were read "
+            f"as {names[chosen]}, but may be {names[other]}; set lm_unit={chosen!r} or {other!r}."
+        )
 
     def choose(self, asked: str) -> Fit:
         if asked == "word" or (asked == "auto" and self._recorded_unit == "word"):
@@ -107,17 +130,27 @@ class _Fitter:
             return Fit(self._recorded_unit, self._space_word)
         if asked == "character":
             return Fit(asked, self._space_word)
-        if self._is_numbered():
+        if self._is_numbered(asked):
             return Fit("token", is_numbered=True)
         is_no_word = asked == "token" or not self._alphabet.has_word_boundary
         longer = self._share(lambda x: len(x) > 1 and x != self._space_word)
         if asked == "auto" and longer < _NEGLIGIBLE:
-            has_alphabet = len(self._words) >= _SMALLEST_ALPHABET or self._space_word
+            has_alphabet = len(self._words) >= _SURE_ALPHABET or self._space_word
             if is_no_word or has_alphabet or self._share(_is_unspaced) > _USELESS_BELOW:
                 return Fit("character", self._space_word)
+            has_letters = sum(map(str.isalpha, self._words)) >= _SMALLEST_ALPHABET
+            if not self.doubt:
+                self._name_doubt(*("character", "word")[:: 1 if has_letters else -1])
+            return Fit("character" if has_letters else "word")
         of_tokens = Fit("token", self._space_word)
         # Only a model of tokens has a word for a boundary, or in WordPiece for its absence.
-        marked = self._share(lambda x: x == self._space_word or x.startswith(("▁", "##", "Ġ")))
+        marked = self._share(
+            lambda x: (
+                x == self._space_word
+                or x.startswith(("▁", "##", "Ġ", "_"))
+                or x.endswith(("@@", "</w>"))
+            )
+        )
         if asked == "token" or (marked > _NEGLIGIBLE and self.coverage(of_tokens) > _USELESS_BELOW):
             return of_tokens
         return of_tokens if is_no_word and not self.needs_no_spaces() else Fit("word")
@@ -147,6 +180,8 @@ def fit_model(vocabulary: Vocabulary, model: OpenedModel, unit: str, pronounces:
     usable = fitter.coverage(fit)
     if pronounces and unit != "token" and (fit.unit != "token" or usable < _DOUBTFUL_BELOW):
         return Fit("word")
+    if fitter.doubt:
+        arguments.warn(fitter.doubt)
     if fit.unit == "word" and fitter.is_unsegmented():
         arguments.warn(
             "The language model's words are whole phrases of a script without spaces, so it will "

@@ -10,7 +10,7 @@ import numpy as np
 
 from tf_ctc_ops._base import native
 from tf_ctc_ops._base.arrays import Array
-from tf_ctc_ops.numpy._vocabulary.conventions import is_special
+from tf_ctc_ops.numpy._vocabulary.special_tokens import is_special
 
 Allocate: TypeAlias = Callable[[int], tuple[Any, Array]]
 """Gives int64 tables of some size in bytes, and an array through which to fill them."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tf_ctc_ops.numpy._vocabulary import conventions
+from tf_ctc_ops.numpy._vocabulary import special_tokens
 from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
 SPACE_WORD = "<space>"
@@ -10,7 +10,7 @@ SPACE_WORD = "<space>"
 
 def word_for(token: str) -> str:
     """A model's words are split at white space, so a token cannot be or hold any."""
-    if conventions.is_unknown(token):
+    if special_tokens.is_unknown(token):
         return "<unk>"
     return SPACE_WORD if token == " " else b"_".join(token.encode().split(b" ")).decode()
 

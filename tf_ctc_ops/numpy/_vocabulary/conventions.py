@@ -1,201 +1,183 @@
-"""Works out what a list of tokens means: its kind, its blank and its word separator.
+"""The ways in which toolkits write text as tokens. To add one, add a row to `CONVENTIONS`."""
 
-Toolkits write these in different ways, and a bare list does not say which. Every guess about that
-is made here, from the list as a whole, and its outcome is kept as `TokenRules`.
-"""
-
-import dataclasses
-import math
+import base64
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple
 
-from tf_ctc_ops._base import arguments
+from tf_ctc_ops.numpy._vocabulary.special_tokens import byte_of, is_special
 
-KINDS = ("characters", "wordpiece", "bpe", "unigram", "longest")
-SCORED_KINDS = ("bpe", "unigram")
 WORD_START = "▁"
-
-_PADDING = {"<pad>", "[pad]"}
-_BLANK_NAMES = {"", "<blank>", "<blk>", "[blank]", "<eps>", "<ctc_blank>", "blank", *_PADDING}
-# These stand for the blank by custom, at the start of a list that names none.
-_BLANK_SYMBOLS = set("_-*^#~∅ε¤")
-_UNKNOWN_NAMES = {"<unk>", "[unk]", "⁇", "▁⁇▁"}
-_SILENT = {"<s>", "</s>", "<sos/eos>", "<sos>", "<eos>", "<bos>", "[cls]", "[sep]"}
-_SILENT |= _BLANK_NAMES - {"", "blank"}
-# A list that has most of these covers a keyboard, and its "|" is just one more symbol.
-_RARE_SYMBOLS = set("{}\\^~`")
-_MANY_CHARACTERS = 1000
-_BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
+SEPARATORS = (" ", "<space>", "|")
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class TokenRules:
-    """All that decides how a vocabulary encodes and decodes. These fields are its stored form."""
+class Signs(NamedTuple):
+    """How many tokens of a list show a convention, and whether they could be there by chance."""
 
-    tokens: list[str]
-    blank_index: int
-    kind: str
-    word_separator: str | None
-    marks_first_word: bool  # Whether a text's first word starts with a word boundary too.
-    silent_tokens: list[str]  # These write nothing.
-    unknown_token: str | None = None
-    last_duplicate_wins: bool = False
-    # The rest is for BPE and unigram models; cc/tokenizer/subword_encoder.h describes it.
-    scores: list[float] | None = None
-    merges: list[list[str]] | None = None
-    whole_tokens: list[str] | None = None
-    character_map: str = ""  # In base64.
-    lowercases: bool = False
-    fuses_unknown: bool = True
-    sums_in_float32: bool = True
-
-    def spellings(self) -> tuple[bytes, ...]:
-        """What each class adds to a text, with a space for a word boundary."""
-        silent = set(self.silent_tokens)
-
-        def spell(index: int, token: str) -> bytes:
-            if index == self.blank_index or token in silent:
-                return b""
-            if token == self.word_separator:
-                return b" "
-            if byte := _BYTE_TOKEN.fullmatch(token):
-                return bytes.fromhex(byte[1])
-            if self.kind == "characters":
-                return token.encode()
-            if self.kind != "wordpiece" or token == WORD_START:
-                return token.replace(WORD_START, " ").encode()
-            return (token[2:] if token.startswith("##") and token != "##" else " " + token).encode()
-
-        return tuple(spell(index, token) for index, token in enumerate(self.tokens))
+    tokens: int = 0
+    is_sure: bool = True
 
 
-def is_special(token: str) -> bool:
-    return len(token) > 2 and token[0] + token[-1] in ("<>", "[]")
+class Convention(NamedTuple):
+    """
+    Attributes:
+        spell: gives what a token and the mark add to a text, with a space for a word boundary.
+        signs: looks at a list's tokens and the mark.
+        mark: what shows a boundary, or its absence. A file may declare another.
+        boundary: where a word's boundary goes. "before" and "after" are in the token of its first
+            or last character, while "between" may be a token of its own.
+        kind: how to encode if nothing else is known.
+        marks_first_word: whether a text starts with a boundary.
+        has_bytes: whether tokens are cut from bytes, and not from characters.
+    """
+
+    spell: Callable[[str, str], bytes]
+    signs: Callable[[Sequence[str], str], Signs] = lambda tokens, mark: Signs()
+    mark: str = ""
+    boundary: Literal["before", "between", "after"] = "between"
+    kind: str = "longest"
+    marks_first_word: bool = False
+    has_bytes: bool = False
 
 
-def is_byte(token: str) -> bool:
-    return bool(_BYTE_TOKEN.fullmatch(token))
+def _byte_table(kept: Sequence[int], stand_ins: Sequence[int]) -> dict[str, int]:
+    """Some bytes are written as themselves, and the others in order as the stand-ins."""
+    others = [byte for byte in range(256) if byte not in kept]
+    return {chr(x): x for x in kept} | dict(zip(map(chr, stand_ins), others, strict=False))
 
 
-def is_unknown(token: str) -> bool:
-    return token.lower() in _UNKNOWN_NAMES
+_GPT2_BYTES = _byte_table([x for x in range(33, 256) if chr(x).isprintable()], range(256, 512))
+# icefall uses only characters that SentencePiece's normalisation leaves alone.
+_ICEFALL_BYTES = _byte_table(
+    range(32, 127), [x for x in range(256, 512) if unicodedata.is_normalized("NFKC", chr(x))]
+) | {WORD_START: 32}
+
+_NEXT = rb"[\x80-\xbf]"
+_WIDE_CHARACTER = re.compile(rb"[\xc2-\xdf]%s|[\xe0-\xef]%s{2}|[\xf0-\xf4]%s{3}" % (3 * (_NEXT,)))
+_PART_OF_A_TEXT = re.compile(
+    rb"%s{0,3}([\t\n -~]|%s)*([\xc2-\xf4]%s{0,2})?" % (_NEXT, _WIDE_CHARACTER.pattern, _NEXT)
+)
+_BASE64 = re.compile(r"([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?|=")
 
 
-def _writes_text(token: str) -> bool:
-    if token.lower() in _BLANK_NAMES or token.lower() == "pad":
-        return False
-    return not is_special(token) or is_unknown(token) or token == "<space>"
+def _mark_is_space(token: str, mark: str) -> bytes:
+    return token.replace(mark, " ").encode()
 
 
-def choose_blank(tokens: Sequence[str]) -> int:
-    """Class 0, unless it writes text and exactly one other is named as a blank or as padding."""
-    # In a list of words or subwords, "blank" is just a word.
-    named = [i for i, token in enumerate(tokens) if token.lower() in _BLANK_NAMES - {"blank"}]
-    return named[0] if _writes_text(tokens[0]) and len(named) == 1 else 0
-
-
-def doubt_about_blank(tokens: Sequence[str], index: int, was_given: bool) -> str | None:
-    token = tokens[index]
-    is_symbol = len(token) == 1 and not token.isalnum() and token not in (" ", WORD_START)
-    if not _writes_text(token) or token in _BLANK_SYMBOLS or (is_symbol and was_given):
-        return None
+def _unless_prefixed(token: str, mark: str) -> bytes:
+    if token == WORD_START:
+        return b" "
     return (
-        f"The blank, class {index}, is the token {token!r}, which can then never be read. Set "
-        "blank_index or, if the tokens have no blank, add_blank=True."
+        token[len(mark) :] if token.startswith(mark) and token != mark else " " + token
+    ).encode()
+
+
+def _unless_suffixed(token: str, mark: str) -> bytes:
+    return (token[: -len(mark)] if token.endswith(mark) and token != mark else token + " ").encode()
+
+
+def _as_in_nemo(token: str, mark: str) -> bytes:
+    return byte_of(token.removeprefix(mark)) or _unless_prefixed(token, mark)
+
+
+def _from_base64(token: str, mark: str) -> bytes:
+    spelling = base64.b64decode(token) if _BASE64.fullmatch(token) else token.encode()
+    return spelling.replace(WORD_START.encode(), b" ")
+
+
+def _by_table(table: Mapping[str, int]) -> Callable[[str, str], bytes]:
+    return lambda token, mark: (
+        bytes(map(table.__getitem__, token)) if table.keys() >= set(token) else token.encode()
     )
 
 
-def _kind_of_scores(scores: Sequence[float]) -> str:
-    """SentencePiece scores a BPE piece by its rank, and a unigram piece by its log-probability."""
-    return "bpe" if all(not math.isfinite(x) or x.is_integer() for x in scores) else "unigram"
+def _starts(tokens: Sequence[str], mark: str) -> Signs:
+    return Signs(sum(x.startswith(mark) and bool(x.strip(mark)) for x in tokens))
 
 
-def _guess_kind(tokens: Sequence[str]) -> str:
-    starts = sum(len(token) > 1 and token.startswith(WORD_START) for token in tokens)
-    continuations = sum(bool(re.match("##[^#]", token)) for token in tokens)
+def _ends(tokens: Sequence[str], mark: str) -> Signs:
+    return Signs(sum(x.endswith(mark) and len(set(x)) > 1 for x in tokens))
+
+
+def _signs_of_nemo(tokens: Sequence[str], mark: str) -> Signs:
+    has_names = any(x.startswith(mark) and byte_of(x.removeprefix(mark)) for x in tokens)
+    return Signs(has_names * (_starts(tokens, mark).tokens + 1))
+
+
+def _signs_of_flashlight(tokens: Sequence[str], mark: str) -> Signs:
+    count = sum(x.startswith(mark) and x[1:2].isalpha() and not x.endswith(mark) for x in tokens)
+    return Signs(count, count >= max(2, len(tokens) / 10) and {*SEPARATORS}.isdisjoint(tokens))
+
+
+def _signs_of_base64(tokens: Sequence[str], mark: str) -> Signs:
+    ordinary = [x for x in tokens if not is_special(x)]
+    if not all(map(_BASE64.fullmatch, ordinary)):
+        return Signs()
+    is_padded = any(x.endswith("=") and len(x) > 1 for x in ordinary)
+    is_text = all(re.fullmatch(b"[ -~]+", _from_base64(x, mark)) for x in ordinary)
+    return Signs(len(tokens) * (is_padded or (is_text and bool(ordinary))), is_padded)
+
+
+def _signs_of_bytes(table: Mapping[str, int]) -> Callable[[Sequence[str], str], Signs]:
+    def signs(tokens: Sequence[str], mark: str) -> Signs:
+        ordinary = [x for x in tokens if not is_special(x)]
+        spellings = [bytes(map(table.__getitem__, x)) for x in ordinary if table.keys() >= set(x)]
+        if len(spellings) < 0.99 * len(ordinary):
+            return Signs()
+        if len({x for x in spellings if len(x) == 1 and not x.isascii()}) > 100:
+            return Signs(len(tokens))
+        # Ordinary letters, read as bytes, would seldom be UTF-8.
+        pieces = [x for x in spellings if len(x) > 1]
+        count = sum(bool(_WIDE_CHARACTER.search(x)) for x in pieces)
+        count -= 10 * sum(not _PART_OF_A_TEXT.fullmatch(x) for x in pieces)
+        if mark and {*SEPARATORS[:2]}.isdisjoint(tokens):
+            count += 2 * _starts(ordinary, mark).tokens + (mark in tokens and "|" not in tokens)
+        return Signs(len(tokens) * (count > 0), count > 1)
+
+    return signs
+
+
+# If several fit a list, the one that most tokens show wins, and then the first.
+CONVENTIONS = {
+    "plain": Convention(lambda token, mark: token.encode(), kind="characters"),
+    "base64": Convention(_from_base64, _signs_of_base64, has_bytes=True),
+    "gpt2": Convention(_by_table(_GPT2_BYTES), _signs_of_bytes(_GPT2_BYTES), "Ġ", has_bytes=True),
+    "icefall": Convention(
+        _by_table(_ICEFALL_BYTES),
+        _signs_of_bytes(_ICEFALL_BYTES),
+        marks_first_word=True,
+        has_bytes=True,
+    ),
+    "sentencepiece": Convention(_mark_is_space, _starts, WORD_START, marks_first_word=True),
+    "wordpiece": Convention(_unless_prefixed, _starts, "##", "before", "wordpiece", True),
+    "nemo": Convention(_as_in_nemo, _signs_of_nemo, "##", "before", "wordpiece", True),
+    "flashlight": Convention(_mark_is_space, _signs_of_flashlight, "_", marks_first_word=True),
+    "@@": Convention(_unless_suffixed, _ends, "@@", "after"),
+    "</w>": Convention(_mark_is_space, _ends, "</w>", "after"),
+    "words": Convention(
+        lambda token, mark: f" {token}".encode(), boundary="before", marks_first_word=True
+    ),
+}
+
+
+def recognise(tokens: Sequence[str]) -> tuple[str, list[str]]:
+    """Gives the convention that a list shows, and a warning if it may have another."""
     # A dictionary of characters may hold an odd entry that looks like a subword.
     needed = len(tokens) / 100 if " " in tokens else 0
-    if max(starts, continuations) <= needed:
-        return "characters"
-    return "longest" if starts >= continuations else "wordpiece"
+    signs = {name: row.signs(tokens, row.mark) for name, row in CONVENTIONS.items()}
+    found = sorted((x for x in signs if signs[x].tokens > needed), key=lambda x: -signs[x].tokens)
+    chosen = next((name for name in found if signs[name].is_sure), "plain")
+    if not found or found[0] == chosen:
+        return chosen, []
+    return chosen, [
+        f"The tokens were read with convention={chosen!r}, but may have convention={found[0]!r}. "
+        "Set that option to say which."
+    ]
 
 
-def _guess_separator(tokens: Sequence[str]) -> tuple[str | None, str | None]:
-    """Gives the word separator of a list of characters, and a warning if that is a close call."""
-    for name in (" ", "<space>"):
-        if name in tokens:
-            return name, None
-    symbol = next((name for name in (WORD_START, "|") if name in tokens), None)
-    if symbol is None:
-        return None, None
-    is_long = len(tokens) >= _MANY_CHARACTERS
-    # Speech toolkits have special tokens. wav2vec2 has both of these and always separates words
-    # by "|", while SentencePiece sorts by frequency, which puts its "▁" right after them.
-    names = {token.lower() for token in tokens}
-    if "|" in tokens and names & _PADDING and names & _UNKNOWN_NAMES:
-        return ("|" if is_long or symbol == "|" else symbol), None
-    before = tokens[: tokens.index(symbol)]
-    if any(map(is_unknown, before)) and all(map(is_special, before)):
-        return symbol, None
-    if is_long:
-        return None, None
-    if 2 * len(_RARE_SYMBOLS & names) <= len(_RARE_SYMBOLS):
-        return symbol, None
-    return None, (
-        f"Among so many symbols, {symbol!r} was taken for a plain character, so no token separates "
-        f"words. Set word_separator={symbol!r} if it does, or add_space=True for a PaddleOCR file."
-    )
-
-
-def _has_only_a_separator(tokens: Sequence[str]) -> bool:
-    """Whether words are separated by a token such as "|", and never by SentencePiece's mark."""
-    has_mark = any(WORD_START in token or " " in token for token in tokens)
-    return not has_mark and _guess_separator(tokens)[0] is not None
-
-
-def infer_rules(
-    tokens: list[str],
-    blank_index: int,
-    word_separator: str | None,
-    kind: str | None,
-    scores: list[float] | None,
-) -> tuple[TokenRules, list[str]]:
-    """Decides what was given as None. Also returns warnings about what it had to assume."""
-    spoken = tokens[:blank_index] + tokens[blank_index + 1 :]
-    if word_separator is not None and word_separator not in spoken:
-        raise ValueError(f"word_separator {word_separator!r} is not among the tokens")
-    if kind is not None:
-        arguments.check_choice("kind", kind, KINDS)
-    elif scores is not None:
-        kind = _kind_of_scores(scores)
-    elif word_separator is not None:
-        kind = "longest" if word_separator == WORD_START else "characters"
-    doubts = []
-    guessed = kind or _guess_kind(spoken)
-    marks_first_word = guessed != "characters" and word_separator is None
-    if guessed == "characters" and word_separator is None:
-        word_separator, doubt = _guess_separator(spoken)
-        doubts += [doubt] if doubt else []
-        if word_separator == WORD_START and kind is None:
-            # This is SentencePiece's model of characters, which starts every word with the mark.
-            guessed, word_separator, marks_first_word = "longest", None, True
-    if marks_first_word and guessed != "wordpiece" and _has_only_a_separator(spoken):
-        doubts.append(
-            f"In kind={guessed!r}, words start with {WORD_START!r}, which no token has, so words "
-            "cannot be told apart. Set word_separator, or kind='characters'."
-        )
-    if kind is None and 10 * sum(len(x) > 1 and x.startswith("Ġ") for x in spoken) > len(spoken):
-        doubts.append(
-            "The tokens look like byte-level BPE, with 'Ġ' for a space, which is not supported. "
-            "They were taken as written; set kind='characters' if that is right."
-        )
-    rules = TokenRules(
-        tokens=tokens,
-        blank_index=blank_index,
-        kind=guessed,
-        word_separator=word_separator,
-        marks_first_word=marks_first_word,
-        silent_tokens=sorted({token for token in spoken if token.lower() in _SILENT}),
-        scores=scores,
-    )
-    return rules, doubts
+def names_of(tokens: Sequence[str], convention: str) -> list[str]:
+    """The tokens without their marks, so that <blank> is known however it is written."""
+    row = CONVENTIONS[convention]
+    names = (row.spell(token, row.mark).decode(errors="replace").strip(" ") for token in tokens)
+    return [name if is_special(name) else token for token, name in zip(tokens, names, strict=True)]

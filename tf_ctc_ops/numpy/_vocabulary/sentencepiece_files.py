@@ -4,7 +4,7 @@ import base64
 import re
 
 from tf_ctc_ops._base import files
-from tf_ctc_ops.numpy._vocabulary import conventions
+from tf_ctc_ops.numpy._vocabulary import conventions, special_tokens
 from tf_ctc_ops.numpy._vocabulary.token_list import TokenList
 
 _SCORED = re.compile(r"(.+?)[ \t]+([-+]?(?:[0-9]+\.?[0-9]*(?:e[-+]?[0-9]+)?|inf))[ \t]*")
@@ -19,11 +19,13 @@ def from_vocab_lines(lines: list[str]) -> TokenList | None:
     tokens = [match[1] for match in matches]
     # A symbol that the user defined scores "0". The first piece that BPE learned scores "-0".
     unscored = [match[1] for match in matches if match[2] == "0" and len(match[1]) > 1]
-    whole = [x for x in unscored if not conventions.is_unknown(x) and not conventions.is_byte(x)]
+    whole = [
+        x for x in unscored if not special_tokens.is_unknown(x) and not special_tokens.byte_of(x)
+    ]
     has_first_piece = any(match[2] == "-0" for match in matches)
     return TokenList(
         tokens,
-        unknown_token=next(filter(conventions.is_unknown, tokens), None),
+        unknown_token=next(filter(special_tokens.is_unknown, tokens), None),
         scores=[float(match[2]) for match in matches],
         rules={"whole_tokens": whole if has_first_piece else []},
     )
@@ -53,8 +55,12 @@ def read_model(path: str) -> TokenList:
     def pieces_of(*wanted: int) -> list[str]:
         return [piece.piece for piece in model.pieces if piece.type in wanted]
 
+    tokens = [piece.piece for piece in model.pieces]
+    # icefall trains on a text whose bytes it has written as characters.
+    has_bytes = conventions.recognise(tokens)[0] == "icefall"
     return TokenList(
-        [piece.piece for piece in model.pieces],
+        tokens,
+        convention="icefall" if has_bytes else "sentencepiece",
         unknown_token=next(iter(pieces_of(types.UNKNOWN)), None),
         # A model of characters is BPE without anything to merge.
         kind="unigram" if trainer.model_type == trainer.UNIGRAM else "bpe",

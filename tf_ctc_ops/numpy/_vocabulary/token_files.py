@@ -4,7 +4,15 @@ import os
 import re
 
 from tf_ctc_ops._base import files
-from tf_ctc_ops.numpy._vocabulary import conventions, json_files, sentencepiece_files
+from tf_ctc_ops.numpy._vocabulary import (
+    conventions,
+    json_files,
+    model_folders,
+    paddle_files,
+    sentencepiece_files,
+    special_tokens,
+)
+from tf_ctc_ops.numpy._vocabulary.rules import infer_rules
 from tf_ctc_ops.numpy._vocabulary.token_list import TokenList, in_id_order
 
 _NUMBERED = re.compile(r"(.*?)[ \t]+([0-9]+)[ \t]*")
@@ -20,8 +28,17 @@ def _without_disambiguation_symbols(tokens: list[str]) -> list[str]:
 def _is_from_nemo(tokens: list[str]) -> bool:
     """NeMo rewrites SentencePiece's pieces with ##, keeps the bare mark, and drops <unk>."""
     has_continuations = any(re.match("##[^#]", token) for token in tokens)
-    has_specials = any(map(conventions.is_special, tokens))
+    has_specials = any(map(special_tokens.is_special, tokens))
     return conventions.WORD_START in tokens and has_continuations and not has_specials
+
+
+def _ends_in_the_space(lines: list[str], is_paddle: bool) -> bool:
+    """A last line with one space is a token in a list that has no other word boundary."""
+    if lines[-1] != " " or is_paddle:
+        return lines[-1] == " "
+    others = [line.strip(" \t") or line for line in lines[:-1]]
+    rules, _ = infer_rules(["", *others], 0, None, None, None, None)
+    return not any(b" " in spelling for spelling in rules.spellings())
 
 
 def _from_lines(lines: list[str], free_id: int | None, is_paddle: bool) -> TokenList:
@@ -34,6 +51,8 @@ def _from_lines(lines: list[str], free_id: int | None, is_paddle: bool) -> Token
         # A line with nothing but white space before its id is the space token.
         entries = [(match[1] or " ", int(match[2])) for match in numbered.values() if match]
         return TokenList(_without_disambiguation_symbols(in_id_order(entries, free_id)))
+    while lines and not lines[-1].strip(" \t") and not _ends_in_the_space(lines, is_paddle):
+        lines = lines[:-1]
     # PaddleOCR counts an empty line as a class, and two of its own dictionaries have some.
     if "" in lines[1:] and not is_paddle:
         raise ValueError(
@@ -48,7 +67,7 @@ def _from_lines(lines: list[str], free_id: int | None, is_paddle: bool) -> Token
 
 def _read(path: str, free_id: int | None, language: str | None, is_paddle: bool) -> TokenList:
     if files.is_folder(path):
-        return json_files.read_model_folder(path, language)
+        return model_folders.read_model_folder(path, language)
     suffix = os.path.splitext(re.sub(r"\.(gz|bz2|xz)$", "", path.lower()))[1]
     if suffix == ".json":
         return json_files.read_json(path, free_id, language)
@@ -56,8 +75,10 @@ def _read(path: str, free_id: int | None, language: str | None, is_paddle: bool)
         raise ValueError("language is only for a vocab.json that is nested by language")
     if suffix == ".model":
         return sentencepiece_files.read_model(path)
-    if suffix in (".yaml", ".yml", ".nemo"):
-        raise ValueError("this is a model or its configuration; give its list of tokens instead")
+    if suffix in (".yaml", ".yml"):
+        return paddle_files.read_yaml(path)
+    if suffix == ".nemo":
+        raise ValueError("this is a whole model; give its list of tokens instead")
     lines = files.split_lines(files.read_text(path))
     scored = sentencepiece_files.from_vocab_lines(lines) if suffix == ".vocab" else None
     return scored or _from_lines(lines, free_id, is_paddle)

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from tf_ctc_ops._base import arguments
-from tf_ctc_ops.numpy._vocabulary import conventions
-from tf_ctc_ops.numpy._vocabulary.conventions import TokenRules
+from tf_ctc_ops.numpy._vocabulary import conventions, special_tokens
+from tf_ctc_ops.numpy._vocabulary.rules import NEW_IN_FORMAT_3, TokenRules, infer_rules
 
 
 @dataclasses.dataclass
@@ -16,13 +16,26 @@ class TokenList:
     """A field is None if the file does not say. `Vocabulary.from_file`'s arguments override it."""
 
     tokens: list[str]
-    blank_token: str | None = None
+    blank_index: int | None = None
     word_separator: str | None = None
     unknown_token: str | None = None
+    needs_unknown_token: bool = False  # A file may name one that is the blank, or is silent.
     kind: str | None = None
+    convention: str | None = None
     scores: list[float] | None = None
     lacks_last_blank: bool = False  # The toolkit appends a blank, which its file leaves out.
+    is_complete: bool = False  # The reader has added the blank and the space, as the toolkit does.
     rules: dict[str, Any] = dataclasses.field(default_factory=dict)  # More fields of `TokenRules`.
+
+    def overridden(self, **options: Any) -> "TokenList":
+        """An option that contradicts a tokenizer's file also sets its declared steps aside."""
+        given = {name: x for name, x in options.items() if x not in (None, getattr(self, name))}
+        given["needs_unknown_token"] = options["unknown_token"] is not None
+        if "convention" not in given and given.get("kind") not in ("characters", "wordpiece"):
+            return dataclasses.replace(self, **given)
+        rules = {name: x for name, x in self.rules.items() if name not in NEW_IN_FORMAT_3}
+        given.setdefault("convention", None)
+        return dataclasses.replace(self, **given, rules=rules)
 
 
 def in_id_order(entries: Iterable[tuple[str, int]], free_id: int | None) -> list[str]:
@@ -43,6 +56,10 @@ def in_id_order(entries: Iterable[tuple[str, int]], free_id: int | None) -> list
     return [by_id[index] for index in sorted(by_id)]
 
 
+def _names(listed: TokenList, tokens: list[str]) -> list[str]:
+    return conventions.names_of(tokens, listed.convention or conventions.recognise(tokens)[0])
+
+
 def decide_rules(
     listed: TokenList, blank_index: int | None, add_blank: bool
 ) -> tuple[TokenRules, list[str]]:
@@ -50,6 +67,8 @@ def decide_rules(
     tokens, scores, was_given = listed.tokens, listed.scores, blank_index is not None
     if scores is not None and (len(scores) != len(tokens) or any(map(math.isnan, scores))):
         raise ValueError(f"scores must have a number for each of the {len(tokens)} tokens")
+    if listed.convention is not None:
+        arguments.check_choice("convention", listed.convention, list(conventions.CONVENTIONS))
     if add_blank or (listed.lacks_last_blank and not was_given):
         default = -1 if listed.lacks_last_blank else 0
         size = len(tokens) + 1
@@ -58,32 +77,44 @@ def decide_rules(
         scores = scores and [*scores[:blank], 0.0, *scores[blank:]]
     elif was_given:
         blank = arguments.as_blank_index(blank_index, len(tokens)) % len(tokens)
-    elif listed.blank_token is not None:
-        blank = tokens.index(listed.blank_token)
+    elif listed.blank_index is not None:
+        blank = listed.blank_index
     else:
-        blank = conventions.choose_blank(tokens)
+        blank = special_tokens.choose_blank(_names(listed, tokens))
     if listed.kind == "unigram" and scores is None:
         raise ValueError("kind='unigram' needs scores")
-    rules, doubts = conventions.infer_rules(
-        tokens, blank, listed.word_separator, listed.kind, scores
+    rules, doubts = infer_rules(
+        tokens, blank, listed.word_separator, listed.kind, listed.convention, scores
     )
-    doubts += filter(None, [conventions.doubt_about_blank(tokens, blank, was_given)])
-    silent = sorted({*rules.silent_tokens, *listed.rules.get("silent_tokens", ())})
+    (name,) = conventions.names_of([tokens[blank]], rules.convention_name)
+    is_declared = was_given or listed.blank_index is not None
+    doubts += filter(None, [special_tokens.doubt_about_blank(name, blank, is_declared)])
+    # A tokenizer calls these two special as well, but they write text.
+    declared = {*listed.rules.get("silent_tokens", ())} - {
+        listed.unknown_token,
+        rules.word_separator,
+    }
     changes: dict[str, Any] = listed.rules | {
-        "silent_tokens": silent,
+        "silent_tokens": sorted({*rules.silent_tokens, *declared}),
         "unknown_token": listed.unknown_token,
+        "respellings": (rules.respellings or {}) | listed.rules.get("respellings", {}) or None,
     }
     rules = dataclasses.replace(rules, **changes)
 
-    spoken = (token for token, spelling in zip(tokens, rules.spellings(), strict=True) if spelling)
+    spoken = (x for x, text in zip(tokens, rules.encoded_texts(), strict=True) if text)
     counts = collections.Counter(spoken)
     repeated = [token for token, count in counts.items() if count > 1]
     if repeated and not rules.last_duplicate_wins:
         doubts.append(f"Tokens {repeated[:5]} are listed twice; encode uses the first.")
     if lacking := {token for pair in rules.merges or () for token in pair}.difference(tokens):
         raise ValueError(f"a merge has {min(lacking)!r}, which is not among the tokens")
-    if rules.unknown_token is not None and rules.unknown_token not in counts:
-        raise ValueError(
-            f"unknown_token {rules.unknown_token!r} is not among the tokens that spell text"
-        )
+    if (
+        rules.unknown_token not in counts
+        or not rules.spellings()[tokens.index(rules.unknown_token)]
+    ):
+        if rules.unknown_token is not None and listed.needs_unknown_token:
+            raise ValueError(
+                f"unknown_token {rules.unknown_token!r} is not among the tokens that spell text"
+            )
+        rules = dataclasses.replace(rules, unknown_token=None)
     return rules, doubts

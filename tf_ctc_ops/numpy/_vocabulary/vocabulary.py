@@ -1,7 +1,6 @@
 """Text to classes and back."""
 
 import copy
-import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -10,19 +9,19 @@ from tf_ctc_ops._base import arguments, files, native
 from tf_ctc_ops._base.derived import HasDerived, derived
 from tf_ctc_ops.numpy._vocabulary import token_files
 from tf_ctc_ops.numpy._vocabulary.alphabet import Alphabet
-from tf_ctc_ops.numpy._vocabulary.conventions import TokenRules
 from tf_ctc_ops.numpy._vocabulary.encoding import Encoder
+from tf_ctc_ops.numpy._vocabulary.rules import CLEAN_UP, NEW_IN_FORMAT_3, TokenRules
 from tf_ctc_ops.numpy._vocabulary.token_list import TokenList, decide_rules
 
 _Self = TypeVar("_Self", bound="Vocabulary")
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # A list of subwords that is this long comes from a tokenizer, and not from a person.
 _TRAINED_SIZE = 100
 
 
 class Vocabulary(HasDerived):
-    """The tokens of a model's classes: characters, SentencePiece (`▁`) or WordPiece (`##`).
+    """The tokens of a model's classes: characters, subwords, bytes or phones.
 
     What is left as None is decided from the list as a whole, with a warning if that is a close
     call. `repr` shows what was decided.
@@ -35,16 +34,19 @@ class Vocabulary(HasDerived):
 
     Args:
         tokens: every class in order, the blank included.
-        blank_index: negative values count from the end. By default it is class 0, unless that
-            writes text and exactly one other class is named as a blank or as padding.
+        blank_index: negative values count from the end. By default it is the token that is named
+            as a blank. Without one it is class 0 or, if that writes text, the padding.
         word_separator: the token between words, for a list of characters.
         add_blank: inserts a blank at `blank_index`, for tokens that have none.
         unknown_token: the token that `encode` gives for a character that it cannot spell,
             instead of an error.
-        kind: `"characters"`, `"wordpiece"`, `"bpe"`, `"unigram"`, or `"longest"` for SentencePiece
-            pieces without scores. Without scores, `"bpe"` takes the list's order for that of the
-            merges, as SentencePiece writes it.
+        kind: `"characters"`, `"wordpiece"`, `"bpe"`, `"unigram"`, or `"longest"` for other
+            subwords without scores. It says how `encode` cuts words. Without scores, `"bpe"` takes
+            the list's order for that of the merges, as SentencePiece writes it.
         scores: SentencePiece's score for each of `tokens`.
+        convention: how the tokens write text: `"plain"`, `"sentencepiece"`, `"wordpiece"`,
+            `"nemo"`, `"flashlight"`, `"@@"`, `"</w>"`, `"gpt2"`, `"icefall"`, `"base64"`, or
+            `"words"` if each is a word or a phone.
     """
 
     _in_tensorflow = False
@@ -60,6 +62,7 @@ class Vocabulary(HasDerived):
         unknown_token: str | None = None,
         kind: str | None = None,
         scores: Iterable[float] | None = None,
+        convention: str | None = None,
     ) -> None:
         if isinstance(tokens, (Mapping, set, frozenset)):
             raise TypeError(f"tokens must be in class order, which a {type(tokens).__name__} hides")
@@ -70,7 +73,9 @@ class Vocabulary(HasDerived):
             list(map(str, texts)),
             word_separator=word_separator,
             unknown_token=unknown_token,
+            needs_unknown_token=True,
             kind=kind,
+            convention=convention,
             scores=None if scores is None else list(map(float, scores)),
         )
         self._set_up(listed, blank_index, add_blank)
@@ -83,6 +88,7 @@ class Vocabulary(HasDerived):
         self._guesses_cuts = (
             is_trained
             and listed.kind is None
+            and self.convention != "words"
             and (self.kind == "longest" or listed.lacks_last_blank)
         )
 
@@ -111,13 +117,14 @@ class Vocabulary(HasDerived):
         kind: str | None = None,
         language: str | None = None,
         add_space: bool = False,
+        convention: str | None = None,
     ) -> _Self:
         """Reads the tokens of Hugging Face, SentencePiece, NeMo, icefall, ESPnet and others.
 
         Args:
-            path: a file, or a Hugging Face model's folder. The docs list the formats.
-            blank_index, word_separator, add_blank, unknown_token, kind: as for the constructor.
-                They override what the file says.
+            path: a file, or a Hugging Face or PaddleOCR model's folder. The docs list the formats.
+            blank_index, word_separator, add_blank, unknown_token, kind, convention: as for the
+                constructor. They override what the file says.
             language: picks from a `vocab.json` that is nested by language, as that of MMS is.
             add_space: appends a class for the space, as PaddleOCR's `use_space_char` does.
 
@@ -126,19 +133,19 @@ class Vocabulary(HasDerived):
         """
         free_id = (blank_index or 0) if add_blank else None
         listed = token_files.read_tokens(path, free_id, language, is_paddle=add_space)
-        if add_space:
+        if add_space and not (listed.is_complete and listed.tokens[-1] == " "):
             listed.tokens.append(" ")
             listed.scores = listed.scores and [*listed.scores, 0.0]
             # Some of PaddleOCR's dictionaries have a space already, and it trains on the later one.
             listed.rules["last_duplicate_wins"] = True
-        given: dict[str, Any] = {
-            "word_separator": word_separator,
-            "unknown_token": unknown_token,
-            "kind": kind,
-        }
-        given = {name: value for name, value in given.items() if value is not None}
+        listed = listed.overridden(
+            word_separator=word_separator,
+            unknown_token=unknown_token,
+            kind=kind,
+            convention=convention,
+        )
         vocabulary = cls.__new__(cls)
-        vocabulary._set_up(dataclasses.replace(listed, **given), blank_index, add_blank)
+        vocabulary._set_up(listed, blank_index, add_blank and not listed.is_complete)
         return vocabulary
 
     @property
@@ -148,6 +155,10 @@ class Vocabulary(HasDerived):
     @property
     def kind(self) -> str:
         return self._rules.kind
+
+    @property
+    def convention(self) -> str:
+        return self._rules.convention_name
 
     @property
     def blank_index(self) -> int:
@@ -162,8 +173,9 @@ class Vocabulary(HasDerived):
         return len(self._rules.tokens)
 
     def __repr__(self) -> str:
+        unusual = f"convention={self.convention!r}, " if self._rules.convention else ""
         return (
-            f"<Vocabulary of {len(self)} classes, kind={self.kind!r}, "
+            f"<Vocabulary of {len(self)} classes, kind={self.kind!r}, {unusual}"
             f"blank_index={self.blank_index}, word_separator={self.word_separator!r}>"
         )
 
@@ -183,7 +195,7 @@ class Vocabulary(HasDerived):
                 "model's own tokenizer may cut words elsewhere. Read its tokenizer.json or .model "
                 f"file instead, or set kind={self.kind!r} to accept this."
             )
-        return Encoder(self._rules, self._spellings())
+        return Encoder(self._rules)
 
     def encode(self, texts: Any) -> Any:
         """Gives an int32 vector for one string, and a list of them for a list.
@@ -192,7 +204,8 @@ class Vocabulary(HasDerived):
         to match, unless the tokens came with their own normaliser.
 
         Raises:
-            ValueError: naming a character that no token spells.
+            ValueError: naming a character that no token spells, or a text that is almost all
+                unknown.
         """
         is_one = isinstance(texts := arguments.as_plain(texts), (str, bytes))
         rows = self._encoder()(arguments.as_strings("texts", [texts] if is_one else texts))
@@ -201,8 +214,8 @@ class Vocabulary(HasDerived):
     def decode(self, ids: Any) -> Any:
         """Gives a string for a vector of classes, and a list for several vectors.
 
-        Blanks, negative ids, `<pad>`, `<s>` and `</s>` are left out, and repeats are kept. Words
-        have single spaces between them.
+        Blanks, negative ids and control tokens such as `<s>` are left out, and repeats are kept.
+        Words have single spaces between them.
         """
         is_matrix = len(getattr(ids, "shape", ())) > 1
         ids, spellings = list(map(arguments.as_plain, arguments.as_plain(ids))), self._spellings()
@@ -215,11 +228,18 @@ class Vocabulary(HasDerived):
         text = native.library().TfCtcPrivateToValidUtf8(
             b"".join(spellings[c] for c in ids if c >= 0)
         )
-        return " ".join(filter(None, text.decode().split(" ")))
+        text = " ".join(filter(None, text.decode().split(" ")))
+        for spaced in CLEAN_UP if self._rules.cleans_up else ():
+            text = text.replace(spaced, spaced.strip())
+        return text
 
     def get_config(self) -> dict[str, Any]:
         """Plain values, from which any later release's `from_config` builds the same."""
-        return {"format_version": FORMAT_VERSION, **copy.deepcopy(vars(self._rules))}
+        fields = copy.deepcopy(vars(self._rules))
+        if any(fields[name] for name in NEW_IN_FORMAT_3):
+            return {"format_version": FORMAT_VERSION, **fields}
+        # A model of tokens holds this, and stored streams fit only a model of the same bytes.
+        return {"format_version": 2} | {x: y for x, y in fields.items() if x not in NEW_IN_FORMAT_3}
 
     @classmethod
     def from_config(cls: type[_Self], config: Mapping[str, Any]) -> _Self:
@@ -235,7 +255,7 @@ class Vocabulary(HasDerived):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(_migrations.vocabulary_state(state))
         fields = copy.deepcopy(_migrations.vocabulary_config(vars(self).pop("_config")))
-        if (version := fields.pop("format_version", None)) != FORMAT_VERSION:
+        if (version := fields.pop("format_version", None)) not in (2, FORMAT_VERSION):
             raise ValueError(
                 f"this vocabulary is stored in format {version}, and this release of tf_ctc_ops "
                 f"reads formats 1 to {FORMAT_VERSION}; upgrade tf_ctc_ops"

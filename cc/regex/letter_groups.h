@@ -2,8 +2,8 @@
 //
 // For `\d+\.\d\d`, the groups are the digits, the full stop, the space and the
 // rest. An automaton then needs one transition for each group.
-#ifndef CC_DECODER_LETTER_GROUPS_H_
-#define CC_DECODER_LETTER_GROUPS_H_
+#ifndef CC_REGEX_LETTER_GROUPS_H_
+#define CC_REGEX_LETTER_GROUPS_H_
 
 #include <array>
 #include <cstdint>
@@ -11,9 +11,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cc/decoder/regex_parser.h"
+#include "cc/regex/regex_parser.h"
 
-namespace tf_ctc::decoder {
+namespace tf_ctc {
 
 class LetterGroups {
  public:
@@ -70,6 +70,6 @@ class ByteTree {
   std::map<std::pair<bool, std::array<int32_t, 64>>, int32_t> numbers_;
 };
 
-}  // namespace tf_ctc::decoder
+}  // namespace tf_ctc
 
-#endif  // CC_DECODER_LETTER_GROUPS_H_
+#endif  // CC_REGEX_LETTER_GROUPS_H_

@@ -1,8 +1,8 @@
-#include "cc/decoder/letter_groups.h"
+#include "cc/regex/letter_groups.h"
 
 #include <algorithm>
 
-namespace tf_ctc::decoder {
+namespace tf_ctc {
 namespace {
 
 constexpr CodeRange kSurrogates = {0xd800, 0xdfff};
@@ -105,4 +105,4 @@ void ByteTree::FindWays(Node* node) const {
   }
 }
 
-}  // namespace tf_ctc::decoder
+}  // namespace tf_ctc

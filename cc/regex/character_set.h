@@ -1,13 +1,13 @@
 // Sets of characters, with the meanings that Python's `re` gives them.
-#ifndef CC_DECODER_CHARACTER_SET_H_
-#define CC_DECODER_CHARACTER_SET_H_
+#ifndef CC_REGEX_CHARACTER_SET_H_
+#define CC_REGEX_CHARACTER_SET_H_
 
 #include <cstdint>
 #include <vector>
 
 #include "cc/unicode/unicode.h"
 
-namespace tf_ctc::decoder {
+namespace tf_ctc {
 
 inline constexpr uint32_t kLastCode = 0x10ffff;
 
@@ -23,6 +23,6 @@ CharacterSet InAnyCase(const CharacterSet& set, bool only_ascii);
 // The set of `\d`, `\s`, `\w`, `\D`, `\S` or `\W`, by that letter.
 CharacterSet CategorySet(char letter, bool only_ascii);
 
-}  // namespace tf_ctc::decoder
+}  // namespace tf_ctc
 
-#endif  // CC_DECODER_CHARACTER_SET_H_
+#endif  // CC_REGEX_CHARACTER_SET_H_

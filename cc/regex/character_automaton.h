@@ -1,15 +1,15 @@
 // A regular expression as a deterministic automaton over groups of letters.
-#ifndef CC_DECODER_CHARACTER_AUTOMATON_H_
-#define CC_DECODER_CHARACTER_AUTOMATON_H_
+#ifndef CC_REGEX_CHARACTER_AUTOMATON_H_
+#define CC_REGEX_CHARACTER_AUTOMATON_H_
 
 #include <algorithm>
 #include <cstdint>
 #include <vector>
 
-#include "cc/decoder/letter_groups.h"
-#include "cc/decoder/regex_parser.h"
+#include "cc/regex/letter_groups.h"
+#include "cc/regex/regex_parser.h"
 
-namespace tf_ctc::decoder {
+namespace tf_ctc {
 
 // The states are numbered from 0, which is the start.
 class Transitions {
@@ -56,6 +56,6 @@ struct CharacterAutomaton {
   std::vector<bool> accepts;  // Whether the text may end, by state.
 };
 
-}  // namespace tf_ctc::decoder
+}  // namespace tf_ctc
 
-#endif  // CC_DECODER_CHARACTER_AUTOMATON_H_
+#endif  // CC_REGEX_CHARACTER_AUTOMATON_H_

@@ -1,8 +1,8 @@
 // Parses the regular expressions of Python's `re` that an automaton can match.
 //
 // Patterns also come from C and from tensors, where there is no Python to ask.
-#ifndef CC_DECODER_REGEX_PARSER_H_
-#define CC_DECODER_REGEX_PARSER_H_
+#ifndef CC_REGEX_REGEX_PARSER_H_
+#define CC_REGEX_REGEX_PARSER_H_
 
 #include <cstdint>
 #include <string>
@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "cc/core/status.h"
-#include "cc/decoder/character_set.h"
+#include "cc/regex/character_set.h"
 
-namespace tf_ctc::decoder {
+namespace tf_ctc {
 
 struct RegexNode {
   static constexpr uint32_t kUnbounded = UINT32_MAX;
@@ -74,6 +74,6 @@ class PatternBudget {
 // Throws a Status that names what is wrong, and where.
 Regex ParseRegex(std::string_view source, PatternBudget* budget);
 
-}  // namespace tf_ctc::decoder
+}  // namespace tf_ctc
 
-#endif  // CC_DECODER_REGEX_PARSER_H_
+#endif  // CC_REGEX_REGEX_PARSER_H_

@@ -1,13 +1,13 @@
 // Thompson's construction gives a nondeterministic automaton, and the subset
 // construction makes it deterministic.
-#include "cc/decoder/character_automaton.h"
+#include "cc/regex/character_automaton.h"
 
 #include <map>
 #include <string>
 #include <unordered_map>
 #include <utility>
 
-namespace tf_ctc::decoder {
+namespace tf_ctc {
 namespace {
 
 // The node that stands for a match.
@@ -186,4 +186,4 @@ CharacterAutomaton::CharacterAutomaton(const Regex& regex,
   }
 }
 
-}  // namespace tf_ctc::decoder
+}  // namespace tf_ctc

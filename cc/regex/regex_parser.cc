@@ -1,4 +1,4 @@
-#include "cc/decoder/regex_parser.h"
+#include "cc/regex/regex_parser.h"
 
 #include <algorithm>
 #include <map>
@@ -8,7 +8,7 @@
 #include "cc/unicode/utf8.h"
 #include "cc/unicode/words.h"
 
-namespace tf_ctc::decoder {
+namespace tf_ctc {
 namespace {
 
 constexpr int kDeepestGroup = 200;
@@ -282,4 +282,4 @@ Regex ParseRegex(std::string_view source, PatternBudget* budget) {
   return Parser(source, budget).Parse();
 }
 
-}  // namespace tf_ctc::decoder
+}  // namespace tf_ctc

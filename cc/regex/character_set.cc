@@ -1,9 +1,9 @@
-#include "cc/decoder/character_set.h"
+#include "cc/regex/character_set.h"
 
 #include <algorithm>
 #include <map>
 
-namespace tf_ctc::decoder {
+namespace tf_ctc {
 namespace {
 
 constexpr uint32_t kPastLastCased = 0x1f000, kPastLastSpace = 0x3001;
@@ -84,4 +84,4 @@ CharacterSet CategorySet(char letter, bool only_ascii) {
   return Merged(word);
 }
 
-}  // namespace tf_ctc::decoder
+}  // namespace tf_ctc
