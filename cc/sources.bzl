@@ -15,6 +15,7 @@ SOURCES = {
         "trie.cc",
     ],
     "unicode": [
+        "annotations.cc",
         "unicode.cc",
         "words.cc",
         "written_text.cc",

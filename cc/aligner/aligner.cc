@@ -1,9 +1,62 @@
 #include "cc/aligner/aligner.h"
 
+#include <algorithm>
+#include <map>
 #include <numeric>
 
 namespace tf_ctc::aligner {
 namespace {
+
+// An aside is clearly spoken if its words have this mean confidence.
+constexpr float kClearlySpoken = 0.5;
+
+// The asides with extra speech between the spoken words on either side.
+Asides AsidesBesideExtras(const WrittenText& text, const Timings& timings) {
+  Asides found, waiting;
+  auto extra = timings.extras.begin();
+  for (size_t i = 0; i <= text.words.size(); ++i) {
+    const bool is_end = i == text.words.size();
+    if (!is_end && text.words[i].aside) {
+      waiting.insert(text.words[i].aside);
+    } else if (is_end || timings.words[i].spoken()) {
+      for (; extra != timings.extras.end() && (is_end || extra->start < timings.words[i].start); ++extra)
+        found.merge(waiting);
+      waiting.clear();
+    }
+  }
+  return found;
+}
+
+// Numbers match any speech, so an aside of them must leave none of it over.
+Asides ClearlySpoken(const WrittenText& text, const Asides& tried, const Timings& timings) {
+  struct Evidence {
+    float confidence = 0;
+    int words = 0;
+    bool has_placed_number = false;
+  };
+  std::map<uint32_t, Evidence> evidence;
+  for (size_t i = 0; i < text.words.size(); ++i) {
+    if (!tried.count(text.words[i].aside)) continue;
+    const Chunk word(text.words[i].spoken);
+    if (word.core_begin == word.core_end) continue;
+    Evidence& sum = evidence[text.words[i].aside];
+    if (std::any_of(word.letters.begin(), word.letters.end(),
+                    [](const Letter& x) { return IsNumeral(x.code); })) {
+      sum.has_placed_number |= timings.words[i].spoken();
+    } else {
+      sum.confidence += timings.words[i].confidence;
+      ++sum.words;
+    }
+  }
+  const Asides beside_extras = AsidesBesideExtras(text, timings);
+  Asides clear;
+  for (const auto& [aside, sum] : evidence) {
+    if (sum.words ? sum.confidence >= kClearlySpoken * sum.words
+                  : sum.has_placed_number && !beside_extras.count(aside))
+      clear.insert(aside);
+  }
+  return clear;
+}
 
 Timings AlignRow(const FramesView& values, const WrittenText& text,
                  const TokenLetters& tokens, InputKind kind,
@@ -15,11 +68,20 @@ Timings AlignRow(const FramesView& values, const WrittenText& text,
             std::vector(text.sentences.size(), unknown),
             {}};
   }
-  Script script = Script::Of(text, tokens);
-  const std::vector<Window> windows = FindCorridor(recording, tokens, &script);
-  const Graph graph(script, tokens);
-  const Path path = FindBestPath(recording, script, graph, windows);
-  return ReadTimings(recording, tokens, text, script, graph, path);
+  const auto align = [&](const Asides& spoken) {
+    Script script = Script::Of(text, tokens, spoken);
+    const std::vector<Window> windows = FindCorridor(recording, tokens, &script);
+    const Graph graph(script, tokens);
+    const Path path = FindBestPath(recording, script, graph, windows);
+    return ReadTimings(recording, tokens, text, script, graph, path);
+  };
+  // Asides are left out unless they explain some speech, so they move no word.
+  const Timings without = align({});
+  const Asides tried = AsidesBesideExtras(text, without);
+  if (tried.empty()) return without;
+  const Timings with_all = align(tried);
+  const Asides clear = ClearlySpoken(text, tried, with_all);
+  return clear.empty() ? without : clear == tried ? with_all : align(clear);
 }
 
 }  // namespace
@@ -38,7 +100,7 @@ std::vector<Timings> AlignTexts(const std::vector<FramesView>& rows,
       cpu::WorkersFor(pool, std::accumulate(cycles.begin(), cycles.end(), 0.0)),
       order.size(), [&](int64_t turn, int) {
         const int32_t row = order[turn];
-        timings[row] = AlignRow(rows[row], texts[row], tokens, kind, pool);
+        timings[row] = AlignRow(rows[row], texts[row], tokens.For(texts[row]), kind, pool);
       });
   return timings;
 }

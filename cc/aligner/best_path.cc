@@ -99,7 +99,9 @@ class Sweep {
     const HeardFrame frame = recording_[t];
     const auto score_of = recording_.Scores(t);
     const double unit = unit_, speech = unit * frame.speech;
-    const double time = unit * kWildcardTime / recording_.frames_per_token();
+    const double silence = unit * kSilenceInWord * frame.is_deep_silence /
+                           recording_.frames_per_token();
+    const double time = unit * kWildcardTime / recording_.frames_per_token() + silence;
     const int32_t before_window = windows_[t].first - 1;
     for (int64_t s = begin; s < end; ++s) {
       const State state = graph_.states[s];
@@ -109,6 +111,11 @@ class Sweep {
       if (state.is_token()) {
         source = Better(source, arrivals.Before(state.label))
                      .Less(-score_of(state.label));
+      } else if (state.label == State::kPauseInWord) {
+        source = arrivals.best().Less(silence - frame.pause_score);
+      } else if (state.label == State::kPauseInRomanisedWord) {
+        source = arrivals.best().Less(
+            silence + std::min<double>(-frame.pause_score, kExtraToken * speech));
       } else if (state.label == State::kPause) {
         source = arrivals.best().Less(-frame.pause_score);
       } else if (state.label == State::kExtra) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -19,6 +20,8 @@ constexpr int64_t kDoubtedAnchors = 4;
 constexpr int32_t kMargin = 16;
 constexpr int32_t kMostHalfWidth = 600;
 constexpr int32_t kUnheardLetters = 250;
+// A recording with no more letters may have too few anchors to find it by.
+constexpr size_t kClipLetters = 300;
 // The clock counts heard letters, and goes on slowly where nothing is heard.
 constexpr float kLettersPerSilentFrame = 0.05;
 
@@ -39,6 +42,7 @@ std::optional<uint64_t> HashStart(std::u32string_view letters) {
   uint64_t hash = 0;
   int count = 0;
   for (const char32_t letter : letters) {
+    if (IsAccent(letter)) continue;
     hash = Mix(hash, letter);
     count += letter >= 0x2e80 ? 3 : 1;
     if (count >= kAnchorLetters) return hash;
@@ -46,19 +50,26 @@ std::optional<uint64_t> HashStart(std::u32string_view letters) {
   return std::nullopt;
 }
 
-// A key's place is a frame at which a token starts.
-std::vector<Key> HeardKeys(const Recording& recording,
-                           const TokenLetters& tokens) {
-  std::u32string letters;
-  std::vector<std::pair<int32_t, size_t>> starts;
-  for (int32_t t = 0; t < recording.size(); ++t) {
-    if (recording[t].speech == 0 || !recording.StartsToken(t)) continue;
-    starts.push_back({t, letters.size()});
-    letters += tokens[recording[t].best_class].letters;
+// What a greedy decoder hears.
+struct Heard {
+  Heard(const Recording& recording, const TokenLetters& tokens) {
+    for (int32_t t = 0; t < recording.size(); ++t) {
+      if (recording[t].speech == 0 || !recording.StartsToken(t)) continue;
+      starts.push_back({t, letters.size()});
+      letters += tokens[recording[t].best_class].letters;
+    }
   }
+
+  std::u32string letters;
+  // Each token's frame, and its place in `letters`.
+  std::vector<std::pair<int32_t, size_t>> starts;
+};
+
+// A key's place is a frame at which a token starts.
+std::vector<Key> KeysOf(const Heard& heard) {
   std::vector<Key> keys;
-  for (const auto& [frame, at] : starts) {
-    if (const auto hash = HashStart(std::u32string_view(letters).substr(at)))
+  for (const auto& [frame, at] : heard.starts) {
+    if (const auto hash = HashStart(std::u32string_view(heard.letters).substr(at)))
       keys.push_back({*hash, frame});
   }
   return keys;
@@ -162,6 +173,32 @@ std::vector<Anchor> FindAnchors(const std::vector<Key>& heard, int32_t frames,
   return anchors;
 }
 
+// Finds the stretch of the text with the least edit distance to a short clip. It
+// takes the place of the anchors if it is near enough and has none of them.
+void AnchorClip(const Heard& heard, const Script& script, std::vector<Anchor>* anchors) {
+  const int32_t size = heard.letters.size();
+  if (size == 0 || heard.letters.size() > kClipLetters || script.size() < size + kUnheardLetters)
+    return;
+  std::vector<int32_t> distances(size + 1);
+  std::iota(distances.begin(), distances.end(), 0);
+  int32_t least = size, end = 0;
+  for (int32_t at = 0; at < script.size(); ++at) {
+    for (int32_t i = 1, diagonal = 0; i <= size; ++i) {
+      const int32_t changed = diagonal + (heard.letters[i - 1] != script.letters[at]);
+      diagonal = distances[i];
+      distances[i] = std::min({changed, diagonal + 1, distances[i - 1] + 1});
+    }
+    if (distances[size] < least) least = distances[size], end = at + 1;
+  }
+  const int32_t begin = std::max(end - size, 0);
+  const bool agrees = std::any_of(anchors->begin() + 1, anchors->end() - 1, [&](Anchor x) {
+    return begin <= x.position && x.position < end;
+  });
+  if (agrees || (anchors->size() > 2 && 3 * least > size)) return;
+  *anchors = {anchors->front(), {heard.starts.front().first, begin},
+              {heard.starts.back().first, end}, anchors->back()};
+}
+
 std::vector<double> MakeClock(const Recording& recording,
                               const TokenLetters& tokens) {
   std::vector<double> clock(recording.size() + 1);
@@ -219,8 +256,9 @@ void Connect(const Script& script, std::vector<Window>* windows) {
 
 std::vector<Window> FindCorridor(const Recording& recording,
                                  const TokenLetters& tokens, Script* script) {
-  std::vector<Anchor> anchors =
-      FindAnchors(HeardKeys(recording, tokens), recording.size(), *script);
+  const Heard heard(recording, tokens);
+  std::vector<Anchor> anchors = FindAnchors(KeysOf(heard), recording.size(), *script);
+  AnchorClip(heard, *script, &anchors);
   const std::vector<double> clock = MakeClock(recording, tokens);
   RemoveUnreachable(clock, &anchors, script);
   const auto anchor = [&](int64_t i) {

@@ -16,9 +16,15 @@ Graph::Graph(const Script& script, const TokenLetters& tokens)
   };
   std::vector<Arc> pending;  // Tokens that began at earlier nodes.
   size_t next_space = 0;     // No token reaches across the start of this word.
+  size_t word = 0;
   for (int32_t node = 0; node <= script.size(); ++node) {
     nodes[node].first_state = states.size();
-    states.push_back({State::kPause, node});
+    const bool is_boundary = nodes[node].word != kInWord;
+    if (is_boundary) word = nodes[node].word;
+    states.push_back({is_boundary ? State::kPause
+                      : words[word].is_romanised ? State::kPauseInRomanisedWord
+                                                 : State::kPauseInWord,
+                      node});
     const auto still_open =
         std::remove_if(pending.begin(), pending.end(), [&](const Arc& arc) {
           if (arc.to == node) states.push_back(arc.state);
@@ -27,11 +33,11 @@ Graph::Graph(const Script& script, const TokenLetters& tokens)
     pending.erase(still_open, pending.end());
     if (const int32_t w = nodes[node].word; w != kInWord) {
       if (w > 0 && words[w - 1].wildcard_words > 0) {
-        const ScriptWord& word = words[w - 1];
-        states.push_back({State::kFirstWildcard, word.begin});
-        states.insert(states.end(), word.wildcard_words - 1,
-                      {State::kNextWildcard, word.begin});
-        states.push_back({State::kOverflow, word.begin});
+        const ScriptWord& last = words[w - 1];
+        states.push_back({State::kFirstWildcard, last.begin});
+        states.insert(states.end(), last.wildcard_words - 1,
+                      {State::kNextWildcard, last.begin});
+        states.push_back({State::kOverflow, last.begin});
       }
       states.push_back({State::kExtra, node});
       states.push_back({State::kPassage, node});

@@ -23,15 +23,18 @@ struct State {
   // that it should need, and then one for any more.
   enum : int32_t {
     kPause = -1,
-    kFirstWildcard = -2,
-    kNextWildcard = -3,
-    kOverflow = -4,
-    kExtra = -5,
-    kPassage = -6,
+    kPauseInWord = -2,
+    // Romanisation may leave sounds out, as it does Arabic's short vowels.
+    kPauseInRomanisedWord = -3,
+    kFirstWildcard = -4,
+    kNextWildcard = -5,
+    kOverflow = -6,
+    kExtra = -7,
+    kPassage = -8,
   };
 
   bool is_token() const { return label >= 0; }
-  bool is_wildcard() const { return label < kPause && label > kExtra; }
+  bool is_wildcard() const { return label <= kFirstWildcard && label > kExtra; }
   bool is_extra() const { return label <= kExtra; }
 
   int32_t label;

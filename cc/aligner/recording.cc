@@ -29,6 +29,7 @@ Recording::Recording(const FramesView& values, InputKind kind,
   if (has_bad_values_) return;
   FindTokens(tokens);
   MeasureContrast(tokens);
+  FindDeepSilence();
 }
 
 template <class Real>
@@ -104,6 +105,15 @@ void Recording::MeasureContrast(const TokenLetters& tokens) {
     ++count;
   }
   if (count > 0) contrast_ = std::max(1.0, sum / count);
+}
+
+void Recording::FindDeepSilence() {
+  const int64_t shallow = kShallowSilenceTokens * frames_per_token_;
+  for (int64_t begin = 0, end; begin < size(); begin = end + 1) {
+    for (end = begin; end < size() && frames_[end].speech_score < -contrast_ / 3;) ++end;
+    for (int64_t t = begin + shallow; t < end - shallow; ++t)
+      frames_[t].is_deep_silence = true;
+  }
 }
 
 }  // namespace tf_ctc::aligner

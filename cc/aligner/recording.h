@@ -30,6 +30,7 @@ struct HeardFrame {
   // A heard token counts as 1, shared equally by its frames. Pauses count as 0.
   float speech = 0;
   bool starts_word = false;
+  bool is_deep_silence = false;  // See costs.h.
 };
 
 class Recording {
@@ -74,6 +75,7 @@ class Recording {
   void ReadFrames(InputKind kind, const TokenLetters& tokens);
   void FindTokens(const TokenLetters& tokens);
   void MeasureContrast(const TokenLetters& tokens);
+  void FindDeepSilence();
 
   const FramesView values_;
   const cpu::ThreadPool pool_;

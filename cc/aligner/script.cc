@@ -57,7 +57,7 @@ void Script::Add(ScriptWord word, std::u32string_view word_letters) {
   words.push_back(word);
 }
 
-Script Script::Of(const WrittenText& text, const TokenLetters& tokens) {
+Script Script::Of(const WrittenText& text, const TokenLetters& tokens, const Asides& spoken) {
   Script script;
   std::vector<size_t> foreign;
   for (const WrittenSentence& sentence : text.sentences) {
@@ -65,25 +65,31 @@ Script Script::Of(const WrittenText& text, const TokenLetters& tokens) {
     foreign.clear();
     for (size_t i = sentence.first_word; i < sentence.end_word; ++i) {
       const WrittenWord& word = text.words[i];
-      std::u32string letters = tokens.Fold(word.text);
-      int32_t wildcard = SpokenWordsOfSigns(word.text);
+      if (word.aside && !spoken.count(word.aside)) continue;
+      const bool is_romanised = !word.romanised.empty();
+      std::u32string letters = tokens.Fold(is_romanised ? word.romanised : word.spoken);
+      int32_t wildcard = SpokenWordsOfSigns(word.spoken);
       if (letters.empty() && !wildcard) continue;
       if (letters.empty() || letters.size() > kMostLetters)
         letters = std::u32string(1, kNoLetter);
       const int32_t fewest = FewestTokens(letters, tokens);
-      if (!fewest && !wildcard) foreign.push_back(script.words.size());
+      if (!fewest && !wildcard) {
+        foreign.push_back(script.words.size());
+        script.foreign_words.push_back(i);
+      }
       if (!fewest || word.is_abbreviation) wildcard = std::max(wildcard, 1);
       // As in "the fourteenth" or "twenty one".
-      if (IsRomanNumeral(word.text)) wildcard = 2;
+      if (IsRomanNumeral(word.spoken)) wildcard = 2;
       script.Add({static_cast<int32_t>(i), 0, 0,
                   fewest && !wildcard ? fewest : kWildcardTokens, wildcard,
-                  script.words.size() == first, word.follows_space},
+                  script.words.size() == first, word.follows_space, is_romanised},
                  letters);
     }
     // A sentence in another alphabet would match any speech at all.
     if (foreign.size() >= 3 &&
         3 * foreign.size() > 2 * (script.words.size() - first)) {
       for (const size_t w : foreign) script.words[w].wildcard_words = 0;
+      script.has_foreign_sentence = true;
     }
   }
   return script;

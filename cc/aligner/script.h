@@ -3,6 +3,7 @@
 #define CC_ALIGNER_SCRIPT_H_
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,12 +22,17 @@ struct ScriptWord {
   int32_t wildcard_words;
   bool starts_sentence;
   bool follows_space;
+  bool is_romanised = false;
 };
 
-// Words that are only punctuation are left out. A position is an index into
+// The numbers of some of a text's asides; see WrittenWord.
+using Asides = std::set<uint32_t>;
+
+// Words that are only punctuation are left out, as are annotations other than
+// the asides that count as `spoken`. A position is an index into
 // `letters`, or its size.
 struct Script {
-  static Script Of(const WrittenText& text, const TokenLetters& tokens);
+  static Script Of(const WrittenText& text, const TokenLetters& tokens, const Asides& spoken = {});
 
   // Adds a word, whatever its `begin` and `end` were.
   void Add(ScriptWord word, std::u32string_view word_letters);
@@ -39,6 +45,10 @@ struct Script {
 
   std::u32string letters;
   std::vector<ScriptWord> words;
+  // The written words that no tokens spell, and whether a sentence has little
+  // else.
+  std::vector<int32_t> foreign_words;
+  bool has_foreign_sentence = false;
 };
 
 }  // namespace tf_ctc::aligner

@@ -6,6 +6,8 @@ namespace tf_ctc::aligner {
 namespace {
 
 constexpr size_t kMostMarks = 8;  // At either end of a word.
+// A mark that comes more than the time of this many tokens late is not claimed.
+constexpr double kMarkReach = 3;
 
 class TimingReader {
  public:
@@ -92,7 +94,10 @@ class TimingReader {
       if (c != claimed) {
         const TokenLetters::Token& token = tokens_[c];
         claimed = -1;
-        if (token.is_speech || marks.empty()) return;
+        const bool is_far = timing->spoken() &&
+            std::max(timing->start - t, t - timing->end) >
+                kMarkReach * recording_.frames_per_token();
+        if (token.is_speech || marks.empty() || is_far) return;
         if (!token.mark) continue;
         const auto found = std::find(marks.begin(), marks.end(), token.mark);
         if (found == marks.end()) return;
@@ -111,8 +116,9 @@ class TimingReader {
     int32_t taken = 0;  // Earlier words hold the frames before this.
     bool follows_spoken = true;
     for (size_t i = 0; i < text_.words.size(); ++i) {
-      const Chunk word(text_.words[i].text);
       Timing& timing = timings_.words[i];
+      if (text_.words[i].is_annotation() && !timing.spoken()) continue;
+      const Chunk word(text_.words[i].spoken);
       const auto marks = [&](size_t begin, size_t end) {
         std::vector<uint32_t> codes;
         for (size_t k = begin; k < std::min(end, begin + kMostMarks); ++k)
@@ -140,8 +146,8 @@ class TimingReader {
       const Timing& word = timings_.words[i];
       if (!timing.spoken()) timing.start = word.start;
       timing.end = std::max(timing.end, word.end);
-      // Punctuation and symbols need not be spoken.
-      is_whole &= word.spoken() || tokens_.Fold(text_.words[i].text).empty();
+      // Annotations, punctuation and symbols need not be spoken.
+      is_whole &= word.spoken() || text_.words[i].is_annotation() || tokens_.Fold(text_.words[i].spoken).empty();
     }
     if (is_whole)
       timing.confidence = LowestProbability(timing.start, timing.end);

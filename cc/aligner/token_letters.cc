@@ -1,14 +1,29 @@
 #include "cc/aligner/token_letters.h"
 
+#include <algorithm>
+
 namespace tf_ctc::aligner {
 namespace {
 
-// The combining marks below Devanagari are accents and optional vowel points,
-// which a text and a model need not agree on.
-constexpr uint32_t kFirstRequiredAccent = 0x900;
+// The other combining marks below Devanagari are optional vowel points, which a
+// text and a model need not agree on.
+constexpr uint32_t kFirstRequiredMark = 0x900;
+
+// Unicode does not decompose these letters. Each is written as its plain form,
+// and then one of the last, rarest accents.
+constexpr std::u32string_view kStroked = U"æœøłđħþð";
+constexpr char32_t kFirstStroke = 0x368;
+
+// Accents that make another vowel come before tones, as tokens have them.
+bool ComesFirst(char32_t accent, char32_t other) {
+  const auto rank = [](char32_t x) {
+    return std::pair(x != 0x302 && x != 0x306 && x != 0x31b, x);
+  };
+  return rank(accent) < rank(other);
+}
 
 template <class Keep>
-std::u32string FoldedLetters(std::string_view text, Keep keep_combining) {
+std::u32string FoldedLetters(std::string_view text, bool keeps_accents, Keep keep_combining) {
   std::u32string letters, parts;
   ForEachCharacter(text, [&](Character character, std::string_view) {
     if (IsPunctuation(character.code)) return;
@@ -16,10 +31,25 @@ std::u32string FoldedLetters(std::string_view text, Keep keep_combining) {
     AppendFolded(character.code, &parts);
     for (const char32_t part : parts) {
       if (IsCombining(part)
-              ? part >= kFirstRequiredAccent && keep_combining(part)
+              ? part >= kFirstRequiredMark && keep_combining(part)
               : !IsPunctuation(part)) {
         letters += part;
       }
+    }
+    if (!keeps_accents || character.code < 0x80) return;
+    parts.clear();
+    AppendDecomposed(character.code, &parts);
+    if (const size_t i = kStroked.find(ToLower(parts[0])); i != kStroked.npos)
+      parts += kFirstStroke + i;
+    for (const char32_t part : parts) {
+      // The dot of the Turkish capital İ belongs to its case.
+      if (!IsAccent(part) || (part == 0x307 && !letters.empty() && letters.back() == 'i')) continue;
+      // No letter has more than three accents.
+      size_t at = letters.size();
+      while (at > 0 && at + 3 > letters.size() && IsAccent(letters[at - 1]) &&
+             ComesFirst(part, letters[at - 1]))
+        --at;
+      letters.insert(at, 1, part);
     }
   });
   return letters;
@@ -27,7 +57,7 @@ std::u32string FoldedLetters(std::string_view text, Keep keep_combining) {
 
 }  // namespace
 
-TokenLetters::TokenLetters(const Spellings& spellings)
+TokenLetters::TokenLetters(const Spellings& spellings, bool keeps_accents)
     : tokens_(spellings.size()) {
   std::vector<std::string> keys(spellings.size());
   for (int32_t c = 0; c < size(); ++c) {
@@ -35,10 +65,17 @@ TokenLetters::TokenLetters(const Spellings& spellings)
     Token& token = tokens_[c];
     const bool is_text = ToValidUtf8(spelling) == spelling;
     if (is_text) {
-      token.letters = FoldedLetters(spelling, [&](uint32_t mark) {
+      token.letters = FoldedLetters(spelling, keeps_accents, [&](uint32_t mark) {
         combining_.insert(mark);
         return true;
       });
+    }
+    for (size_t i = 0, base = 0; i < token.letters.size(); ++i) {
+      if (!IsAccent(token.letters[i])) {
+        base = i;
+      } else if (i + 1 == token.letters.size() || !IsAccent(token.letters[i + 1])) {
+        accented_.insert(token.letters.substr(base, i + 1 - base));
+      }
     }
     token.is_speech = !is_text || !token.letters.empty();
     (token.is_speech ? speech_ : pauses_).push_back(c);
@@ -51,11 +88,35 @@ TokenLetters::TokenLetters(const Spellings& spellings)
       AppendCharacter(letter, &keys[c]);
   }
   by_letters_.emplace(keys);
+  if (!accented_.empty())
+    without_accents_ = std::make_unique<TokenLetters>(spellings, false);
+}
+
+const TokenLetters& TokenLetters::For(const WrittenText& text) const {
+  const auto has_accents = [this](const WrittenWord& word) {
+    const std::u32string letters = Fold(word.spoken);
+    return !word.is_annotation() && std::any_of(letters.begin(), letters.end(), IsAccent);
+  };
+  return !without_accents_ || std::any_of(text.words.begin(), text.words.end(), has_accents)
+             ? *this
+             : *without_accents_;
 }
 
 std::u32string TokenLetters::Fold(std::string_view word) const {
-  return FoldedLetters(word,
-                       [&](uint32_t mark) { return combining_.count(mark); });
+  const std::u32string all = FoldedLetters(
+      word, !accented_.empty(), [&](uint32_t mark) { return combining_.count(mark); });
+  if (accented_.empty()) return all;
+  std::u32string letters;
+  for (size_t at = 0, end; at < all.size(); at = end) {
+    for (end = at + 1; end < all.size() && IsAccent(all[end]);) ++end;
+    size_t size = std::min<size_t>(end - at, 4);
+    while (size > 1 && !accented_.count(all.substr(at, size))) --size;
+    if (!IsAccent(all[at])) letters.append(all, at, size);
+    for (size_t i = at + size; i < end; ++i) {
+      if (accented_.count({all[i]})) letters += all[i];
+    }
+  }
+  return letters;
 }
 
 uint32_t PlainMark(uint32_t code) {

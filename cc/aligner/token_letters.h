@@ -1,11 +1,13 @@
 // The letters that each class of a vocabulary spells.
 //
-// Texts and tokens are compared by their folded letters alone. Case, accents,
-// punctuation and word boundaries play no part.
+// Texts and tokens are compared by their folded letters alone. Case, punctuation
+// and word boundaries play no part. An accent is a letter after its base, and
+// counts where the tokens have it.
 #ifndef CC_ALIGNER_TOKEN_LETTERS_H_
 #define CC_ALIGNER_TOKEN_LETTERS_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +17,7 @@
 #include "cc/tokenizer/token_trie.h"
 #include "cc/unicode/letter.h"
 #include "cc/unicode/words.h"
+#include "cc/unicode/written_text.h"
 
 namespace tf_ctc::aligner {
 
@@ -30,8 +33,12 @@ class TokenLetters {
   };
 
   // A spelling that is not UTF-8 stands for unknown letters.
-  explicit TokenLetters(const Spellings& spellings);
+  explicit TokenLetters(const Spellings& spellings, bool keeps_accents = true);
   TokenLetters(const TokenLetters&) = delete;
+
+  // A text that has no accents at all may have been typed without them, so it
+  // is compared with tokens that have lost theirs.
+  const TokenLetters& For(const WrittenText& text) const;
 
   int32_t size() const { return tokens_.size(); }
   const Token& operator[](int32_t c) const { return tokens_[c]; }
@@ -56,6 +63,9 @@ class TokenLetters {
   std::vector<Token> tokens_;
   std::vector<int32_t> pauses_, speech_;
   std::unordered_set<uint32_t> combining_;
+  // The letters with accents, and the accents that start a token.
+  std::unordered_set<std::u32string> accented_;
+  std::unique_ptr<const TokenLetters> without_accents_;
   std::optional<TokenTrie> by_letters_;  // The constructor always sets it.
 };
 

@@ -18,6 +18,12 @@ Status ReadText(const tf_ctc_text& given, WrittenText* text) {
     CTC_RETURN_IF_ERROR(NotNull(given.parts && given.parts[i]));
     CTC_RETURN_IF_ERROR(text->Add(given.parts[i], given.are_sentences));
   }
+  std::vector<std::string_view> pairs;
+  for (size_t i = 0; i < given.romanised_count; ++i) {
+    CTC_RETURN_IF_ERROR(NotNull(given.romanised && given.romanised[i]));
+    pairs.push_back(given.romanised[i]);
+  }
+  text->Romanise(pairs);
   return {};
 }
 
@@ -43,6 +49,23 @@ CTC_EXPORT tf_ctc_aligner* TfCtcPrivateNewAligner(Bytes spellings,
   return New<tf_ctc_aligner>([&](tf_ctc_aligner* aligner) {
     aligner->tokens.emplace(UnpackStrings(spellings));
     aligner->input_kind = input_kind;
+    return Status();
+  });
+}
+
+// Returns packed strings: the words that no tokens spell, if some sentence has
+// little else.
+CTC_EXPORT Buffer* TfCtcPrivateForeignWords(const tf_ctc_aligner* aligner, Bytes text) {
+  return New<Buffer>([&](Buffer* found) {
+    WrittenText written;
+    // Aligning the text reports what is wrong with it.
+    if (!written.Add(text, false).ok()) return Status();
+    const auto script = aligner::Script::Of(written, aligner->tokens->For(written));
+    if (!script.has_foreign_sentence) return Status();
+    for (const int32_t i : script.foreign_words) {
+      const uint32_t size = written.words[i].spoken.size();
+      found->value.append(BytesOf(&size, 1)).append(written.words[i].spoken);
+    }
     return Status();
   });
 }

@@ -16,22 +16,26 @@ CTC_EXPORT Buffer* TfCtcPrivateToValidUtf8(Bytes text) {
   return NewBuffer([&] { return ToValidUtf8(text); });
 }
 
-// Returns three uint32 for each word: its size in bytes, whether it follows a
-// space, and whether it ends a sentence.
-CTC_EXPORT Buffer* TfCtcPrivateFindWords(Bytes text, bool is_one_sentence) {
+// Returns two uint32 for each word: its size in bytes, and whether it ends a
+// sentence.
+CTC_EXPORT Buffer* TfCtcPrivateFindWords(Bytes text) {
   return New<Buffer>([&](Buffer* found) {
     WrittenText written;
-    CTC_RETURN_IF_ERROR(written.Add(text, is_one_sentence));
+    CTC_RETURN_IF_ERROR(written.Add(text, false));
     for (const WrittenSentence& sentence : written.sentences) {
       for (size_t i = sentence.first_word; i < sentence.end_word; ++i) {
         const uint32_t facts[] = {uint32_t(written.words[i].text.size()),
-                                  written.words[i].follows_space,
                                   i + 1 == sentence.end_word};
-        found->value += BytesOf(facts, 3);
+        found->value += BytesOf(facts, 2);
       }
     }
     return Status();
   });
+}
+
+// Returns each Annotation. The text has passed WrittenText::Add.
+CTC_EXPORT Buffer* TfCtcPrivateFindAnnotations(Bytes text) {
+  return NewBuffer([&] { return std::string(BytesOf(Annotations(text).all)); });
 }
 
 // `facts` gets whether there are spaces, and whether there are subwords.

@@ -127,6 +127,10 @@ typedef struct {
   const char* const* parts;
   size_t count;
   int64_t are_sentences;
+  /* These are optional, for a model of Latin letters. They take turns: a word in
+   * another script, with its punctuation, and then its romanisation. */
+  const char* const* romanised;
+  size_t romanised_count;
 } tf_ctc_text;
 
 tf_ctc_result* tf_ctc_align_batch(const tf_ctc_aligner* aligner,

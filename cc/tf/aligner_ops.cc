@@ -15,7 +15,8 @@ namespace {
 enum Input { kLogits, kTexts, kTextSplits, kSpellings };
 
 // Row `b` has the texts from `text_splits[b]` up to `text_splits[b + 1]`. With
-// `texts_are_sentences`, each of them is one sentence. The outputs are flat,
+// `texts_are_sentences`, each of them is one sentence. `romanised` is for
+// WrittenText::Romanise. The outputs are flat,
 // with row splits for the words, the sentences and the extra speech.
 REGISTER_OP("TfCtcAlignText")
     .Input("logits: T")
@@ -23,6 +24,8 @@ REGISTER_OP("TfCtcAlignText")
     .Input("text_splits: int64")
     .Input("spellings: string")
     .Input("lengths: Tlengths")
+    .Input("romanised: romanised_lists * string")
+    .Attr("romanised_lists: int >= 0 = 0")
     .CTC_KEEPER_INPUT.Attr("T: {half, bfloat16, float, double}")
     .Attr("Tlengths: list({int32, int64}) >= 0")
     .Attr("normalize: {'softmax', 'none', 'probs', 'auto'} = 'softmax'")
@@ -66,6 +69,11 @@ class AlignTextKernel : public KeepingKernel {
                                spellings.NumElements(), &rows));
     std::vector<WrittenText> texts(rows.size());
     TF_RETURN_IF_ERROR(ToTf(ReadTexts(context, &texts)));
+    tf::OpInputList romanised;
+    TF_RETURN_IF_ERROR(context->input_list("romanised", &romanised));
+    for (const tf::Tensor& pairs : romanised) {
+      for (WrittenText& text : texts) text.Romanise(StringsOf(pairs));
+    }
     std::shared_ptr<const aligner::TokenLetters> tokens;
     TF_RETURN_IF_ERROR(
         KeeperOf(context).Get({spellings}, 0, &tokens, [&](auto* made) {

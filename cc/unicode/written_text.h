@@ -3,22 +3,34 @@
 #define CC_UNICODE_WRITTEN_TEXT_H_
 
 #include <cstdint>
+#include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "cc/core/status.h"
+#include "cc/unicode/annotations.h"
 
 namespace tf_ctc {
 
-// A word is a run of characters between white space. In a script without
+// A word ends at white space, or after a dash or dots. In a script without
 // spaces it is one character, with its accents and the punctuation beside it.
 struct WrittenWord {
+  bool is_annotation() const { return aside != 0 || spoken.empty(); }
+
   std::string_view text;
+  // The same without annotations. A word of an aside keeps them.
+  std::string_view spoken = {};
+  std::string_view romanised = {};
+  uint32_t aside = 0;  // The words of one aside share a number above 0.
+  bool is_label = false;
   bool follows_space = true;
+  bool starts_line = false;
   bool starts_paragraph = false;
   bool is_abbreviation = false;
 };
 
+// In a subtitle file, each cue is one, with its number and its times.
 struct WrittenSentence {
   std::string_view text;
   size_t first_word, end_word;
@@ -30,9 +42,20 @@ struct WrittenText {
   // UTF-8.
   Status Add(std::string_view text, bool is_one_sentence);
 
+  // The strings take turns: a word's `spoken`, and then that in Latin letters.
+  void Romanise(const std::vector<std::string_view>& pairs);
+
   std::vector<WrittenWord> words;
   std::vector<WrittenSentence> sentences;
-  size_t bytes = 0;
+
+ private:
+  Status AddWords(std::string_view text, const Annotations& annotations);
+  void FindSpokenParts(std::string_view text, const Annotations& annotations,
+                       size_t first);
+  std::vector<bool> FindSentenceStarts(size_t first);
+
+  size_t bytes_ = 0;
+  std::vector<std::shared_ptr<const std::string>> spoken_parts_;
 };
 
 }  // namespace tf_ctc

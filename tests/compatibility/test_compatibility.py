@@ -32,10 +32,10 @@ def recorded(release, name):
 
 
 def op_breaks(old, new):
-    # This input is a list, which is empty by default.
-    if old["arguments"] != [
-        x for x in new["arguments"] if "keeper" not in x or x in old["arguments"]
-    ]:
+    # These inputs are lists, which are empty by default.
+    added = [x for x in new["arguments"] if x not in old["arguments"]]
+    optional = [x for x in added if any(name in x for name in ("keeper", "steps", "romanised"))]
+    if old["arguments"] != [x for x in new["arguments"] if x not in optional]:
         yield "its inputs or outputs differ"
     for name, before in old["attributes"].items():
         now = new["attributes"].get(name, {})

@@ -157,8 +157,8 @@ def as_argument(value):
 
 def call(name, arguments):
     if "keeper" in inspect.signature(getattr(ops, name)).parameters:
-        arguments = {"steps": []} | arguments if "encode" in name else arguments
-        arguments = arguments | {"keeper": []}
+        parameters = inspect.signature(getattr(ops, name)).parameters
+        arguments = arguments | {x: [] for x in ("keeper", "steps", "romanised") if x in parameters}
     if name == "tf_ctc_decode":
         arguments = arguments | {"mode": "commit"}
     return getattr(ops, name)(**{key: as_argument(value) for key, value in arguments.items()})

@@ -37,7 +37,7 @@ def text_score(words, ngrams, scorer, lexicon, hotwords):
 
 
 @pytest.mark.parametrize(
-    "tokens", ["ab ", ["▁a", "b", "▁bab"], ["a", "##b", "b"], ["a@@", "a", "b@@", "bab"]], ids=str
+    "tokens", ["ab ", ["▁a", "b", "▁bab"], ["a", "##b", "b"], ["a@@", "a", "b"]], ids=str
 )
 @pytest.mark.parametrize(
     ("ngrams", "lexicon", "hotwords"),

@@ -105,7 +105,8 @@ _PRIVATE: dict[str, list[Any]] = {
     # cc/capi/text.cc
     "IsUnspaced": [c_bool, c_int32],
     "ToValidUtf8": [_buffer, _Bytes],
-    "FindWords": [_buffer, _Bytes, c_bool],
+    "FindWords": [_buffer, _Bytes],
+    "FindAnnotations": [_buffer, _Bytes],
     "NewAlphabet": [_object, _Bytes, c_void_p],
     "Fit": [_buffer, c_void_p, _Bytes],
     "Lacking": [_buffer, c_void_p, _Bytes, c_bool],
@@ -134,6 +135,7 @@ _PRIVATE: dict[str, list[Any]] = {
     "CheckHotwords": [_status, c_void_p, _Bytes],
     "BuildLexicon": [_buffer, _Bytes, _Bytes, _Bytes, c_bool],
     "NewAligner": [_object, _Bytes, c_int32],
+    "ForeignWords": [_buffer, c_void_p, _Bytes],
     # cc/capi/torch.cc and jax.cc
     "Loss": [_status, *[c_void_p] * 5, c_int64, c_void_p],
     "Gradient": [_status, *[c_void_p] * 6],

@@ -132,12 +132,17 @@ class Aligner(plain.Aligner, SavesMethods):
         """
         frames.refuse_xla("an Aligner")
         batch = frames.as_batch("logits", logits, lengths, self._vocabulary)
+        given = _text_arguments(texts)
+        # Only texts that are known by now can be romanised.
+        known = tf.get_static_value(given["texts"])
+        pairs = [] if known is None else self._romanised(np.ravel(known))
         outputs = ops.tf_ctc_align_text(
             batch.logits,
             lengths=batch.lengths,
             keeper=self._inputs().keeper(),
             normalize=_NORMALIZE[self._input_kind],
-            **_text_arguments(texts),
+            romanised=[pairs] if pairs else [],
+            **given,
             **self._inputs().tensors(),
         )
         return _from_outputs(dict(outputs._asdict()))

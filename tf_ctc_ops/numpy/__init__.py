@@ -1,6 +1,6 @@
 """Text decoding and alignment for any framework's arrays, with plain Python results."""
 
-from tf_ctc_ops.numpy._aligner import Aligner
+from tf_ctc_ops.numpy._aligner.aligner import Aligner
 from tf_ctc_ops.numpy._decoder.decoder import Decoder
 from tf_ctc_ops.numpy._decoder.tuning import Tuning
 from tf_ctc_ops.numpy._model.language_model import LanguageModel

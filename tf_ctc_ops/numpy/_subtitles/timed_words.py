@@ -1,89 +1,190 @@
-"""Reads an `Aligner`'s or a `Decoder`'s result as words that know their place in a sentence."""
+"""Reads an `Aligner`'s or a `Decoder`'s result as sentences of words with times in seconds."""
 
+import bisect
 import dataclasses
+import html
+import itertools
+import math
+import re
 import struct
-from collections.abc import Iterator
-from typing import Any
-
-import numpy as np
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from tf_ctc_ops._base import native
-from tf_ctc_ops._base.arrays import Array
-from tf_ctc_ops.numpy._results import AlignedTranscript, Span, Transcript
+from tf_ctc_ops.numpy._results import AlignedTranscript, Span, Token, Transcript
+
+# CTC's frames start after a word does, and end before it. So two words share a gap of up to this
+# many seconds, and any other edge moves outward by the padding.
+SHARED_GAP_SECONDS, PADDING_SECONDS = 0.2, 0.04
+
+# These are the kinds of Annotation in cc/unicode/annotations.h.
+_TAG, _LABEL, _MARKUP, _STAMP = range(4)
+_TIME_IN_A_LABEL = re.compile(r"\s*[(\[]?\d+:\d\d([:.,]\d+)*[)\]]?")
 
 
 @dataclasses.dataclass
 class TimedWord:
+    """A word that was not spoken, such as a speaker's whole label, has times of -1."""
+
     text: str
-    start: int  # This is -1 if the word was not spoken.
-    end: int
-    confidence: float
+    start: float = -1
+    end: float = -1
+    confidence: float = 0
     follows_space: bool = True
-    ends_sentence: bool = False
+    is_aside: bool = False
+
+    @property
+    def is_spoken(self) -> bool:
+        return self.start >= 0
 
 
-def _written_words(text: str, is_one_sentence: bool) -> Iterator[TimedWord]:
-    """Cuts a text as the aligner does. The words have no times yet."""
-    facts = native.library().TfCtcPrivateFindWords(text.encode(), is_one_sentence)
-    letters, end = "".join(text.split()).encode(), 0
-    for size, follows_space, ends_sentence in struct.iter_unpack("3I", facts):
-        end += size
-        yield TimedWord(
-            letters[end - size : end].decode(), -1, -1, 0, bool(follows_space), bool(ends_sentence)
-        )
+class CueText(NamedTuple):
+    """The parts of a cue in a subtitle file."""
+
+    name: str
+    timing_line: str
+    text: str
 
 
-def _aligned_words(out: AlignedTranscript) -> list[TimedWord]:
-    words = [word for sentence in out.sentences for word in _written_words(sentence.text, True)]
-    for word, span in zip(words, out.words, strict=True):
-        word.confidence = span.confidence
+class Sentence(NamedTuple):
+    text: str  # As it was written.
+    words: list[TimedWord]
+    cue: CueText | None = None
+
+
+class _Annotation(NamedTuple):
+    begin: int
+    end: int
+    kind: int
+
+
+def text_of(words: Sequence[TimedWord]) -> str:
+    return "".join(" " * word.follows_space + word.text for word in words).lstrip(" ")
+
+
+def _as_cue(text: bytes, annotations: Sequence[_Annotation]) -> CueText | None:
+    for begin, end, kind in annotations[:2]:
+        line, rest = text[begin:end], text[end:].lstrip(b" \t")
+        if kind == _STAMP and re.match(rb"\d.*->", line) and rest[:1] in b"\r\n":
+            name, payload = text[:begin].decode().strip().lstrip("\ufeff"), rest.decode().strip("\r\n")
+            return CueText(name, line.decode(), payload)
+    return None
+
+
+def _aligned_sentence(written: str, spans: Iterator[Span]) -> Sentence:
+    text = written.encode()
+    found = native.library().TfCtcPrivateFindAnnotations(text)
+    annotations = list(map(_Annotation._make, struct.iter_unpack("3I", found)))
+    cue, ends = _as_cue(text, annotations), [x.end for x in annotations]
+    hidden = (_STAMP, _MARKUP) if cue else (_STAMP,)
+    words: list[TimedWord] = []
+    end, last_aside, follows_space = 0, None, True
+    size = len(written.rstrip().encode())
+    while end < size:
+        span = next(spans)
+        begin = text.index(span.text.encode(), end)
+        follows_space |= begin > end
+        end, shown, bare, at = begin + len(span.text.encode()), b"", b"", begin
+        first = bisect.bisect_right(ends, begin)
+        inside = annotations[first : bisect.bisect_left(ends, end) + 1]
+        inside = [x for x in inside if x.begin < end]
+        for x in inside:
+            bare += text[at : x.begin]
+            shown += text[at : x.begin if x.kind in hidden else min(x.end, end)]
+            at = x.end
+        shown, bare = shown + text[at:end], bare + text[at:end]
+        if not shown:
+            continue
+        word = TimedWord(html.unescape(shown.decode()) if cue else shown.decode(), follows_space=follows_space)
+        follows_space = False
+        asides = [x for x in inside if x.kind not in hidden]
         if span.start is not None:
-            word.start, word.end = span.start, span.end
-    return words
+            word.start, word.end, word.confidence = span.start, span.end, span.confidence
+        elif asides and not any(map(str.isalnum, bare.decode())):
+            word.is_aside = True
+            if words and words[-1].is_aside and asides[0] == last_aside:
+                word.text, word.follows_space = text_of([words[-1], word]), words.pop().follows_space
+            last_aside = asides[-1]
+        words.append(word)
+    for word in words:
+        word.text = _TIME_IN_A_LABEL.sub("", word.text) if word.is_aside else word.text
+    return Sentence(written, [x for x in words if x.text], cue)
 
 
-def _share_out(span: Span, pieces: list[TimedWord], token_frames: Array) -> None:
+def _share_out(span: Span, pieces: list[TimedWord], tokens: Sequence[Token]) -> None:
     """Times the pieces of a decoder's word, which in Chinese may be a whole recording long.
 
     The word's tokens are shared out evenly, which is exact where each token is one character.
     """
-    times = [(span.start, span.end)]
-    if len(pieces) > 1:
-        first, last = np.searchsorted(token_frames[0], [span.start, span.end])
-        sizes = np.cumsum([0, *(len(piece.text) for piece in pieces)])
-        edges = sizes * (last - first) / sizes[-1] + first
-        starts = token_frames[0, np.floor(edges[:-1]).astype(int)]
-        ends = token_frames[1, np.ceil(edges[1:]).astype(int) - 1]
-        times = list(zip(starts.tolist(), ends.tolist(), strict=True))
-    for piece, (start, end) in zip(pieces, times, strict=False):
-        piece.start, piece.end, piece.confidence = start, end, span.confidence
+    sizes = [0, *itertools.accumulate(len(piece.text) for piece in pieces)]
+    for piece, (before, after) in zip(pieces, itertools.pairwise(sizes), strict=True):
+        own = list(tokens[before * len(tokens) // sizes[-1] : -(-after * len(tokens) // sizes[-1])])
+        # A model may write a mark long after its word.
+        marks = re.findall(r"\W*", piece.text[::-1])[0]
+        while len(own) > 1 and own[-1].text[-1] in marks:
+            own.pop()
+        piece.start, piece.end = (own[0].start, own[-1].end) if own else (span.start, span.end)
+        piece.confidence = span.confidence
 
 
-def _decoded_words(out: Transcript) -> list[TimedWord]:
-    token_frames = np.array([[x.start for x in out.tokens], [x.end for x in out.tokens]])
-    words, end = list(_written_words(out.text, False)), 0
+def _decoded_sentences(out: Transcript) -> list[Sentence]:
+    letters, end = "".join(out.text.split()).encode(), 0
+    words, sentence_ends = [], [0]
+    facts = native.library().TfCtcPrivateFindWords(out.text.encode())
+    for size, ends_sentence in struct.iter_unpack("2I", facts):
+        words.append(TimedWord(letters[end : (end := end + size)].decode(), follows_space=False))
+        sentence_ends += [len(words)] * ends_sentence
+    starts, remaining = [token.start for token in out.tokens], iter(words)
     for span in out.words:
-        start, missing = end, len("".join(span.text.split()))
-        while missing > 0:
-            missing, end = missing - len(words[end].text), end + 1
-        _share_out(span, words[start:end], token_frames)
-    return words
+        pieces = []
+        for part in span.text.split():
+            first, missing = len(pieces), len(part)
+            while missing > 0:
+                pieces.append(next(remaining))
+                missing -= len(pieces[-1].text)
+            pieces[first].follows_space = True
+        first, last = (bisect.bisect_left(starts, x) for x in (span.start, span.end))
+        _share_out(span, pieces, out.tokens[first:last])
+    parts = (words[begin:end] for begin, end in itertools.pairwise(sentence_ends))
+    return [Sentence(text_of(part), part) for part in parts]
 
 
-def words_of(out: Any) -> list[TimedWord]:
+def sentences_in_frames(out: Any) -> list[Sentence]:
     if isinstance(out, AlignedTranscript):
-        return _aligned_words(out)
+        spans = iter(out.words)
+        return [_aligned_sentence(sentence.text, spans) for sentence in out.sentences]
     if isinstance(out, Transcript):
-        return _decoded_words(out)
+        return _decoded_sentences(out)
     raise TypeError(f"out must be the result of an Aligner or a Decoder, not {type(out).__name__}")
+
+
+def sentences_of(out: Any, frames_per_second: float) -> list[Sentence]:
+    """The spoken words are in order, have some length, and do not overlap."""
+    sentences = sentences_in_frames(out)
+    groups: list[list[TimedWord]] = []
+    for word in (x for sentence in sentences for x in sentence.words if x.is_spoken):
+        # Words share their frames if one token spells them all.
+        if not groups or word.start >= groups[-1][-1].end:
+            groups.append([])
+        groups[-1].append(word)
+    edges = [(x[0].start / frames_per_second, x[-1].end / frames_per_second) for x in groups]
+    gaps = [math.inf, *(b[0] - a[1] for a, b in itertools.pairwise(edges)), math.inf]
+    margins = [x / 2 if x <= SHARED_GAP_SECONDS + 1e-9 else PADDING_SECONDS for x in gaps]
+    for i, (group, (start, end)) in enumerate(zip(groups, edges, strict=True)):
+        start, end = max(start - margins[i], 0), end + margins[i + 1]
+        for k, word in enumerate(group):
+            word.start, word.end = (round(start + (end - start) * x / len(group), 9) for x in (k, k + 1))
+    return sentences
+
+
+def has_bad_frames(out: Any) -> bool:
+    if isinstance(out, Transcript):
+        return math.isnan(out.score)
+    return any(math.isnan(span.confidence) for span in out.sentences)
 
 
 def rows_of(out: Any) -> list[Any]:
     """Takes a result of either side, or a list of plain ones."""
-    return (
-        out.to_list()
-        if hasattr(out, "to_list")
-        else list(out)
-        if isinstance(out, (list, tuple))
-        else [out]
-    )
+    if hasattr(out, "to_list"):
+        return out.to_list()
+    return list(out) if isinstance(out, (list, tuple)) else [out]

@@ -108,10 +108,7 @@ def decide_rules(
         doubts.append(f"Tokens {repeated[:5]} are listed twice; encode uses the first.")
     if lacking := {token for pair in rules.merges or () for token in pair}.difference(tokens):
         raise ValueError(f"a merge has {min(lacking)!r}, which is not among the tokens")
-    if (
-        rules.unknown_token not in counts
-        or not rules.spellings()[tokens.index(rules.unknown_token)]
-    ):
+    if rules.unknown_token not in counts or rules.unknown_token in rules.silent_tokens:
         if rules.unknown_token is not None and listed.needs_unknown_token:
             raise ValueError(
                 f"unknown_token {rules.unknown_token!r} is not among the tokens that spell text"

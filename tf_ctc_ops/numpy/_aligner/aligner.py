@@ -2,18 +2,20 @@
 
 import ctypes
 import struct
+from collections.abc import Iterable
 from typing import Any
 
 from tf_ctc_ops._base import arguments, arrays, native
 from tf_ctc_ops._base.derived import HasDerived, derived
 from tf_ctc_ops.numpy import _results
+from tf_ctc_ops.numpy._aligner import romanisation
 from tf_ctc_ops.numpy._decoder.search import INPUT_KINDS
 from tf_ctc_ops.numpy._vocabulary import special_tokens
 from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
 # To the native aligner, a spelling that is not UTF-8 is speech whose letters are unknown.
 _UNKNOWN_LETTERS = b"\xff"
-_TEXT = struct.Struct("@PNq")  # This is tf_ctc_text.
+_TEXT = struct.Struct("@PNqPN")  # This is tf_ctc_text.
 _WORK_PER_FRAME = 4000
 
 
@@ -62,6 +64,12 @@ class Aligner(HasDerived):
         kind = INPUT_KINDS.index(self._input_kind)
         return native.library().TfCtcPrivateNewAligner(native.pack(self._spellings()), kind)
 
+    def _romanised(self, texts: Iterable[bytes]) -> list[str]:
+        text = b"\n\n".join(texts)
+        found = native.library().TfCtcPrivateForeignWords(self._handle(), text)
+        words = [word.decode() for word in native.unpack(found)]
+        return romanisation.pairs_for(words, self._spellings()) if words else []
+
     def __call__(self, logits: Any, texts: Any, lengths: Any = None) -> Any:
         """Gives an `AlignedTranscript` for `[T, C]` logits and a text, and a list for a batch.
 
@@ -84,9 +92,10 @@ class Aligner(HasDerived):
             native.c_strings("texts", arguments.as_strings("texts", text if is_cut else [text]))
             for text, is_cut in zip(texts, are_cut, strict=True)
         ]
+        pairs = [native.c_strings("texts", self._romanised(x)) for x in parts]
         packed = b"".join(
-            _TEXT.pack(ctypes.addressof(x), len(x), is_cut)
-            for x, is_cut in zip(parts, are_cut, strict=True)
+            _TEXT.pack(ctypes.addressof(x), len(x), is_cut, ctypes.addressof(y), len(y))
+            for x, is_cut, y in zip(parts, are_cut, pairs, strict=True)
         )
         work = sum(row.size + _WORK_PER_FRAME * len(row) for row in rows)
         align = native.library().tf_ctc_align_batch

@@ -1,0 +1,1 @@
+"""The aligner, and its romanisation."""
