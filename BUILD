@@ -26,10 +26,16 @@ cc_shared_library(
 ]
 
 genrule(
-    name = "header",
-    srcs = ["//cc/warpctc:ctc.h"],
-    outs = ["include/ctc.h"],
-    cmd = "cp $< $@",
+    name = "headers",
+    srcs = [
+        "//cc/capi:tf_ctc.h",
+        "//cc/warpctc:ctc.h",
+    ],
+    outs = [
+        "include/ctc.h",
+        "include/tf_ctc.h",
+    ],
+    cmd = "cp $(SRCS) $(RULEDIR)/include",
 )
 
 filegroup(
@@ -54,7 +60,7 @@ filegroup(
     srcs = [
         ":build_info",
         ":engine",
-        ":header",
+        ":headers",
         ":libtf_ctc_ops.so",
         ":libwarpctc.so",
     ],

@@ -22,11 +22,13 @@ def kept_shares(data: EmissionSet, threshold: float) -> list[float]:
     """In percent, of right texts, and of those with a word changed, added or left out."""
     aligner, chance = ctc.Aligner(data.vocabulary), random.Random(0)
     others, kept = " ".join(data.transcripts).split(), []
-    for _, (row, text) in itertools.product(range(ROUNDS), zip(data.rows, data.transcripts, strict=True)):
+    for _, (row, text) in itertools.product(
+        range(ROUNDS), zip(data.rows, data.transcripts, strict=True)
+    ):
         words = text.split()
         i = chance.randrange(len(words))
         other = chance.choice([x for x in others if x != words[i]])
-        middles = [words[i]], [other], [other, words[i]], []
+        middles = [[words[i]], [other], [other, words[i]], []]
         texts = (" ".join([*words[:i], *middle, *words[i + 1 :]]) for middle in middles)
         kept.append([clips.confidence_of(aligner, row, x) >= threshold for x in texts])
     return list(100 * np.mean(kept, 0))

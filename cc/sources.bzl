@@ -1,7 +1,7 @@
 """The sources and flags of the native code.
 
-Bazel loads this file, and the pip build parses it as Python, so it holds
-nothing but literals.
+Bazel loads this file, the pip build parses it as Python, and the Makefile reads
+its lists with sed. So it holds nothing but literals, with an item on each line.
 """
 
 # By layer, relative to the layer's folder.
@@ -12,6 +12,7 @@ SOURCES = {
         "emissions.cc",
         "labels.cc",
         "loss_problem.cc",
+        "system.cc",
         "trie.cc",
     ],
     "unicode": [
@@ -48,7 +49,6 @@ SOURCES = {
         "tables.cc",
     ],
     "cpu": [
-        "memory.cc",
         "page_cache.cc",
         "parallel.cc",
         "shared_threads.cc",

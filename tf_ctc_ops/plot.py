@@ -134,7 +134,7 @@ def aligned_text(
     """
     step = 1 / (frames_per_second or 1)
     aligned = timed_words.rows_of(out)[row]
-    words = timed_words.words_of(aligned)
+    words = [word for x in timed_words.sentences_in_frames(aligned) for word in x.words]
     extras = np.reshape([(x.start, x.end) for x in aligned.extra], (-1, 2)) * step
     spoken = [word for word in words if word.start >= 0 and word.end * step > start]
     if end is None and len(spoken) > _DEFAULT_WORDS:
@@ -153,7 +153,7 @@ def aligned_text(
     for left, right in extras[(extras[:, 0] < end) & (extras[:, 1] > start)]:
         axes.axvspan(left, right, color="tab:orange", alpha=0.25, label="extra speech")
     time = 0.0
-    readable = (word for word in words if word.start >= 0 or any(map(str.isalnum, word.text)))
+    readable = (word for word in words if word.is_spoken or word.is_speech)
     for is_spoken, group in itertools.groupby(readable, lambda word: word.start >= 0):
         run = list(group)
         if is_spoken:

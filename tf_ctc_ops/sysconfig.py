@@ -8,7 +8,7 @@ __all__ = ["get_build_info", "get_include", "get_lib"]
 
 
 def get_include() -> str:
-    """The folder that holds `ctc.h`."""
+    """The folder that holds `tf_ctc.h` and `ctc.h`."""
     return str(native.FOLDER / "include")
 
 

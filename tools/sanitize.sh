@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=${1:-10}
 out=${TF_CTC_OPS_CACHE:-$PWD/.cache}/sanitize
-targets=(arguments stream_state tables arpa kenlm transcript pattern)
+targets=(arguments stream_state tables arpa kenlm transcript pattern decoder_file)
 
 build() {
   local kind=$1 flags=$2

@@ -19,7 +19,9 @@ Asides AsidesBesideExtras(const WrittenText& text, const Timings& timings) {
     if (!is_end && text.words[i].aside) {
       waiting.insert(text.words[i].aside);
     } else if (is_end || timings.words[i].spoken()) {
-      for (; extra != timings.extras.end() && (is_end || extra->start < timings.words[i].start); ++extra)
+      for (; extra != timings.extras.end() &&
+             (is_end || extra->start < timings.words[i].start);
+           ++extra)
         found.merge(waiting);
       waiting.clear();
     }
@@ -28,7 +30,8 @@ Asides AsidesBesideExtras(const WrittenText& text, const Timings& timings) {
 }
 
 // Numbers match any speech, so an aside of them must leave none of it over.
-Asides ClearlySpoken(const WrittenText& text, const Asides& tried, const Timings& timings) {
+Asides ClearlySpoken(const WrittenText& text, const Asides& tried,
+                     const Timings& timings) {
   struct Evidence {
     float confidence = 0;
     int words = 0;
@@ -70,7 +73,8 @@ Timings AlignRow(const FramesView& values, const WrittenText& text,
   }
   const auto align = [&](const Asides& spoken) {
     Script script = Script::Of(text, tokens, spoken);
-    const std::vector<Window> windows = FindCorridor(recording, tokens, &script);
+    const std::vector<Window> windows =
+        FindCorridor(recording, tokens, &script);
     const Graph graph(script, tokens);
     const Path path = FindBestPath(recording, script, graph, windows);
     return ReadTimings(recording, tokens, text, script, graph, path);
@@ -100,7 +104,8 @@ std::vector<Timings> AlignTexts(const std::vector<FramesView>& rows,
       cpu::WorkersFor(pool, std::accumulate(cycles.begin(), cycles.end(), 0.0)),
       order.size(), [&](int64_t turn, int) {
         const int32_t row = order[turn];
-        timings[row] = AlignRow(rows[row], texts[row], tokens.For(texts[row]), kind, pool);
+        timings[row] =
+            AlignRow(rows[row], texts[row], tokens.For(texts[row]), kind, pool);
       });
   return timings;
 }

@@ -101,7 +101,8 @@ class Sweep {
     const double unit = unit_, speech = unit * frame.speech;
     const double silence = unit * kSilenceInWord * frame.is_deep_silence /
                            recording_.frames_per_token();
-    const double time = unit * kWildcardTime / recording_.frames_per_token() + silence;
+    const double time =
+        unit * kWildcardTime / recording_.frames_per_token() + silence;
     const int32_t before_window = windows_[t].first - 1;
     for (int64_t s = begin; s < end; ++s) {
       const State state = graph_.states[s];
@@ -115,7 +116,8 @@ class Sweep {
         source = arrivals.best().Less(silence - frame.pause_score);
       } else if (state.label == State::kPauseInRomanisedWord) {
         source = arrivals.best().Less(
-            silence + std::min<double>(-frame.pause_score, kExtraToken * speech));
+            silence +
+            std::min<double>(-frame.pause_score, kExtraToken * speech));
       } else if (state.label == State::kPause) {
         source = arrivals.best().Less(-frame.pause_score);
       } else if (state.label == State::kExtra) {

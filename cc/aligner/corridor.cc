@@ -69,7 +69,8 @@ struct Heard {
 std::vector<Key> KeysOf(const Heard& heard) {
   std::vector<Key> keys;
   for (const auto& [frame, at] : heard.starts) {
-    if (const auto hash = HashStart(std::u32string_view(heard.letters).substr(at)))
+    if (const auto hash =
+            HashStart(std::u32string_view(heard.letters).substr(at)))
       keys.push_back({*hash, frame});
   }
   return keys;
@@ -173,30 +174,35 @@ std::vector<Anchor> FindAnchors(const std::vector<Key>& heard, int32_t frames,
   return anchors;
 }
 
-// Finds the stretch of the text with the least edit distance to a short clip. It
-// takes the place of the anchors if it is near enough and has none of them.
-void AnchorClip(const Heard& heard, const Script& script, std::vector<Anchor>* anchors) {
+// Finds the stretch of the text with the least edit distance to a short clip.
+// It takes the place of the anchors if it is near enough and has none of them.
+void AnchorClip(const Heard& heard, const Script& script,
+                std::vector<Anchor>* anchors) {
   const int32_t size = heard.letters.size();
-  if (size == 0 || heard.letters.size() > kClipLetters || script.size() < size + kUnheardLetters)
+  if (size == 0 || heard.letters.size() > kClipLetters ||
+      script.size() < size + kUnheardLetters)
     return;
   std::vector<int32_t> distances(size + 1);
   std::iota(distances.begin(), distances.end(), 0);
   int32_t least = size, end = 0;
   for (int32_t at = 0; at < script.size(); ++at) {
     for (int32_t i = 1, diagonal = 0; i <= size; ++i) {
-      const int32_t changed = diagonal + (heard.letters[i - 1] != script.letters[at]);
+      const int32_t changed =
+          diagonal + (heard.letters[i - 1] != script.letters[at]);
       diagonal = distances[i];
       distances[i] = std::min({changed, diagonal + 1, distances[i - 1] + 1});
     }
     if (distances[size] < least) least = distances[size], end = at + 1;
   }
   const int32_t begin = std::max(end - size, 0);
-  const bool agrees = std::any_of(anchors->begin() + 1, anchors->end() - 1, [&](Anchor x) {
-    return begin <= x.position && x.position < end;
-  });
+  const bool agrees = std::any_of(
+      anchors->begin() + 1, anchors->end() - 1,
+      [&](Anchor x) { return begin <= x.position && x.position < end; });
   if (agrees || (anchors->size() > 2 && 3 * least > size)) return;
-  *anchors = {anchors->front(), {heard.starts.front().first, begin},
-              {heard.starts.back().first, end}, anchors->back()};
+  *anchors = {anchors->front(),
+              {heard.starts.front().first, begin},
+              {heard.starts.back().first, end},
+              anchors->back()};
 }
 
 std::vector<double> MakeClock(const Recording& recording,
@@ -257,7 +263,8 @@ void Connect(const Script& script, std::vector<Window>* windows) {
 std::vector<Window> FindCorridor(const Recording& recording,
                                  const TokenLetters& tokens, Script* script) {
   const Heard heard(recording, tokens);
-  std::vector<Anchor> anchors = FindAnchors(KeysOf(heard), recording.size(), *script);
+  std::vector<Anchor> anchors =
+      FindAnchors(KeysOf(heard), recording.size(), *script);
   AnchorClip(heard, *script, &anchors);
   const std::vector<double> clock = MakeClock(recording, tokens);
   RemoveUnreachable(clock, &anchors, script);

@@ -37,8 +37,9 @@ inline constexpr double kWildcardTime = 0.05;
 inline constexpr double kWildcardInWord = 0.3;
 inline constexpr double kWildcardOverflowToken = 0.1;
 
-// Silence is deep once nothing is heard, even faintly, for the time of this many
-// tokens on both sides. A word that spans it pays for the time of each token.
+// Silence is deep once nothing is heard, even faintly, for the time of this
+// many tokens on both sides. A word that spans it pays for the time of each
+// token.
 inline constexpr double kShallowSilenceTokens = 6;
 inline constexpr double kSilenceInWord = 0.5;
 

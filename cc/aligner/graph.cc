@@ -21,7 +21,7 @@ Graph::Graph(const Script& script, const TokenLetters& tokens)
     nodes[node].first_state = states.size();
     const bool is_boundary = nodes[node].word != kInWord;
     if (is_boundary) word = nodes[node].word;
-    states.push_back({is_boundary ? State::kPause
+    states.push_back({is_boundary                ? State::kPause
                       : words[word].is_romanised ? State::kPauseInRomanisedWord
                                                  : State::kPauseInWord,
                       node});

@@ -110,7 +110,9 @@ void Recording::MeasureContrast(const TokenLetters& tokens) {
 void Recording::FindDeepSilence() {
   const int64_t shallow = kShallowSilenceTokens * frames_per_token_;
   for (int64_t begin = 0, end; begin < size(); begin = end + 1) {
-    for (end = begin; end < size() && frames_[end].speech_score < -contrast_ / 3;) ++end;
+    for (end = begin;
+         end < size() && frames_[end].speech_score < -contrast_ / 3;)
+      ++end;
     for (int64_t t = begin + shallow; t < end - shallow; ++t)
       frames_[t].is_deep_silence = true;
   }

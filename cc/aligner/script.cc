@@ -57,7 +57,8 @@ void Script::Add(ScriptWord word, std::u32string_view word_letters) {
   words.push_back(word);
 }
 
-Script Script::Of(const WrittenText& text, const TokenLetters& tokens, const Asides& spoken) {
+Script Script::Of(const WrittenText& text, const TokenLetters& tokens,
+                  const Asides& spoken) {
   Script script;
   std::vector<size_t> foreign;
   for (const WrittenSentence& sentence : text.sentences) {
@@ -67,7 +68,8 @@ Script Script::Of(const WrittenText& text, const TokenLetters& tokens, const Asi
       const WrittenWord& word = text.words[i];
       if (word.aside && !spoken.count(word.aside)) continue;
       const bool is_romanised = !word.romanised.empty();
-      std::u32string letters = tokens.Fold(is_romanised ? word.romanised : word.spoken);
+      std::u32string letters =
+          tokens.Fold(is_romanised ? word.romanised : word.spoken);
       int32_t wildcard = SpokenWordsOfSigns(word.spoken);
       if (letters.empty() && !wildcard) continue;
       if (letters.empty() || letters.size() > kMostLetters)
@@ -80,10 +82,11 @@ Script Script::Of(const WrittenText& text, const TokenLetters& tokens, const Asi
       if (!fewest || word.is_abbreviation) wildcard = std::max(wildcard, 1);
       // As in "the fourteenth" or "twenty one".
       if (IsRomanNumeral(word.spoken)) wildcard = 2;
-      script.Add({static_cast<int32_t>(i), 0, 0,
-                  fewest && !wildcard ? fewest : kWildcardTokens, wildcard,
-                  script.words.size() == first, word.follows_space, is_romanised},
-                 letters);
+      script.Add(
+          {static_cast<int32_t>(i), 0, 0,
+           fewest && !wildcard ? fewest : kWildcardTokens, wildcard,
+           script.words.size() == first, word.follows_space, is_romanised},
+          letters);
     }
     // A sentence in another alphabet would match any speech at all.
     if (foreign.size() >= 3 &&

@@ -32,7 +32,8 @@ using Asides = std::set<uint32_t>;
 // the asides that count as `spoken`. A position is an index into
 // `letters`, or its size.
 struct Script {
-  static Script Of(const WrittenText& text, const TokenLetters& tokens, const Asides& spoken = {});
+  static Script Of(const WrittenText& text, const TokenLetters& tokens,
+                   const Asides& spoken = {});
 
   // Adds a word, whatever its `begin` and `end` were.
   void Add(ScriptWord word, std::u32string_view word_letters);

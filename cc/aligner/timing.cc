@@ -94,9 +94,9 @@ class TimingReader {
       if (c != claimed) {
         const TokenLetters::Token& token = tokens_[c];
         claimed = -1;
-        const bool is_far = timing->spoken() &&
-            std::max(timing->start - t, t - timing->end) >
-                kMarkReach * recording_.frames_per_token();
+        const bool is_far =
+            timing->spoken() && std::max(timing->start - t, t - timing->end) >
+                                    kMarkReach * recording_.frames_per_token();
         if (token.is_speech || marks.empty() || is_far) return;
         if (!token.mark) continue;
         const auto found = std::find(marks.begin(), marks.end(), token.mark);
@@ -147,7 +147,8 @@ class TimingReader {
       if (!timing.spoken()) timing.start = word.start;
       timing.end = std::max(timing.end, word.end);
       // Annotations, punctuation and symbols need not be spoken.
-      is_whole &= word.spoken() || text_.words[i].is_annotation() || tokens_.Fold(text_.words[i].spoken).empty();
+      is_whole &= word.spoken() || text_.words[i].is_annotation() ||
+                  tokens_.Fold(text_.words[i].spoken).empty();
     }
     if (is_whole)
       timing.confidence = LowestProbability(timing.start, timing.end);

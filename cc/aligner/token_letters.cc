@@ -23,16 +23,16 @@ bool ComesFirst(char32_t accent, char32_t other) {
 }
 
 template <class Keep>
-std::u32string FoldedLetters(std::string_view text, bool keeps_accents, Keep keep_combining) {
+std::u32string FoldedLetters(std::string_view text, bool keeps_accents,
+                             Keep keep_combining) {
   std::u32string letters, parts;
   ForEachCharacter(text, [&](Character character, std::string_view) {
     if (IsPunctuation(character.code)) return;
     parts.clear();
     AppendFolded(character.code, &parts);
     for (const char32_t part : parts) {
-      if (IsCombining(part)
-              ? part >= kFirstRequiredMark && keep_combining(part)
-              : !IsPunctuation(part)) {
+      if (IsCombining(part) ? part >= kFirstRequiredMark && keep_combining(part)
+                            : !IsPunctuation(part)) {
         letters += part;
       }
     }
@@ -43,7 +43,9 @@ std::u32string FoldedLetters(std::string_view text, bool keeps_accents, Keep kee
       parts += kFirstStroke + i;
     for (const char32_t part : parts) {
       // The dot of the Turkish capital İ belongs to its case.
-      if (!IsAccent(part) || (part == 0x307 && !letters.empty() && letters.back() == 'i')) continue;
+      if (!IsAccent(part) ||
+          (part == 0x307 && !letters.empty() && letters.back() == 'i'))
+        continue;
       // No letter has more than three accents.
       size_t at = letters.size();
       while (at > 0 && at + 3 > letters.size() && IsAccent(letters[at - 1]) &&
@@ -65,15 +67,17 @@ TokenLetters::TokenLetters(const Spellings& spellings, bool keeps_accents)
     Token& token = tokens_[c];
     const bool is_text = ToValidUtf8(spelling) == spelling;
     if (is_text) {
-      token.letters = FoldedLetters(spelling, keeps_accents, [&](uint32_t mark) {
-        combining_.insert(mark);
-        return true;
-      });
+      token.letters =
+          FoldedLetters(spelling, keeps_accents, [&](uint32_t mark) {
+            combining_.insert(mark);
+            return true;
+          });
     }
     for (size_t i = 0, base = 0; i < token.letters.size(); ++i) {
       if (!IsAccent(token.letters[i])) {
         base = i;
-      } else if (i + 1 == token.letters.size() || !IsAccent(token.letters[i + 1])) {
+      } else if (i + 1 == token.letters.size() ||
+                 !IsAccent(token.letters[i + 1])) {
         accented_.insert(token.letters.substr(base, i + 1 - base));
       }
     }
@@ -95,26 +99,42 @@ TokenLetters::TokenLetters(const Spellings& spellings, bool keeps_accents)
 const TokenLetters& TokenLetters::For(const WrittenText& text) const {
   const auto has_accents = [this](const WrittenWord& word) {
     const std::u32string letters = Fold(word.spoken);
-    return !word.is_annotation() && std::any_of(letters.begin(), letters.end(), IsAccent);
+    return !word.is_annotation() &&
+           std::any_of(letters.begin(), letters.end(), IsAccent);
   };
-  return !without_accents_ || std::any_of(text.words.begin(), text.words.end(), has_accents)
+  return !without_accents_ ||
+                 std::any_of(text.words.begin(), text.words.end(), has_accents)
              ? *this
              : *without_accents_;
 }
 
 std::u32string TokenLetters::Fold(std::string_view word) const {
-  const std::u32string all = FoldedLetters(
-      word, !accented_.empty(), [&](uint32_t mark) { return combining_.count(mark); });
+  const std::u32string all =
+      FoldedLetters(word, !accented_.empty(),
+                    [&](uint32_t mark) { return combining_.count(mark); });
   if (accented_.empty()) return all;
   std::u32string letters;
   for (size_t at = 0, end; at < all.size(); at = end) {
     for (end = at + 1; end < all.size() && IsAccent(all[end]);) ++end;
-    size_t size = std::min<size_t>(end - at, 4);
-    while (size > 1 && !accented_.count(all.substr(at, size))) --size;
-    if (!IsAccent(all[at])) letters.append(all, at, size);
-    for (size_t i = at + size; i < end; ++i) {
-      if (accented_.count({all[i]})) letters += all[i];
+    if (IsAccent(all[at])) continue;
+    // It keeps as many accents as the tokens have with this letter or apart.
+    const size_t accents = std::min<size_t>(end - at - 1, 3);
+    std::u32string best;
+    for (uint32_t chosen = 0; chosen < 1u << accents; ++chosen) {
+      std::u32string joined(1, all[at]), apart;
+      for (size_t i = 0; i < accents; ++i) {
+        const char32_t accent = all[at + 1 + i];
+        if (chosen >> i & 1) {
+          joined += accent;
+        } else if (accented_.count({accent})) {
+          apart += accent;
+        }
+      }
+      if ((chosen == 0 || accented_.count(joined)) &&
+          joined.size() + apart.size() >= best.size())
+        best = joined + apart;
     }
+    letters += best;
   }
   return letters;
 }

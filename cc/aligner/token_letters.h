@@ -1,8 +1,8 @@
 // The letters that each class of a vocabulary spells.
 //
-// Texts and tokens are compared by their folded letters alone. Case, punctuation
-// and word boundaries play no part. An accent is a letter after its base, and
-// counts where the tokens have it.
+// Texts and tokens are compared by their folded letters alone. Case,
+// punctuation and word boundaries play no part. An accent is a letter after its
+// base, and counts where the tokens have it.
 #ifndef CC_ALIGNER_TOKEN_LETTERS_H_
 #define CC_ALIGNER_TOKEN_LETTERS_H_
 

@@ -8,3 +8,5 @@ cc_layer(
         "xla",
     ],
 )
+
+exports_files(["tf_ctc.h"])

@@ -4,6 +4,7 @@
 
 #include "cc/capi/entry_points.h"
 #include "cc/core/emissions.h"
+#include "cc/decoder/decoder_file.h"
 
 struct tf_ctc_aligner : tf_ctc::capi::Object {
   std::optional<tf_ctc::aligner::TokenLetters> tokens;
@@ -44,6 +45,17 @@ tf_ctc_spans KeepSpans(const std::vector<Written>& written,
 
 }  // namespace
 
+CTC_EXPORT tf_ctc_aligner* tf_ctc_aligner_open(const tf_ctc_decoder* decoder) {
+  return New<tf_ctc_aligner>([&](tf_ctc_aligner* aligner) {
+    CTC_RETURN_IF_ERROR(NotNull(decoder));
+    decoder::DecoderFile file;
+    CTC_RETURN_IF_ERROR(decoder::DecoderFile::Open(decoder->value.file.bytes, &file));
+    aligner->tokens.emplace(UnpackStrings(file.spoken_spellings));
+    aligner->input_kind = decoder->value.input_kind;
+    return Status();
+  });
+}
+
 CTC_EXPORT tf_ctc_aligner* TfCtcPrivateNewAligner(Bytes spellings,
                                                   InputKind input_kind) {
   return New<tf_ctc_aligner>([&](tf_ctc_aligner* aligner) {
@@ -55,12 +67,14 @@ CTC_EXPORT tf_ctc_aligner* TfCtcPrivateNewAligner(Bytes spellings,
 
 // Returns packed strings: the words that no tokens spell, if some sentence has
 // little else.
-CTC_EXPORT Buffer* TfCtcPrivateForeignWords(const tf_ctc_aligner* aligner, Bytes text) {
+CTC_EXPORT Buffer* TfCtcPrivateForeignWords(const tf_ctc_aligner* aligner,
+                                            Bytes text) {
   return New<Buffer>([&](Buffer* found) {
     WrittenText written;
     // Aligning the text reports what is wrong with it.
     if (!written.Add(text, false).ok()) return Status();
-    const auto script = aligner::Script::Of(written, aligner->tokens->For(written));
+    const auto script =
+        aligner::Script::Of(written, aligner->tokens->For(written));
     if (!script.has_foreign_sentence) return Status();
     for (const int32_t i : script.foreign_words) {
       const uint32_t size = written.words[i].spoken.size();
@@ -97,6 +111,13 @@ CTC_EXPORT tf_ctc_result* tf_ctc_align_batch(const tf_ctc_aligner* aligner,
     }
     return Status();
   });
+}
+
+CTC_EXPORT tf_ctc_result* tf_ctc_align(const tf_ctc_aligner* aligner, const float* logits,
+                                       int64_t frames, int64_t classes, const char* text) {
+  const tf_ctc_frames row = {logits, frames, classes, TF_CTC_FLOAT32};
+  const tf_ctc_text passage = {&text, 1, false, nullptr, 0};
+  return tf_ctc_align_batch(aligner, &row, &passage, 1, nullptr);
 }
 
 CTC_EXPORT void tf_ctc_aligner_close(tf_ctc_aligner* aligner) {

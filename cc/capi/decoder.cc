@@ -8,8 +8,6 @@
 #include "cc/decoder/migrations.h"
 #include "cc/ngram/tables.h"
 
-struct tf_ctc_decoder : tf_ctc::capi::Boxed<tf_ctc::decoder::Decoder> {};
-
 struct tf_ctc_stream : tf_ctc::capi::Object {
   std::mutex mutex;
   std::string beam, history;
@@ -68,6 +66,37 @@ Status RunStream(tf_ctc_stream* stream, const tf_ctc_decoder* decoder,
 
 }  // namespace
 
+CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_open(const char* path) {
+  return New<tf_ctc_decoder>([&](tf_ctc_decoder* opened) {
+    CTC_RETURN_IF_ERROR(NotNull(path));
+    system::SharedBytes content;
+    Status status = system::ReadFile(path, &content);
+    if (status.ok()) status = OpenDecoder(std::move(content), &opened->value);
+    if (!status.ok()) status.message = path + (": " + status.message);
+    return status;
+  });
+}
+
+CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_open_bytes(const void* bytes, size_t size) {
+  return New<tf_ctc_decoder>([&](tf_ctc_decoder* opened) {
+    CTC_RETURN_IF_ERROR(NotNull(bytes));
+    return OpenDecoder(system::SharedBytes::CopyOf({static_cast<const char*>(bytes), size}),
+                       &opened->value);
+  });
+}
+
+CTC_EXPORT tf_ctc_status tf_ctc_decoder_describe(const tf_ctc_decoder* decoder,
+                                                 tf_ctc_description* description) {
+  return Try([&] {
+    CTC_RETURN_IF_ERROR(NotNull(decoder, description));
+    const decoder::Decoder& own = decoder->value;
+    *description = {int32_t(own.classes->texts.size()), int32_t(own.blank),
+                    int32_t(own.options.top_paths), own.weights.lm_weight,
+                    own.weights.word_bonus, own.weights.unknown_penalty};
+    return Status();
+  });
+}
+
 CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_with_weights(
     const tf_ctc_decoder* decoder, float lm_weight, float word_bonus,
     float unknown_penalty) {
@@ -123,6 +152,12 @@ CTC_EXPORT tf_ctc_result* tf_ctc_decode_batch(
   });
 }
 
+CTC_EXPORT tf_ctc_result* tf_ctc_decode(const tf_ctc_decoder* decoder, const float* logits,
+                                        int64_t frames, int64_t classes) {
+  const tf_ctc_frames row = {logits, frames, classes, TF_CTC_FLOAT32};
+  return tf_ctc_decode_batch(&decoder, &row, 1, nullptr);
+}
+
 // A saved stream is the size of its beam, its beam and its history.
 CTC_EXPORT tf_ctc_stream* tf_ctc_stream_open(const void* saved, size_t size) {
   return New<tf_ctc_stream>([&](tf_ctc_stream* stream) {
@@ -140,7 +175,7 @@ CTC_EXPORT tf_ctc_stream* tf_ctc_stream_open(const void* saved, size_t size) {
 
 CTC_EXPORT size_t tf_ctc_stream_save(tf_ctc_stream* stream, void* buffer,
                                      size_t capacity) {
-  if (!stream) return 0;
+  if (Try([&] { return NotNull(stream); }) != TF_CTC_OK) return 0;
   const std::lock_guard lock(stream->mutex);
   const uint64_t beam_size = stream->beam.size();
   const size_t size = sizeof beam_size + beam_size + stream->history.size();

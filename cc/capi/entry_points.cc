@@ -9,6 +9,15 @@ namespace {
 
 thread_local Status last_failure;
 
+template <class T>
+const T* FirstOf(const std::vector<T>* items, const char* name) {
+  const tf_ctc_status status = Try([&] {
+    CTC_RETURN_IF_ERROR(NotNull(items));
+    return items->empty() ? InvalidArgument("this result has no ", name) : Status();
+  });
+  return status == TF_CTC_OK ? items->data() : nullptr;
+}
+
 }  // namespace
 
 tf_ctc_status Report(Status status) {
@@ -42,11 +51,18 @@ CTC_EXPORT tf_ctc_status tf_ctc_last_status() {
 
 CTC_EXPORT const tf_ctc_transcript* tf_ctc_result_transcripts(
     const tf_ctc_result* result) {
-  return result ? result->transcripts.data() : nullptr;
+  return FirstOf(result ? &result->transcripts : nullptr, "transcript");
+}
+CTC_EXPORT const char* tf_ctc_result_text(const tf_ctc_result* result) {
+  const tf_ctc_transcript* const best = tf_ctc_result_transcripts(result);
+  return best ? best->text : nullptr;
+}
+CTC_EXPORT size_t tf_ctc_result_count(const tf_ctc_result* result) {
+  return result ? result->transcripts.size() + result->alignments.size() : 0;
 }
 CTC_EXPORT const tf_ctc_alignment* tf_ctc_result_alignments(
     const tf_ctc_result* result) {
-  return result ? result->alignments.data() : nullptr;
+  return FirstOf(result ? &result->alignments : nullptr, "alignment");
 }
 CTC_EXPORT void tf_ctc_result_free(tf_ctc_result* result) { delete result; }
 

@@ -13,6 +13,7 @@
 #include "cc/core/status.h"
 #include "cc/core/views.h"
 #include "cc/cpu/parallel.h"
+#include "cc/decoder/decoder.h"
 
 #define CTC_EXPORT extern "C"
 
@@ -53,6 +54,8 @@ tf_ctc_status Try(Work work) try {
   return Report({Status::Code::kCancelled, "stopped"});
 } catch (const std::exception& error) {
   return Report({Status::Code::kInternal, error.what()});
+} catch (...) {
+  return Report({Status::Code::kInternal, "an unknown exception"});
 }
 
 // Returns a new object that `fill(object)` has filled in, or null.
@@ -83,6 +86,8 @@ Status ReadFrames(const tf_ctc_frames& given, FramesView* frames);
 cpu::ThreadPool PoolFor(const tf_ctc_control* control);
 
 }  // namespace tf_ctc::capi
+
+struct tf_ctc_decoder : tf_ctc::capi::Boxed<tf_ctc::decoder::Decoder> {};
 
 // The arrays of tf_ctc.h, and all that they point to.
 struct tf_ctc_result : tf_ctc::capi::Object {

@@ -1,17 +1,27 @@
-/* The text engine's C interface: decoding, streams and alignment.
+/* The text engine's C interface: decoding, streams and alignment. It is C99.
+ *
+ *   tf_ctc_decoder* decoder = tf_ctc_decoder_open("model.ctc");
+ *   tf_ctc_result* result = tf_ctc_decode(decoder, logits, frames, classes);
+ *   puts(result ? tf_ctc_result_text(result) : tf_ctc_last_error());
+ *   tf_ctc_result_free(result);
+ *   tf_ctc_decoder_close(decoder);
  *
  * Errors. A function that fails returns NULL, or a status other than
- * TF_CTC_OK. tf_ctc_last_error then says why.
+ * TF_CTC_OK, and tf_ctc_last_error then says why. A damaged file or stream is
+ * such an error. So is NULL for an argument, unless a comment gives it a
+ * meaning. Freeing or closing NULL does nothing. No exception leaves a function.
  *
  * Ownership. The caller frees each object that a function returns, in any
  * order. What a result points to lives as long as the result. Nothing that is
  * passed in is needed after the call.
  *
  * Threads. Any number of threads may use an object at once, until it is freed.
+ * Calls on one stream take turns. Only a batch starts threads of its own, which
+ * last as long as the process.
  *
  * All text is UTF-8. All times are frames, with the end exclusive. */
-#ifndef CC_CAPI_TF_CTC_H_
-#define CC_CAPI_TF_CTC_H_
+#ifndef TF_CTC_H_
+#define TF_CTC_H_
 
 #include <stddef.h>
 #include <stdint.h>
@@ -33,7 +43,7 @@ typedef enum {
   TF_CTC_INTERNAL = 13
 } tf_ctc_status;
 
-/* These describe this thread's last failure. */
+/* These describe this thread's last failure. The text lasts until its next. */
 const char* tf_ctc_last_error(void);
 tf_ctc_status tf_ctc_last_status(void);
 
@@ -82,6 +92,19 @@ typedef struct {
   tf_ctc_spans words, sentences, extra;
 } tf_ctc_alignment;
 
+typedef struct {
+  int32_t classes, blank_index, top_paths;
+  float lm_weight, word_bonus, unknown_penalty;
+} tf_ctc_description;
+
+/* Opens a file that Python's Decoder.save has written, without packing. Linux
+ * maps it, so while it is open it may be replaced but not overwritten. */
+tf_ctc_decoder* tf_ctc_decoder_open(const char* path);
+/* Copies the content of such a file. */
+tf_ctc_decoder* tf_ctc_decoder_open_bytes(const void* bytes, size_t size);
+tf_ctc_status tf_ctc_decoder_describe(const tf_ctc_decoder* decoder,
+                                      tf_ctc_description* description);
+
 /* These return a decoder that differs in one way. It shares the language model
  * and the lexicon, so one can be made for each request. */
 tf_ctc_decoder* tf_ctc_decoder_with_weights(const tf_ctc_decoder* decoder,
@@ -91,10 +114,16 @@ tf_ctc_decoder* tf_ctc_decoder_with_weights(const tf_ctc_decoder* decoder,
 tf_ctc_decoder* tf_ctc_decoder_with_hotwords(const tf_ctc_decoder* decoder,
                                              const char* const* phrases,
                                              const float* boosts, size_t count);
-/* The whole text must match this regular expression. "" stands for none. */
+/* The whole text must match this regular expression, in Python's syntax.
+ * "" stands for none. */
 tf_ctc_decoder* tf_ctc_decoder_with_pattern(const tf_ctc_decoder* decoder,
                                             const char* pattern);
 void tf_ctc_decoder_close(tf_ctc_decoder* decoder);
+
+/* Decodes one utterance on this thread. The values may be logits,
+ * log-probabilities or probabilities. */
+tf_ctc_result* tf_ctc_decode(const tf_ctc_decoder* decoder, const float* logits,
+                             int64_t frames, int64_t classes);
 
 /* Decodes each of `count` rows with its own decoder. */
 tf_ctc_result* tf_ctc_decode_batch(const tf_ctc_decoder* const* decoders,
@@ -117,7 +146,8 @@ tf_ctc_result* tf_ctc_stream_result(tf_ctc_stream* stream,
  * hypothesis whole. */
 tf_ctc_result* tf_ctc_stream_commit(tf_ctc_stream* stream,
                                     const tf_ctc_decoder* decoder, int force);
-/* Returns the size of the stream's state, and writes it if it fits. */
+/* Returns the size of the stream's state, and writes it if it fits. The
+ * buffer may be NULL. A failure gives 0. */
 size_t tf_ctc_stream_save(tf_ctc_stream* stream, void* buffer, size_t capacity);
 void tf_ctc_stream_close(tf_ctc_stream* stream);
 
@@ -127,18 +157,26 @@ typedef struct {
   const char* const* parts;
   size_t count;
   int64_t are_sentences;
-  /* These are optional, for a model of Latin letters. They take turns: a word in
-   * another script, with its punctuation, and then its romanisation. */
+  /* These are optional, for a model of Latin letters. They take turns: a word
+   * in another script, with its punctuation, and then its romanisation. */
   const char* const* romanised;
   size_t romanised_count;
 } tf_ctc_text;
 
+/* The aligner is for the decoder's vocabulary. */
+tf_ctc_aligner* tf_ctc_aligner_open(const tf_ctc_decoder* decoder);
+tf_ctc_result* tf_ctc_align(const tf_ctc_aligner* aligner, const float* logits,
+                            int64_t frames, int64_t classes, const char* text);
 tf_ctc_result* tf_ctc_align_batch(const tf_ctc_aligner* aligner,
                                   const tf_ctc_frames* rows,
                                   const tf_ctc_text* texts, size_t count,
                                   const tf_ctc_control* control);
 void tf_ctc_aligner_close(tf_ctc_aligner* aligner);
 
+/* The best text of the first row. */
+const char* tf_ctc_result_text(const tf_ctc_result* result);
+/* How many transcripts or alignments there are. */
+size_t tf_ctc_result_count(const tf_ctc_result* result);
 /* Each row has its decoder's `top_paths` transcripts, best first, and a commit
  * has one. A missing transcript is empty, with a score of -inf. */
 const tf_ctc_transcript* tf_ctc_result_transcripts(const tf_ctc_result* result);
@@ -150,4 +188,4 @@ void tf_ctc_result_free(tf_ctc_result* result);
 }
 #endif
 
-#endif /* CC_CAPI_TF_CTC_H_ */
+#endif /* TF_CTC_H_ */

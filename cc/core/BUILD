@@ -2,6 +2,7 @@ load("//tools/bazel_rules:layer.bzl", "cc_layer")
 
 cc_layer(
     name = "core",
+    linkopts = ["-ldl"],
 )
 
 filegroup(

@@ -48,7 +48,12 @@ inline uint64_t HashBytes(std::string_view bytes, uint64_t hash = 0) {
 
 // Maps a hash to [0, count), keeping the order of hashes.
 inline uint64_t ScaleHash(uint64_t hash, uint64_t count) {
+#ifdef __wasm__
+  // WebAssembly has no wide product, and no table there has 2^32 slots.
+  return ((hash >> 32) * count + ((hash & 0xffffffff) * count >> 32)) >> 32;
+#else
   return static_cast<unsigned __int128>(hash) * count >> 64;
+#endif
 }
 
 }  // namespace tf_ctc

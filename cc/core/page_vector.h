@@ -2,13 +2,12 @@
 #ifndef CC_CORE_PAGE_VECTOR_H_
 #define CC_CORE_PAGE_VECTOR_H_
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstddef>
-#include <new>
 #include <type_traits>
 #include <utility>
+
+#include "cc/core/system.h"
 
 namespace tf_ctc {
 
@@ -39,7 +38,7 @@ class PageVector {
   void push_back(const T& item) { *Grow(1) = item; }
 
   void Free() {
-    if (data_) munmap(data_, capacity_ * sizeof(T));
+    if (data_) system::FreePages(data_, capacity_ * sizeof(T));
     data_ = nullptr;
     size_ = capacity_ = 0;
   }
@@ -47,13 +46,7 @@ class PageVector {
  private:
   void Reserve(size_t count) {
     const size_t capacity = std::max({count, 2 * capacity_, size_t{4096}});
-    void* const data =
-        data_ ? mremap(data_, capacity_ * sizeof(T), capacity * sizeof(T),
-                       MREMAP_MAYMOVE)
-              : mmap(nullptr, capacity * sizeof(T), PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (data == MAP_FAILED) throw std::bad_alloc();
-    data_ = static_cast<T*>(data);
+    data_ = static_cast<T*>(system::GrowPages(data_, capacity_ * sizeof(T), capacity * sizeof(T)));
     capacity_ = capacity;
   }
 

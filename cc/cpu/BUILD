@@ -3,8 +3,5 @@ load("//tools/bazel_rules:layer.bzl", "cc_layer")
 cc_layer(
     name = "cpu",
     below = ["core"],
-    linkopts = [
-        "-pthread",
-        "-ldl",
-    ],
+    linkopts = ["-pthread"],
 )

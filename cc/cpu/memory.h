@@ -1,4 +1,4 @@
-// Scratch buffers for converted frames, and huge pages for large outputs.
+// Scratch buffers for converted frames.
 #ifndef CC_CPU_MEMORY_H_
 #define CC_CPU_MEMORY_H_
 
@@ -16,10 +16,6 @@ std::vector<Real> FrameScratch(const FrameLayout& layout, int frames = 1) {
   return std::vector<Real>(
       layout.dtype == kDTypeOf<Real> ? 0 : frames * layout.classes);
 }
-
-// Call this before filling a large, fresh buffer. Its page faults otherwise
-// cost more than the arithmetic.
-void PreferHugePages(void* data, int64_t bytes);
 
 }  // namespace tf_ctc::cpu
 

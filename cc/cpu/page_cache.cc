@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cstdlib>
+#include <new>
 
 #include "cc/core/arena.h"
 
@@ -21,6 +21,8 @@ struct alignas(kCacheLine) Header {
 // slot owns its buffer.
 std::array<std::atomic<Header*>, 8> slots;
 std::atomic<size_t> cached_bytes, evictions;
+
+void Free(Header* buffer) { operator delete(buffer, std::align_val_t{kCacheLine}); }
 
 Header* Empty(std::atomic<Header*>& slot) {
   Header* buffer = slot.exchange(nullptr);
@@ -48,12 +50,11 @@ void* TakePages(size_t bytes) {
     if (!buffer) continue;
     if (bytes <= buffer->capacity && bytes >= buffer->capacity / 2)
       return buffer + 1;
-    if (!Fill(slot, buffer)) std::free(buffer);
+    if (!Fill(slot, buffer)) Free(buffer);
   }
-  void* memory;
-  if (bytes > PTRDIFF_MAX ||
-      posix_memalign(&memory, kCacheLine, sizeof(Header) + bytes) != 0)
-    return nullptr;
+  if (bytes > PTRDIFF_MAX) return nullptr;
+  void* const memory = operator new(sizeof(Header) + bytes, std::align_val_t{kCacheLine}, std::nothrow);
+  if (!memory) return nullptr;
   return new (memory) Header{bytes} + 1;
 }
 
@@ -65,9 +66,9 @@ void ReturnPages(void* memory) {
     for (std::atomic<Header*>& slot : slots) {
       if (Fill(slot, buffer)) return;
     }
-    std::free(Empty(slots[evictions++ % slots.size()]));
+    Free(Empty(slots[evictions++ % slots.size()]));
   }
-  std::free(buffer);
+  Free(buffer);
 }
 
 }  // namespace tf_ctc::cpu

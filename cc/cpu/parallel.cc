@@ -40,8 +40,13 @@ class ScopedFlushSubnormals {
     return mode;
   }
   static void Set(uint64_t mode) { asm volatile("msr fpcr, %0" ::"r"(mode)); }
+#elif defined(__wasm__)
+  // WebAssembly has no such mode.
+  static constexpr uint64_t kFlushBits = 0;
+  static uint64_t Get() { return 0; }
+  static void Set(uint64_t) {}
 #else
-#error "tf_ctc_ops supports x86-64 and AArch64"
+#error "tf_ctc_ops supports x86-64, AArch64 and WebAssembly"
 #endif
 
   const uint64_t saved_;

@@ -1,9 +1,5 @@
 #include "cc/cpu/shared_threads.h"
 
-#include <dlfcn.h>
-#include <sched.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
@@ -12,47 +8,13 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
-#include <vector>
+
+#include "cc/core/system.h"
 
 namespace tf_ctc::cpu {
 namespace {
 
-// Adds the cores of OpenMP's places, if the process has an OpenMP runtime.
-void AddOpenMpPlaces(cpu_set_t* cores) {
-  const auto places =
-      reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_get_num_places"));
-  const auto size_of = reinterpret_cast<int (*)(int)>(
-      dlsym(RTLD_DEFAULT, "omp_get_place_num_procs"));
-  const auto list = reinterpret_cast<void (*)(int, int*)>(
-      dlsym(RTLD_DEFAULT, "omp_get_place_proc_ids"));
-  if (!places || !size_of || !list) return;
-  for (int place = 0; place < places(); ++place) {
-    std::vector<int> members(size_of(place));
-    list(place, members.data());
-    for (const int core : members) CPU_SET(core, cores);
-  }
-}
-
-// The cores that the process may use. With OMP_PROC_BIND, OpenMP has bound the
-// calling thread to one of them, and only its places still show the others.
-//
-// They are found only once. A workspace's size depends on their number, and
-// must still be right when the workspace is used.
-const cpu_set_t& AllowedCores() {
-  static const cpu_set_t allowed = [] {
-    cpu_set_t cores = {};
-    sched_getaffinity(0, sizeof(cores), &cores);
-    AddOpenMpPlaces(&cores);
-    return cores;
-  }();
-  return allowed;
-}
-
-unsigned Cores() {
-  // The set is empty on a machine with more cores than it can hold.
-  static const unsigned count = CPU_COUNT(&AllowedCores());
-  return count > 0 ? count : std::max(1u, std::thread::hardware_concurrency());
-}
+using system::Cores;
 
 class Workers {
  public:
@@ -61,7 +23,7 @@ class Workers {
   static Workers& Get() {
     static std::atomic<Workers*> current{nullptr};
     Workers* workers = current;
-    if (workers && workers->process_ == getpid()) return *workers;
+    if (workers && workers->process_ == system::ProcessId()) return *workers;
     auto fresh = std::make_unique<Workers>();
     return current.compare_exchange_strong(workers, fresh.get())
                ? *fresh.release()
@@ -84,8 +46,7 @@ class Workers {
 
  private:
   void Serve() {
-    // A new thread inherits the binding of the one that started it.
-    sched_setaffinity(0, sizeof(cpu_set_t), &AllowedCores());
+    system::UseAllCores();
     for (std::unique_lock lock(mutex_);; lock.lock()) {
       ++idle_;
       waiting_.wait(lock, [this] { return !queue_.empty(); });
@@ -97,7 +58,7 @@ class Workers {
     }
   }
 
-  const pid_t process_ = getpid();
+  const int64_t process_ = system::ProcessId();
   std::mutex mutex_;
   std::condition_variable waiting_;
   std::deque<std::function<void()>> queue_;

@@ -10,6 +10,7 @@
 
 #include "cc/core/decoding.h"
 #include "cc/core/loss_problem.h"
+#include "cc/core/system.h"
 #include "cc/decoder/scorer.h"
 
 namespace tf_ctc::decoder {
@@ -65,6 +66,7 @@ struct Decoder {
 
   bool pronounces() const { return lexicon && lexicon->is_pronouncing(); }
 
+  system::SharedBytes file;  // It is empty unless OpenDecoder has set it.
   std::shared_ptr<const Classes> classes;
   std::shared_ptr<const Model> model;
   std::shared_ptr<const Lexicon> lexicon;

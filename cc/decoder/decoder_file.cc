@@ -11,6 +11,7 @@ constexpr ngram::TableKind kKind = ngram::TableKind::kDecoder;
 enum Section {
   kOptions,
   kSpellings,
+  kSpokenSpellings,
   kNames,
   kUnitWords,
   kHotwords,
@@ -47,7 +48,7 @@ Status OpenHead(std::string_view head, ngram::Tables* tables,
 Status DecoderFile::Open(std::string_view bytes, DecoderFile* file) {
   const Span<uint64_t> words(bytes);
   if (words.size() < 4 || words[0] != uint64_t(kKind))
-    return InvalidArgument("this is not a file that Decoder.save has written");
+    return InvalidArgument("this is not a file that Decoder.save has written, or it is packed");
   file->head = bytes.substr(0, words[3]);
   ngram::Tables tables;
   StoredOptions options;
@@ -59,6 +60,7 @@ Status DecoderFile::Open(std::string_view bytes, DecoderFile* file) {
         "the file is truncated or damaged: it has the wrong size");
   file->model = bytes.substr(0, options.model_bytes);
   file->lexicon = bytes.substr(options.model_bytes);
+  file->spoken_spellings = tables.sections[kSpokenSpellings];
   file->config = tables.sections[kConfig];
   return {};
 }
@@ -86,6 +88,17 @@ Status ReadHead(std::string_view head, Decoder* decoder) {
   CTC_RETURN_IF_ERROR(ListHotwords(
       strings(kHotwords), Span<float>(tables.sections[kBoosts]), &hotwords));
   return decoder->SetHotwords(hotwords);
+}
+
+Status OpenDecoder(system::SharedBytes content, Decoder* decoder) {
+  DecoderFile file;
+  CTC_RETURN_IF_ERROR(DecoderFile::Open(content.bytes, &file));
+  decoder->file = std::move(content);
+  CTC_RETURN_IF_ERROR(OpenTables(file.model, &decoder->model));
+  CTC_RETURN_IF_ERROR(OpenTables(file.lexicon, &decoder->lexicon));
+  CTC_RETURN_IF_ERROR(ReadHead(file.head, decoder));
+  decoder->MakeScorer();  // The first request then need not wait for this.
+  return {};
 }
 
 }  // namespace tf_ctc::decoder

@@ -15,12 +15,16 @@ struct DecoderFile {
   static Status Open(std::string_view bytes, DecoderFile* file);
 
   std::string_view head, model, lexicon;
+  std::string_view spoken_spellings;  // Packed strings, for an aligner.
   std::string_view config;  // JSON inside the head, which only Python reads.
 };
 
 // Sets all but the model and the lexicon, which must be set already. The
 // decoder keeps nothing of `head`.
 Status ReadHead(std::string_view head, Decoder* decoder);
+
+// The decoder keeps the whole file.
+Status OpenDecoder(system::SharedBytes content, Decoder* decoder);
 
 }  // namespace tf_ctc::decoder
 

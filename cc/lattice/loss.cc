@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "cc/core/system.h"
 #include "cc/cpu/memory.h"
 
 namespace tf_ctc::cpu {
@@ -32,7 +33,7 @@ void WriteFramesIn(const GradientTask& task, const ThreadPool& pool) {
 }
 
 void WriteFrames(const GradientTask& task, const ThreadPool& pool) {
-  PreferHugePages(task.output, task.problem->values.bytes());
+  system::PreferHugePages(task.output, task.problem->values.bytes());
   if (task.problem->values.dtype == DType::kFloat64) {
     WriteFramesIn<double>(task, pool);
   } else {
@@ -125,7 +126,7 @@ void LossPlan::Run(Saving saving, SavedState saved, Workspace workspace,
                    double* losses, const void* direction) const {
   const FrameLayout& layout = problem_.values;
   if (saving != Saving::kNothing) {
-    PreferHugePages(saved.posteriors, layout.batch * layout.frames *
+    system::PreferHugePages(saved.posteriors, layout.batch * layout.frames *
                                           problem_.slots *
                                           SizeOf(AccumulatorOf(layout.dtype)));
   }

@@ -132,7 +132,7 @@ std::vector<int64_t> PackTables(TableKind kind, uint64_t version,
 
 void SealTables(void* memory, uint64_t bytes) {
   char* const start = static_cast<char*>(memory);
-  const uint64_t checksum = Checksum({start, bytes});
+  const uint64_t checksum = Checksum({start, size_t(bytes)});
   std::memcpy(start + 8 * kChecksum, &checksum, 8);
 }
 

@@ -1,5 +1,5 @@
 // The kernels for the instruction set that every CPU of the architecture has:
-// SSE2 or NEON.
+// SSE2, NEON or WebAssembly's SIMD.
 #define CTC_SIMD_NAMESPACE baseline
 #define CTC_SIMD_BYTES 16
 #if defined(__aarch64__)

@@ -106,20 +106,6 @@ struct FrameSummary {
 // one frame of `Real`. The span numbers are those of Spans, in parallel.h.
 template <class Real>
 struct TypedKernels {
-  int64_t (*row_workspace_bytes)(const RowShape& shape);
-  // Returns the row's loss: +inf if the row is infeasible, NaN if it has bad
-  // values, and nullopt if it has to be solved again in float64.
-  std::optional<double> (*solve_row)(const RowTask& task);
-  // Here `scratch` is zeros, for two frames and a page.
-  void (*write_gradient)(const GradientTask& task, int64_t first_span,
-                         int64_t last_span, Real* scratch);
-  // Here `task.saved.posteriors` holds the output of `solve_tangents`, and
-  // `scratch` has room for three frames.
-  void (*write_hessian_product)(const GradientTask& task, int64_t first_span,
-                                int64_t last_span, Real* scratch);
-  int64_t (*align_workspace_bytes)(const AlignTask& task);
-  // Returns the best path's log-probability.
-  double (*align_row)(const AlignTask& task);
   // Fills `peaks`, which is [B, T], for the frames in the spans that are not
   // padding. With `softmax`, the peaks' values are log-probabilities.
   void (*find_peaks)(const Emissions& emissions, bool softmax,
@@ -135,6 +121,20 @@ struct TypedKernels {
   // returns their number.
   int32_t (*select_classes)(const Real* values, int32_t classes, Real cutoff,
                             int32_t* selected);
+  int64_t (*row_workspace_bytes)(const RowShape& shape);
+  // Returns the row's loss: +inf if the row is infeasible, NaN if it has bad
+  // values, and nullopt if it has to be solved again in float64.
+  std::optional<double> (*solve_row)(const RowTask& task);
+  // Here `scratch` is zeros, for two frames and a page.
+  void (*write_gradient)(const GradientTask& task, int64_t first_span,
+                         int64_t last_span, Real* scratch);
+  // Here `task.saved.posteriors` holds the output of `solve_tangents`, and
+  // `scratch` has room for three frames.
+  void (*write_hessian_product)(const GradientTask& task, int64_t first_span,
+                                int64_t last_span, Real* scratch);
+  int64_t (*align_workspace_bytes)(const AlignTask& task);
+  // Returns the best path's log-probability.
+  double (*align_row)(const AlignTask& task);
 };
 
 struct Kernels {

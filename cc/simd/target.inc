@@ -26,6 +26,8 @@
 #else
 #include <immintrin.h>
 #endif
+#elif defined(__wasm__)
+#include <wasm_simd128.h>
 #else
 #include <arm_neon.h>
 #endif
@@ -57,9 +59,11 @@ namespace {
 #include "cc/core/half.inc"
 #include "cc/simd/convert.inc"
 #include "cc/lattice/scaled.inc"
-#include "cc/lattice/dual.inc"
 #include "cc/simd/exp.inc"
 #include "cc/simd/frame.inc"
+#include "cc/simd/frame_peaks.inc"
+#ifndef CTC_TEXT_ONLY
+#include "cc/lattice/dual.inc"
 #include "cc/lattice/row_frames.inc"
 #include "cc/lattice/row_layout.inc"
 #include "cc/lattice/row_emissions.inc"
@@ -68,27 +72,33 @@ namespace {
 #include "cc/lattice/gradient.inc"
 #include "cc/lattice/hessian.inc"
 #include "cc/lattice/viterbi.inc"
-#include "cc/simd/frame_peaks.inc"
+#endif
 // clang-format on
 
 template <class Real>
 constexpr TypedKernels<Real> kTypedKernels = {
+    FindPeaks<Real>,
+    SummarizeFrames<Real>,
+    SelectClasses<Real>,
+#ifndef CTC_TEXT_ONLY
     RowWorkspaceBytes<Real, Scaled>,
     SolveRow<Real, Scaled>,
     WriteGradient<Real>,
     WriteHessianProduct<Real>,
     AlignWorkspaceBytes<Real>,
     AlignRow<Real>,
-    FindPeaks<Real>,
-    SummarizeFrames<Real>,
-    SelectClasses<Real>,
+#endif
 };
 
 }  // namespace
 
+// The Makefile's builds have only the text engine, and leave the rest null.
 const Kernels kKernels = {
     CTC_SIMD_NAME, kTypedKernels<float>, kTypedKernels<double>,
-    RowWorkspaceBytes<double, Dual>, SolveRow<double, Dual>};
+#ifndef CTC_TEXT_ONLY
+    RowWorkspaceBytes<double, Dual>, SolveRow<double, Dual>
+#endif
+};
 
 }  // namespace tf_ctc::cpu::CTC_SIMD_NAMESPACE
 

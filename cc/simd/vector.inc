@@ -209,6 +209,12 @@ CTC_INLINE uint32_t LanesAtLeast(V a, V b) {
   } else {
     return CTC_X86(movemask_pd)((V)(a >= b));
   }
+#elif defined(__wasm__)
+  if constexpr (sizeof(Lane<V>) == 4) {
+    return wasm_i32x4_bitmask((v128_t)(a >= b));
+  } else {
+    return wasm_i64x2_bitmask((v128_t)(a >= b));
+  }
 #else
   if constexpr (sizeof(Lane<V>) == 4) {
     return vaddvq_u32(vcgeq_f32(a, b) & uint32x4_t{1, 2, 4, 8});

@@ -53,7 +53,8 @@ size_t TimeBytes(Text text) {
   if (at == 0 || at > 3 || !StartsWith(text.substr(at), ":")) return 0;
   for (const Text marks : {":", ":", ".,:"}) {
     if (at == text.size() || marks.find(text[at]) == Text::npos) continue;
-    if (const size_t digits = Run(text.substr(at + 1), kDigits)) at += 1 + digits;
+    if (const size_t digits = Run(text.substr(at + 1), kDigits))
+      at += 1 + digits;
   }
   return at > 3 ? at : 0;
 }
@@ -105,7 +106,8 @@ size_t BracketedBytes(Text text, Annotation::Kind* kind) {
       letters += IsLetter(x.code);
       words += x.code == ' ' || (IsUnspacedScript(x.code) && letters % 2);
     });
-    const bool is_prose = i >= kFirstProseBracket && (letters == 0 || words > kMostWords);
+    const bool is_prose =
+        i >= kFirstProseBracket && (letters == 0 || words > kMostWords);
     if ((is_prose && !is_time) || inside.find("\n\n") != Text::npos ||
         inside.find("\n\r\n") != Text::npos)
       return 0;
@@ -124,23 +126,27 @@ size_t LabelBytes(Text text, bool starts_line, bool may_be_small) {
   for (size_t at = 0; at < text.size();) {
     const Text rest = text.substr(at);
     Annotation::Kind kind;
-    if (const size_t size = at ? BracketedBytes(rest, &kind) + TimesBytes(rest) : 0) {
+    if (const size_t size =
+            at ? BracketedBytes(rest, &kind) + TimesBytes(rest) : 0) {
       at += size;
       const bool is_time = TimesBytes(rest) || kind == Annotation::kStamp;
-      if (is_time && starts_line && EndsLine(text.substr(at)) && !(is_cut && at == text.size()))
+      if (is_time && starts_line && EndsLine(text.substr(at)) &&
+          !(is_cut && at == text.size()))
         return at;
       continue;
     }
     const auto [code, bytes, valid] = FirstCharacter(rest);
     at += bytes;
-    if (code == U'：' || (code == ':' && (EndsLine(rest.substr(1)) || rest[1] == ' ' || rest[1] == '\t')))
+    if (code == U'：' || (code == ':' && (EndsLine(rest.substr(1)) ||
+                                          rest[1] == ' ' || rest[1] == '\t')))
       return starts_line || !has_small || has_digit ? at : 0;
     if (code == ' ' || code == '\t') {
       starts_word = true;
       continue;
     }
     if (IsWhiteSpace(code) ||
-        (IsPunctuation(code) && std::u32string_view(U"._-'’#").find(code) == Text::npos))
+        (IsPunctuation(code) &&
+         std::u32string_view(U"._-'’#").find(code) == Text::npos))
       return 0;
     const bool is_small = ToUpper(code) != code;
     if (starts_word && is_small && (at > bytes || !may_be_small)) return 0;
@@ -174,14 +180,16 @@ void Scan(Text whole, size_t at, size_t end, bool in_subtitles,
       const bool has_seconds = std::count(time.begin(), time.end(), ':') > 1;
       const bool is_early = StartsWith(time, "0:") || StartsWith(time, "00:");
       // Anything else may be the time of day.
-      const bool is_stamp = starts_line ? has_seconds || is_early || EndsLine(rest.substr(time.size()))
+      const bool is_stamp = starts_line ? has_seconds || is_early ||
+                                              EndsLine(rest.substr(time.size()))
                                         : has_seconds && time[0] == '0';
       const size_t digits = Run(rest.substr(0, 9), kDigits);
       kind = is_stamp && !time.empty() ? Annotation::kStamp : Annotation::kTag;
       size = starts_line || is_stamp ? time.size() : 0;
       if (starts_line && EndsLine(rest.substr(digits))) size = digits;
     }
-    if (size == 0 && IsLetter(code) && (starts_line || (follows_stop && follows_space))) {
+    if (size == 0 && IsLetter(code) &&
+        (starts_line || (follows_stop && follows_space))) {
       size = LabelBytes(rest, starts_line, follows_stop || has_labels);
       kind = Annotation::kLabel;
       has_labels |= size > 0;
@@ -206,7 +214,8 @@ std::vector<Text> LinesOf(Text text) {
   while (!text.empty()) {
     const size_t end = std::min(text.find_first_of(kLineEnds), text.size());
     lines.push_back(Trimmed(text.substr(0, end)));
-    text.remove_prefix(std::min(text.size(), end + 1 + (text.substr(end, 2) == "\r\n")));
+    text.remove_prefix(
+        std::min(text.size(), end + 1 + (text.substr(end, 2) == "\r\n")));
   }
   return lines;
 }
@@ -224,7 +233,8 @@ Annotations::Annotations(std::string_view text) {
   const auto is_timing = [&](size_t i) {
     if (i >= lines.size() || !IsTimingLine(lines[i])) return false;
     const Text settings = lines[i].substr(TimesBytes(lines[i]));
-    return settings.empty() || settings.substr(0, settings.find(' ', 2)).find(':') != Text::npos;
+    return settings.empty() ||
+           settings.substr(0, settings.find(' ', 2)).find(':') != Text::npos;
   };
   size_t first = 0;
   while (first < lines.size() && !is_timing(first)) ++first;
@@ -232,8 +242,8 @@ Annotations::Annotations(std::string_view text) {
     Scan(text, 0, text.size(), false, &all);
     return;
   }
-  const bool is_webvtt = std::any_of(&lines[0], &lines[first],
-                                     [](Text x) { return StartsWith(x, "WEBVTT"); });
+  const bool is_webvtt = std::any_of(
+      &lines[0], &lines[first], [](Text x) { return StartsWith(x, "WEBVTT"); });
   size_t cue_begin = 0, cue_end = 0;
   bool in_cue = false, has_name = false;
   for (size_t i = 0; i < lines.size(); ++i) {
@@ -243,10 +253,12 @@ Annotations::Annotations(std::string_view text) {
     const bool follows_blank = i == 0 || lines[i - 1].empty();
     const bool is_name = !is_timing(i) && is_timing(i + 1) &&
                          (follows_blank || Run(line, kDigits) == line.size());
-    // WebVTT allows a line of spaces in a cue, and SubRip's readers an empty one.
+    // WebVTT allows a line of spaces in a cue, and SubRip's readers an empty
+    // one.
     const bool is_other_block =
         is_webvtt && follows_blank && (!in_cue || StartsWith(line, "NOTE"));
-    if (is_name || (is_timing(i) && !has_name) || is_other_block || block_starts.empty()) {
+    if (is_name || (is_timing(i) && !has_name) || is_other_block ||
+        block_starts.empty()) {
       Scan(text, cue_begin, cue_end, true, &all);
       cue_begin = cue_end;
       block_starts.push_back(begin);

@@ -21,10 +21,14 @@ constexpr std::string_view kTitles[] = {
 // German writes an ordinal with a dot, and the noun after it with a capital.
 // Elsewhere, a small letter follows an ordinal.
 constexpr std::string_view kBeforeOrdinals[] = {
-    "ab", "am", "beim", "bis", "das", "dem", "den", "der", "des", "die", "ein", "eine", "ihr", "ihre", "ihrem", "ihren", "ihrer", "im", "ins",
-    "jeden", "mein", "meinem", "sein", "seine", "seinem", "seinen", "seiner", "vom", "zum", "zur"};
+    "ab",     "am",     "beim",   "bis",   "das",  "dem",    "den",   "der",
+    "des",    "die",    "ein",    "eine",  "ihr",  "ihre",   "ihrem", "ihren",
+    "ihrer",  "im",     "ins",    "jeden", "mein", "meinem", "sein",  "seine",
+    "seinem", "seinen", "seiner", "vom",   "zum",  "zur"};
 constexpr std::string_view kAfterOrdinals[] = {
-    "januar", "februar", "märz", "april", "mai", "juni", "juli", "august", "september", "oktober", "november", "dezember", "jahrhundert", "jahrhunderts"};
+    "januar",   "februar",  "märz",        "april",       "mai",
+    "juni",     "juli",     "august",      "september",   "oktober",
+    "november", "dezember", "jahrhundert", "jahrhunderts"};
 
 template <size_t kCount>
 bool IsAmong(const Chunk& word, const std::string_view (&list)[kCount]) {
@@ -74,7 +78,8 @@ bool GoesOn(const Chunk& word, const Chunk& next, bool has_capitals) {
 }
 
 // `before` has the two words before it in its sentence, or empty strings.
-bool IsOrdinal(const Chunk& word, const std::string_view (&before)[2], const Chunk& next) {
+bool IsOrdinal(const Chunk& word, const std::string_view (&before)[2],
+               const Chunk& next) {
   const std::string number = word.LowerCaseCore();
   if (!HasOneFinalPeriod(word) || number.empty() || number.size() > 3 ||
       number.find_first_not_of("0123456789") != number.npos)
@@ -85,7 +90,8 @@ bool IsOrdinal(const Chunk& word, const std::string_view (&before)[2], const Chu
 
 // Whether the text ends in a dash or dots that separate words without spaces.
 bool EndsInBreak(std::string_view text, uint32_t next) {
-  const std::string_view last_two = text.substr(std::max<size_t>(text.size(), 2) - 2);
+  const std::string_view last_two =
+      text.substr(std::max<size_t>(text.size(), 2) - 2);
   const uint32_t last = LastCharacter(text).code;
   return last_two == "--" || last_two == ".." || last == U'—' || last == U'―' ||
          last == U'…' || (last == U'–' && !IsNumeral(next));
@@ -93,14 +99,16 @@ bool EndsInBreak(std::string_view text, uint32_t next) {
 
 }  // namespace
 
-Status WrittenText::AddWords(std::string_view text, const Annotations& annotations) {
+Status WrittenText::AddWords(std::string_view text,
+                             const Annotations& annotations) {
   bool follows_space = true, has_letter = false, is_unspaced = false;
   int line_breaks = 0;
   auto annotation = annotations.all.begin();
   for (size_t at = 0; at < text.size();) {
     const auto [code, bytes, valid] = FirstCharacter(text.substr(at));
     if (!valid) return InvalidArgument("the text is not UTF-8 at byte ", at);
-    while (annotation != annotations.all.end() && annotation->end <= at) ++annotation;
+    while (annotation != annotations.all.end() && annotation->end <= at)
+      ++annotation;
     const bool is_mute = annotation != annotations.all.end() &&
                          annotation->begin <= at && !annotation->is_aside();
     const char* const begin = &text[at];
@@ -111,12 +119,14 @@ Status WrittenText::AddWords(std::string_view text, const Annotations& annotatio
       line_breaks += (code == '\n' || code == '\r') && !is_pair;
       continue;
     }
-    const bool is_letter = !is_mute && !IsPunctuation(code) && !IsCombining(code);
+    const bool is_letter =
+        !is_mute && !IsPunctuation(code) && !IsCombining(code);
     const bool needs_no_space = !is_mute && IsUnspacedScript(code);
-    const bool may_start = is_letter || (code >= 0x80 && IsOpeningPunctuation(code));
-    if (follows_space ||
-        (has_letter && may_start &&
-         (is_unspaced || needs_no_space || EndsInBreak(words.back().text, code)))) {
+    const bool may_start =
+        is_letter || (code >= 0x80 && IsOpeningPunctuation(code));
+    if (follows_space || (has_letter && may_start &&
+                          (is_unspaced || needs_no_space ||
+                           EndsInBreak(words.back().text, code)))) {
       WrittenWord& word = words.emplace_back();
       word.text = {begin, 0};
       word.follows_space = follows_space;
@@ -133,7 +143,8 @@ Status WrittenText::AddWords(std::string_view text, const Annotations& annotatio
   return {};
 }
 
-void WrittenText::FindSpokenParts(std::string_view text, const Annotations& annotations,
+void WrittenText::FindSpokenParts(std::string_view text,
+                                  const Annotations& annotations,
                                   size_t first) {
   const std::vector<Annotation>& all = annotations.all;
   for (size_t i = first, next = 0; i < words.size(); ++i) {
@@ -155,7 +166,8 @@ void WrittenText::FindSpokenParts(std::string_view text, const Annotations& anno
     if (const Chunk chunk(rest); aside && chunk.core_begin == chunk.core_end) {
       word.aside = bytes_ - text.size() + aside->begin + 1;
     } else {
-      word.spoken = *spoken_parts_.emplace_back(std::make_shared<std::string>(std::move(rest)));
+      word.spoken = *spoken_parts_.emplace_back(
+          std::make_shared<std::string>(std::move(rest)));
     }
   }
 }
@@ -174,15 +186,18 @@ std::vector<bool> WrittenText::FindSentenceStarts(size_t first) {
       ends |= later.starts_paragraph || later.is_label;
       if (later.starts_line && cut == 0) cut = next;
       if (!later.is_annotation()) break;
-      has_stop |= cut == 0 && !later.is_label && !later.spoken.empty() &&
-                  IsSentenceStop(LastCharacter(later.spoken).code) &&
-                  Chunk(later.spoken).core_end + 1 < LettersOf(later.spoken).size();
+      has_stop |=
+          cut == 0 && !later.is_label && !later.spoken.empty() &&
+          IsSentenceStop(LastCharacter(later.spoken).code) &&
+          Chunk(later.spoken).core_end + 1 < LettersOf(later.spoken).size();
     }
     if (words[i].is_annotation() || next == words.size()) continue;
     const Chunk word(words[i].spoken), after(words[next].spoken);
-    has_capitals |= std::any_of(word.letters.begin(), word.letters.end(), IsCapital);
+    has_capitals |=
+        std::any_of(word.letters.begin(), word.letters.end(), IsCapital);
     if (!ends && EndsWithStop(word)) {
-      ends = !GoesOn(word, after, has_capitals) && !IsOrdinal(word, before, after);
+      ends =
+          !GoesOn(word, after, has_capitals) && !IsOrdinal(word, before, after);
       words[i].is_abbreviation = !ends && HasOneFinalPeriod(word);
     }
     before[0] = std::exchange(before[1], words[i].spoken);
@@ -211,13 +226,16 @@ Status WrittenText::Add(std::string_view text, bool is_one_sentence) {
   for (size_t begin = first, end = first + 1; end <= words.size(); ++end) {
     const bool ends =
         end == words.size() ||
-        (blocks.empty() ? starts[end - first]
-                        : std::binary_search(blocks.begin(), blocks.end(),
-                                             words[end].text.data() - text.data()));
+        (blocks.empty()
+             ? starts[end - first]
+             : std::binary_search(blocks.begin(), blocks.end(),
+                                  words[end].text.data() - text.data()));
     if (!ends) continue;
     const std::string_view from = words[begin].text, last = words[end - 1].text;
     sentences.push_back(
-        {{from.data(), size_t(last.data() + last.size() - from.data())}, begin, end});
+        {{from.data(), size_t(last.data() + last.size() - from.data())},
+         begin,
+         end});
     begin = end;
   }
   return {};

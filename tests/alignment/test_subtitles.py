@@ -2,7 +2,11 @@
 
 import html
 import itertools
+import json
+import shutil
+import subprocess
 
+import numpy as np
 import pytest
 import tensorflow as tf
 from helpers import needing
@@ -44,38 +48,79 @@ def format(request):
     return request.param
 
 
+def padded(first, last=None):
+    """The frames of a cue that is not lengthened, with pauses on both sides."""
+    return max(first[0] - 2, 0), (last or first)[1] + 2
+
+
 def test_cues_end_with_sentences_and_pauses_and_leave_unspoken_words_out(format):
     text = "Hello — world. Nobody ever read this. Wait for extraordinary it!"
-    out, truth = aligned("HELLO WORLD WAIT _ FOR IT", text)
-    assert read_back(out, format) == [
-        (truth[0][0], truth[1][1], "Hello — world."),
-        (*truth[2], "Wait"),
-        (truth[3][0], truth[4][1], "for it!"),
+    out, truth = aligned("HELLO WORLD _ WAIT _ _ FOR IT", text)
+    assert [(start, text) for start, _, text in read_back(out, format)] == [
+        (0, "Hello — world."),
+        (truth[2][0] - 2, "Wait"),
+        (truth[3][0] - 2, "for it!"),
     ]
 
 
-@pytest.mark.parametrize(("characters", "seconds"), [(42, 7.0), (12, 7.0), (200, 1.0), (1, 0.05)])
-def test_limits_hold_and_cues_never_overlap(rng, format, characters, seconds):
+def test_a_cue_stays_long_enough_where_silence_allows(format):
+    long = "Everything went well, everything."
+    out, truth = aligned(f"NO YES _ _ {long.upper().replace(',', '')[:-1]}", f"No. Yes. {long}")
+    no, yes, last = read_back(out, format, 100)
+    assert (no[1], yes[1] - yes[0], last[1] - last[0]) == (yes[0], 83, round(100 * len(long) / 17))
+    assert no[1] == truth[0][1] + 2
+
+
+@pytest.mark.parametrize(
+    ("characters", "seconds", "lines"),
+    [(42, 7.0, 2), (12, 7.0, 3), (20, 7.0, 1), (200, 1.0, 2), (1, 0.05, 2)],
+)
+def test_limits_hold_and_cues_never_overlap(rng, format, characters, seconds, lines):
     sentences = random_sentences(rng, 30)
     out, _ = aligned(" ".join(sentences), ". ".join(sentences))
-    cues = read_back(out, format, max_characters=characters, max_seconds=seconds)
-    assert " ".join(text for *_, text in cues) == ". ".join(sentences)
+    cues = read_back(out, format, max_characters=characters, max_seconds=seconds, max_lines=lines)
+    assert " ".join(text for *_, text in cues).split() == ". ".join(sentences).split()
     for start, end, text in cues:
-        assert 0 < end - start <= seconds * RATE + 0.5
-        assert len(text) <= characters or " " not in text
-        assert "." not in text[:-1]
+        assert 0 < end - start <= seconds * RATE + 1
+        assert all(len(x) <= characters for x in text.split("\n")) or len(text.split()) == 1
+        assert text.count("\n") < lines and "." not in text[:-1]
     assert all(a[1] <= b[0] for a, b in itertools.pairwise(cues))
 
 
-def test_a_long_sentence_breaks_at_its_comma(format):
-    text = "When the long day was over, they all went home again."
+@pytest.mark.parametrize(
+    "cues",
+    [
+        "When the long day was over,\nthey all went home again.",
+        "Well, everybody walked slowly\nhome along those white cliffs.",
+        "When the last ferry\nhad left the small quay,|we walked home along the cliffs.",
+    ],
+)
+def test_breaks_follow_punctuation_and_balance_lines(format, cues):
+    text = cues.replace("\n", " ").replace("|", " ")
     out, _ = aligned(text.upper().replace(",", "").rstrip("."), text)
-    assert [x for *_, x in read_back(out, format)] == [text[:27], text[28:]]
+    assert [x for *_, x in read_back(out, format)] == cues.split("|")
+
+
+@pytest.mark.parametrize(
+    "phrases",
+    [
+        "会議の 資料は メールで チームの メンバーに 送ってから プロジェクトの チェックを",
+        "วันนี้ เรา ไป โรง เรียน และ เล่น น้ำ ทะ เลกัน เพราะ แดด แรง",
+    ],
+    ids=["japanese", "thai"],
+)
+def test_no_break_is_inside_a_word_or_a_syllable(format, phrases):
+    text = phrases.replace(" ", "")
+    out, _ = aligned(text, text, ctc.Vocabulary(sorted(set(text)), add_blank=True))
+    lines = [x for *_, cue in read_back(out, format, max_characters=16) for x in cue.split("\n")]
+    ends = set(itertools.accumulate(map(len, phrases.split())))
+    assert "".join(lines) == text and ends.issuperset(itertools.accumulate(map(len, lines)))
+    assert len(lines) > 1 and max(map(len, lines)) <= (8 if "会" in text else 24)
 
 
 def test_text_stays_text(format):
     text = r"a <i>b</i> --> R&D &lt; {\an8}c x\Ny 1<2"
-    out, _ = aligned("A IBI RAND LT ANEIGHTC XNY ONE TWO", text)
+    out, _ = aligned("A B RAND LT C XNY ONE TWO", text)
     assert [x for *_, x in read_back(out, format)] == [text]
     line = ctc.to_subtitles(out, RATE, format)[0].splitlines()[-2]
     assert not any(markup in line for markup in ("<i", "</", "-->"))
@@ -90,24 +135,71 @@ def test_times_past_an_hour(format):
 
 def test_scripts_without_spaces(format):
     vocabulary = ctc.Vocabulary("今天气很好我们走吧", add_blank=True)
-    out, truth = aligned("今天天气很好 _ 我们走吧", "今天天气很好。我们走吧", vocabulary)
-    assert read_back(out, format) == [(*truth[0], "今天天气很好。"), (*truth[1], "我们走吧")]
-    decoded = ctc.Decoder(vocabulary)([speak("今天天气很好 _ 我们走吧", vocabulary)[0]])
-    assert read_back(decoded, format) == [(*truth[0], "今天天气很好"), (*truth[1], "我们走吧")]
+    spoken, options = "今天天气很好 _ _ 我们走吧", {"rate": 10, "min_seconds": 0}
+    out, truth = aligned(spoken, "今天天气很好。我们走吧", vocabulary)
+    assert read_back(out, format, **options) == [
+        (*truth[0], "今天天气很好。"),
+        (*truth[1], "我们走吧"),
+    ]
+    decoded = ctc.Decoder(vocabulary)([speak(spoken, vocabulary)[0]])
+    assert read_back(decoded, format, **options) == [
+        (*truth[0], "今天天气很好"),
+        (*truth[1], "我们走吧"),
+    ]
 
 
 def test_a_decoders_rows(format):
-    (logits, truth), decoder = speak("A CAT _ SAT"), ctc.Decoder(LETTERS, top_paths=2)
+    (logits, truth), decoder = speak("A CAT _ _ SAT"), ctc.Decoder(LETTERS, top_paths=2)
     out = decoder([logits, logits[:0]])
-    assert read_back(out, format) == [(truth[0][0], truth[1][1], "A CAT"), (*truth[2], "SAT")]
+    assert read_back(out, format, min_seconds=0) == [
+        (*padded(*truth[:2]), "A CAT"),
+        (*padded(truth[2]), "SAT"),
+    ]
     assert ctc.to_subtitles(out, RATE, format)[1] == {"srt": "", "vtt": "WEBVTT\n\n"}[format]
 
 
-def test_ctm():
-    out, _ = aligned("A CAT", "A splendid cat.")
-    assert ctc.to_subtitles(out, RATE, "ctm") == [
-        "0 1 0.040 0.020 A 1.000\n0 1 0.140 0.140 cat. 1.000\n"
+def test_words_share_short_gaps_and_pad_other_edges():
+    out, _ = aligned("_ A CAT _ SAT", "A splendid cat sat.")
+    assert ctc.to_subtitles(out, RATE, "ctm", name="my talk") == [
+        "my_talk 1 1.000 0.100 A 1.000\n"
+        "my_talk 1 1.100 0.220 cat 1.000\n"
+        "my_talk 1 2.320 0.220 sat. 1.000\n"
     ]
+
+
+@pytest.mark.skipif(not shutil.which("sctk"), reason="sclite is in Debian's package sctk")
+def test_sclite_scores_the_ctm(tmp_path):
+    out = ctc.Decoder(LETTERS)([speak("A CAT SAT")[0]] * 11)
+    (tmp_path / "ctm").write_text("".join(ctc.to_subtitles(out, RATE, "ctm", name="talk")))
+    names = sorted({x.split()[0] for x in (tmp_path / "ctm").read_text().splitlines()})
+    (tmp_path / "stm").write_text("".join(f"{x} 1 me 0 9 A CAT SAT\n" for x in names))
+    command = "sctk sclite -r stm stm -h ctm ctm -o rsum stdout"
+    report = subprocess.run(
+        command.split(), cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert "Sum | 11 33 | 33 0 0 0 0 0" in " ".join(report.stdout.split())
+
+
+@pytest.mark.needs("praatio")
+def test_json_and_textgrid_have_the_same_words(tmp_path):
+    from praatio import textgrid
+
+    out, _ = aligned("_ SAY HI _ NOW", 'Say "hï". Now!')
+    content = json.loads(ctc.to_subtitles(out, RATE, "json")[0])
+    assert [x["text"] for x in content["cues"]] == ['Say "hï".', "Now!"]
+    (tmp_path / "grid").write_text(ctc.to_subtitles(out, RATE, "textgrid")[0])
+    grid = textgrid.openTextgrid(str(tmp_path / "grid"), False, "error")
+    assert [x.label for x in grid.getTier("sentences").entries] == ['Say "hï".', "Now!"]
+    words = [(x["start"], x["end"], x["text"]) for x in content["words"]]
+    assert list(map(tuple, grid.getTier("words").entries)) == words
+
+
+def test_nan_gives_a_warning():
+    logits = speak("A CAT")[0]
+    logits[-1] = np.nan
+    for out in ctc.Aligner(LETTERS)([logits], ["A cat."]), ctc.Decoder(LETTERS)([logits]):
+        with pytest.warns(UserWarning, match="row 0 have NaN"):
+            ctc.to_subtitles(out, RATE)
 
 
 def test_bad_arguments():
@@ -115,6 +207,9 @@ def test_bad_arguments():
     for arguments, options, message in [
         ((0,), {}, "frames_per_second must be above 0"),
         ((RATE, "ass"), {}, "format must be one of"),
+        ((RATE,), {"max_lines": 0}, "max_lines"),
+        ((RATE,), {"min_seconds": -1}, "min_seconds"),
+        ((RATE, "ctm"), {"name": ["a", "b"]}, "one for each of the 1 rows"),
         ((RATE,), {"max_characters": 0}, "max_characters"),
         ((RATE,), {"max_seconds": float("nan")}, "max_seconds"),
     ]:

@@ -22,7 +22,7 @@ def speak(text, vocabulary=LETTERS, noise=0.0, seed=0):
             continue
         start = len(path)
         tokens = [vocabulary.tokens.index(x) for x in (word.split("+") if "+" in word else [])]
-        for token in tokens or vocabulary.encode(word).numpy():
+        for token in tokens or np.asarray(vocabulary.encode(word)):
             path += [token, blank, blank]
         spans.append((start, len(path) - 2))
         path += [vocabulary.tokens.index(separator), blank] if separator else []

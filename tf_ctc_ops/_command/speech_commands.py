@@ -41,9 +41,11 @@ def _clock(seconds: float) -> str:
     return f"{tenths // 36000}:{tenths // 600 % 60:02}:{tenths % 600 / 10:04.1f}"
 
 
-def _mismatches(out: ctc.AlignedTranscript, sentences: list[timed_words.Sentence], rate: float) -> Iterator[str]:
+def _mismatches(
+    out: ctc.AlignedTranscript, sentences: list[timed_words.Sentence], rate: float
+) -> Iterator[str]:
     for sentence in sentences:
-        words = [x for x in sentence.words if not x.is_aside and any(map(str.isalnum, x.text))]
+        words = [x for x in sentence.words if x.is_speech]
         missing = [x for x in words if not x.is_spoken]
         if len(missing) == len(words) > 0:
             yield f"Not spoken: {timed_words.text_of(sentence.words)}"
@@ -51,7 +53,8 @@ def _mismatches(out: ctc.AlignedTranscript, sentences: list[timed_words.Sentence
             start = next(x.start for x in words if x.is_spoken) / rate
             yield f"Not spoken in the sentence at {_clock(start)}: {timed_words.text_of(missing)}"
     for span in out.extra:
-        yield f"Not in the text: the speech from {_clock(span.start / rate)} to {_clock(span.end / rate)}"
+        times = _clock(span.start / rate), _clock(span.end / rate)
+        yield f"Not in the text: the speech from {' to '.join(times)}"
 
 
 def _align(aligner: ctc.Aligner, logits: Array, text: str, rate: float) -> ctc.AlignedTranscript:
@@ -62,7 +65,7 @@ def _align(aligner: ctc.Aligner, logits: Array, text: str, rate: float) -> ctc.A
     sentences = [x for x in sentences if x.cue or not has_cues]
     for line in _mismatches(out, sentences, rate):
         _say(line)
-    words = [x for y in sentences for x in y.words if not x.is_aside and any(map(str.isalnum, x.text))]
+    words = [x for y in sentences for x in y.words if x.is_speech]
     placed = [x for x in words if x.is_spoken]
     _say(f"Placed {len(placed)} of {len(words)} words")
     matched, extra = (sum(x.end - x.start for x in spans) for spans in (placed, out.extra))
@@ -109,7 +112,11 @@ def write_subtitles(options: argparse.Namespace) -> None:
     from tf_ctc_ops._command.speech_model import SpeechModel, folder_of
 
     folder = folder_of(options.model, not text and not options.language_model)
-    reader: Any = ctc.Aligner(ctc.Vocabulary.from_file(folder)) if text else ctc.Decoder.from_folder(folder, **given)
+    reader: Any = (
+        ctc.Aligner(ctc.Vocabulary.from_file(folder))
+        if text
+        else ctc.Decoder.from_folder(folder, **given)
+    )
     model = SpeechModel(options.model)
     logits, rate = model.listen(recording), model.frames_per_second
     out = _align(reader, logits, text, rate) if text else reader(logits)
@@ -123,7 +130,9 @@ def write_subtitles(options: argparse.Namespace) -> None:
 def _write_wave(path: Path, samples: Array, rate: int) -> None:
     with wave.open(str(path), "wb") as file:
         file.setparams((1, 2, rate, len(samples), "NONE", ""))
-        file.writeframes(np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16).tobytes())
+        file.writeframes(
+            np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16).tobytes()
+        )
 
 
 def write_clips(options: argparse.Namespace) -> None:
@@ -141,21 +150,35 @@ def write_clips(options: argparse.Namespace) -> None:
     aligner = ctc.Aligner(ctc.Vocabulary.from_file(folder_of(options.model, False)))
     model = SpeechModel(options.model)
     logits, rate = model.listen(recording), model.frames_per_second
-    found = clips.clips_of(aligner, logits, _align(aligner, logits, text, rate), rate, options.max_seconds)
+    found = clips.clips_of(
+        aligner, logits, _align(aligner, logits, text, rate), rate, options.max_seconds
+    )
     kept = [clip for clip in found if clip.confidence >= options.min_confidence]
     for clip in found:
         if clip.confidence < options.min_confidence:
             _say(f"Dropped the clip at {_clock(clip.start)}: {clip.text}")
     if not kept:
-        raise ValueError("no clip agrees with its text and fits in --max-seconds, so nothing was written")
+        raise ValueError(
+            "no clip agrees with its text and fits in --max-seconds, so nothing was written"
+        )
     folder.mkdir(parents=True, exist_ok=True)
-    samples_per_second, lines = recording.sample_rate, []
+    samples_per_second = recording.sample_rate
+    lines: list[str] = []
     ranges = [(round(x.start * samples_per_second), int(x.end * samples_per_second)) for x in kept]
-    for clip, samples in zip(kept, stretches(recording.blocks(samples_per_second), ranges), strict=True):
+    for clip, samples in zip(
+        kept, stretches(recording.blocks(samples_per_second), ranges), strict=True
+    ):
         # datasets would take a word such as "test" in a file's name for the name of a split.
         name = f"{len(lines) + 1:06}.wav"
         _write_wave(folder / name, samples, samples_per_second)
-        facts = {"start": round(clip.start, 3), "end": round(clip.end, 3), "confidence": float(f"{clip.confidence:.3g}")}
-        lines.append(json.dumps({"file_name": name, "text": clip.text, **facts}, ensure_ascii=False))
+        facts = {
+            "start": round(clip.start, 3),
+            "end": round(clip.end, 3),
+            "confidence": float(f"{clip.confidence:.3g}"),
+        }
+        lines.append(
+            json.dumps({"file_name": name, "text": clip.text, **facts}, ensure_ascii=False)
+        )
     files.write_file(folder / "metadata.jsonl", [f"{line}\n".encode() for line in lines])
-    _say(f"Wrote {len(kept)} of {len(found)} clips to {folder}, {_clock(sum(x.end - x.start for x in kept))} in all")
+    length = _clock(sum(clip.end - clip.start for clip in kept))
+    _say(f"Wrote {len(kept)} of {len(found)} clips to {folder}, {length} in all")

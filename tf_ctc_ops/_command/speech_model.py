@@ -28,7 +28,7 @@ def folder_of(name: str, needs_language_model: bool) -> str:
         return snapshot_download(name, allow_patterns=patterns, ignore_patterns=ignored)
     except (OSError, ValueError) as error:
         raise ValueError(
-            f"the model {name!r} is no folder, and could not be fetched from the Hugging Face hub: {error}"
+            f"the model {name!r} is no folder, and could not be fetched from the hub: {error}"
         ) from None
 
 
@@ -54,7 +54,7 @@ class SpeechModel:
             return self._network(**inputs.to(self._network.device)).logits[0].cpu().numpy()
 
     def listen(self, recording: media.Media) -> Array:
-        """Returns `[T, C]` logits. Each chunk starts at a whole frame, so that times never drift."""
+        """Returns `[T, C]` logits. Each chunk starts at a whole frame, so times never drift."""
         rate, hop = self.frames_per_second, self.sample_rate / self.frames_per_second
         size, context = round(CHUNK_SECONDS * rate), round(CONTEXT_SECONDS * rate)
         ranges = (
@@ -63,7 +63,7 @@ class SpeechModel:
         )
         # Unlike an array, this grows without a second copy.
         collected, skipped = bytearray(), 0
-        total = recording.seconds and round(recording.seconds)
+        total = recording.seconds and int(recording.seconds)
         with progress_bar("Listening", True, total=total, unit="s") as bar:
             for samples in media.stretches(recording.blocks(self.sample_rate), ranges):
                 if len(samples) <= skipped * hop:

@@ -29,7 +29,7 @@ class AlignedText(tf.experimental.ExtensionType):
     times of -1 and a confidence of 0. In a row with bad values, every confidence is NaN.
 
     Attributes:
-        words: the text split at white space, or by character in a script without spaces.
+        words: the text split at white space and after dashes, or else by character.
         word_confidence: the mean probability of the word's tokens.
         sentences: as they were written or given.
         sentence_confidence: the lowest probability of any of the sentence's tokens. It is 0 if a
@@ -117,7 +117,7 @@ class Aligner(plain.Aligner, SavesMethods):
 
     @derived
     def _inputs(self) -> Constants:
-        return Constants({"spellings": np.array(self._spellings(), object)})
+        return Constants({"spellings": np.array(self._vocabulary._spoken_spellings(), object)})
 
     @checks.entry_point
     def __call__(

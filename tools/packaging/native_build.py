@@ -9,7 +9,7 @@ import cuda_build
 from commands import ROOT, SETTINGS, Build
 from target_tensorflow import TensorFlow
 
-NATIVE_FILES = ("libtf_ctc.so", "libwarpctc.so", "include/ctc.h", "build_info.json")
+NATIVE_FILES = ("libtf_ctc.so", "libwarpctc.so", "include/ctc.h", "include/tf_ctc.h", "build_info.json")
 OP_LIBRARY = "libtf_ctc_ops.so"
 
 
@@ -43,7 +43,8 @@ def build(tensorflow: TensorFlow | None, folder: Path) -> None:
         linker = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
         steps.adapter(OP_LIBRARY, "tf", flags, *linker, *libraries, *SETTINGS["OPS_LINK_FLAGS"])
     steps.run()
-    shutil.copyfile(ROOT / "cc" / "warpctc" / "ctc.h", folder / "include" / "ctc.h")
+    for header in "warpctc/ctc.h", "capi/tf_ctc.h":
+        shutil.copy(ROOT / "cc" / header, folder / "include")
     (folder / "build_info.json").write_text(json.dumps({"tensorflow_version": version}))
 
 

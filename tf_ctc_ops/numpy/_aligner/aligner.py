@@ -10,22 +10,10 @@ from tf_ctc_ops._base.derived import HasDerived, derived
 from tf_ctc_ops.numpy import _results
 from tf_ctc_ops.numpy._aligner import romanisation
 from tf_ctc_ops.numpy._decoder.search import INPUT_KINDS
-from tf_ctc_ops.numpy._vocabulary import special_tokens
 from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
-# To the native aligner, a spelling that is not UTF-8 is speech whose letters are unknown.
-_UNKNOWN_LETTERS = b"\xff"
 _TEXT = struct.Struct("@PNqPN")  # This is tf_ctc_text.
 _WORK_PER_FRAME = 4000
-
-
-def _spoken_spelling(token: str, spelling: bytes) -> bytes:
-    if spelling and special_tokens.is_unknown(token):
-        return _UNKNOWN_LETTERS
-    # A token such as <noise> or [laughter] is not speech, and does not spell its name.
-    return (
-        b"" if spelling.strip() == token.encode() and special_tokens.is_special(token) else spelling
-    )
 
 
 class Aligner(HasDerived):
@@ -56,19 +44,16 @@ class Aligner(HasDerived):
     def vocabulary(self) -> Vocabulary:
         return self._vocabulary
 
-    def _spellings(self) -> list[bytes]:
-        return list(map(_spoken_spelling, self._vocabulary.tokens, self._vocabulary._spellings()))
-
     @derived
     def _handle(self) -> native.Handle:
         kind = INPUT_KINDS.index(self._input_kind)
-        return native.library().TfCtcPrivateNewAligner(native.pack(self._spellings()), kind)
+        return native.library().TfCtcPrivateNewAligner(native.pack(self._vocabulary._spoken_spellings()), kind)
 
     def _romanised(self, texts: Iterable[bytes]) -> list[str]:
         text = b"\n\n".join(texts)
         found = native.library().TfCtcPrivateForeignWords(self._handle(), text)
         words = [word.decode() for word in native.unpack(found)]
-        return romanisation.pairs_for(words, self._spellings()) if words else []
+        return romanisation.pairs_for(words, self._vocabulary._spoken_spellings()) if words else []
 
     def __call__(self, logits: Any, texts: Any, lengths: Any = None) -> Any:
         """Gives an `AlignedTranscript` for `[T, C]` logits and a text, and a list for a batch.

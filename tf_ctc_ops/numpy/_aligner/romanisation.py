@@ -29,7 +29,7 @@ def pairs_for(words: Sequence[str], spellings: Iterable[bytes]) -> list[str]:
         return [x for word in others for x in (word, _romaniser().romanize_string(word))]
     advice = " To romanise them, as MMS's aligner needs: pip install uroman"
     arguments.warn(
-        f"The vocabulary cannot spell {len(words)} words, such as {list(words[:3])}, so sentences of "
-        f"little else count as unspoken.{advice * (is_latin_model and bool(others))}"
+        f"The vocabulary cannot spell {len(words)} words, such as {list(words[:3])}, so sentences "
+        f"of little else count as unspoken.{advice * (is_latin_model and bool(others))}"
     )
     return []

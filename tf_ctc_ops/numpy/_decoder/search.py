@@ -91,6 +91,7 @@ class Search:
         sections = [
             options,
             native.pack(vocabulary._spellings()),
+            native.pack(vocabulary._spoken_spellings() if table_bytes else []),
             native.pack(map(str.encode, vocabulary.tokens)),
             native.pack(map(str.encode, self.fit.unit_words(vocabulary) if self.fit else [])),
             native.pack(phrase.encode() for phrase, _ in self.hotwords),

@@ -17,7 +17,9 @@ NEVER = math.inf
 # A pause of this many seconds is as good as a comma.
 _CLEAR_PAUSE = 0.4
 
-_ENDS_CLAUSE = re.compile(r"([,;:!?.…\u2013-\u2015、。\uff01\uff0c\uff1a\uff1b\uff1f،؛؟।]|\s-|--)\W*$")
+_ENDS_CLAUSE = re.compile(
+    r"([,;:!?.…\u2013-\u2015、。\uff01\uff0c\uff1a\uff1b\uff1f،؛؟।]|\s-|--)\W*$"
+)
 _HIRAGANA, _KATAKANA = "[\u3041-\u309f]", "[\u30a1-\u30ff\uff66-\uff9f]"
 _HAN = "[\u3400-\u9fff\U00020000-\U0003ffff]"
 # Without a dictionary, two letters must tell whether a word or at least a syllable ends between
@@ -37,14 +39,18 @@ _WITHOUT_A_SPACE = [
         ("[的了着吗呢吧]", ".", 2),
         (f"{_HAN}|{_KATAKANA}", ".", _MAYBE_INSIDE_A_WORD),
         (".", f"{_HAN}|{_KATAKANA}", 2),
-        # Thai and Lao write some vowels before a syllable's first consonant, and end it with others.
+        # Thai and Lao write some vowels before a syllable's consonant, and end it with others.
         ("[เ-ไເ-ໄ]", ".", NEVER),
         (".", "[เ-ไເ-ໄ]", 2),
         ("[ะำๆະຳໆ]", "[ก-ฮກ-ຮ]", _MAYBE_INSIDE_A_WORD),
         ("[\u0f0b\u0f0d]", ".", 1),  # Tibetan marks the end of each syllable.
         # In Burmese and Khmer, a consonant with a vowel starts a syllable, unless it is stacked.
         ("[\u1039\u17d2]", ".", NEVER),
-        (".", "[\u1000-\u1021][\u102b-\u1032\u103b-\u103e]|[\u1780-\u17a2][\u17b6-\u17c5\u17d2]", _MAYBE_INSIDE_A_WORD),
+        (
+            ".",
+            "[\u1000-\u1021][\u102b-\u1032\u103b-\u103e]|[\u1780-\u17a2][\u17b6-\u17c5\u17d2]",
+            _MAYBE_INSIDE_A_WORD,
+        ),
     ]
 ]
 

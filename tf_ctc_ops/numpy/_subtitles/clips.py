@@ -68,8 +68,9 @@ def clips_of(
     """`out` is the aligner's result for the logits, which have `rate` frames a second."""
     units, groups = list(_units(out)), [0]
     # These are all the frames at which speech starts and ends, also outside the text.
-    starts = sorted([*(x.start for x in (*units, *out.extra)), math.inf])
-    ends = sorted([-math.inf, *(x.end for x in (*units, *out.extra))])
+    extra_starts, extra_ends = [x.start for x in out.extra], [x.end for x in out.extra]
+    starts = sorted([*(x.start for x in units), *extra_starts, math.inf])
+    ends = sorted([-math.inf, *(x.end for x in units), *extra_ends])
     for i, (unit, following) in enumerate(itertools.pairwise(units), 1):
         if unit.ends_sentence and following.start - unit.end >= _PAUSE_SECONDS * rate:
             groups.append(i)
@@ -77,10 +78,19 @@ def clips_of(
     for begin, end in itertools.pairwise([*groups, len(units)]) if units else ():
         for part in _split(units[begin:end], max_seconds * rate - 2 * margin):
             first, last = part[0].start, part[-1].end
+            # Extra speech right beside a sentence may be a word that its text lacks.
+            reach = _PAUSE_SECONDS * rate
+            is_whole = not any(
+                bisect.bisect_right(edges, at + reach) > bisect.bisect_left(edges, at - reach)
+                for edges, at in ((extra_ends, first), (extra_starts, last))
+            )
             first = max(first - margin, (first + ends[bisect.bisect_right(ends, first) - 1]) / 2, 0)
-            last = min(last + margin, (last + starts[bisect.bisect_left(starts, last)]) / 2, len(logits))
+            last = min(
+                last + margin, (last + starts[bisect.bisect_left(starts, last)]) / 2, len(logits)
+            )
             text = text_of([word for unit in part for word in unit.words])
             frames = logits[math.floor(first) : math.ceil(last)]
             fits = last - first <= max_seconds * rate
-            clips.append(Clip(text, first / rate, last / rate, confidence_of(aligner, frames, text) if fits else -1))
+            confidence = confidence_of(aligner, frames, text) if is_whole else 0
+            clips.append(Clip(text, first / rate, last / rate, confidence if fits else -1))
     return clips

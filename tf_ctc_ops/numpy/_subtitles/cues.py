@@ -35,7 +35,9 @@ class Cue:
 
 def _joined(first: TimedWord, second: TimedWord) -> TimedWord:
     start = first.start if first.is_spoken else second.start
-    return dataclasses.replace(first, text=text_of([first, second]), start=start, end=max(first.end, second.end))
+    return dataclasses.replace(
+        first, text=text_of([first, second]), start=start, end=max(first.end, second.end)
+    )
 
 
 def shown_words(sentences: Sequence[Sentence], width: int) -> Iterator[list[TimedWord]]:
@@ -56,9 +58,11 @@ def shown_words(sentences: Sequence[Sentence], width: int) -> Iterator[list[Time
                 for earlier in reversed(waiting):
                     if fits(longer := _joined(earlier, word)) or not earlier.is_aside:
                         word = longer
-                kept.append(dataclasses.replace(word, follows_space=word.follows_space or dropped_space))
+                kept.append(
+                    dataclasses.replace(word, follows_space=word.follows_space or dropped_space)
+                )
                 waiting, after_spoken, dropped_space = [], True, False
-            elif not word.is_aside and any(map(str.isalnum, word.text)):
+            elif word.is_speech:
                 waiting, after_spoken = [x for x in waiting if x.is_aside], False
                 dropped_space |= word.follows_space
             elif after_spoken and not waiting and not word.is_aside:
@@ -68,8 +72,8 @@ def shown_words(sentences: Sequence[Sentence], width: int) -> Iterator[list[Time
         for later in waiting if kept else ():
             if fits(longer := _joined(kept[-1], later)):
                 kept[-1] = longer
-        # A paragraph of asides leads up to the next sentence.
-        waiting = waiting[-2:] if not kept and all(x.is_aside for x in sentence.words) else []
+        # The asides of a sentence without speech lead up to the next.
+        waiting = [] if kept else [x for x in waiting if x.is_aside][-2:]
         if kept:
             yield kept
 
@@ -77,7 +81,9 @@ def shown_words(sentences: Sequence[Sentence], width: int) -> Iterator[list[Time
 def _unbreakable_runs(words: list[TimedWord]) -> list[TimedWord]:
     runs = words[:1]
     for before, word in itertools.pairwise(words):
-        runs.append(_joined(runs.pop(), word) if breaks.cost_between(before, word) == breaks.NEVER else word)
+        runs.append(
+            _joined(runs.pop(), word) if breaks.cost_between(before, word) == breaks.NEVER else word
+        )
     return runs
 
 
@@ -93,7 +99,10 @@ class _Cutter:
 
     def __init__(self, words: list[TimedWord], limits: Limits) -> None:
         self._words, self._limits, self._costs = words, limits, breaks.costs_of(words)
-        self._edges = [0, *itertools.accumulate(x.follows_space + breaks.width_of(x.text) for x in words)]
+        self._edges = [
+            0,
+            *itertools.accumulate(x.follows_space + breaks.width_of(x.text) for x in words),
+        ]
 
     def _fill(self, begin: int, end: int) -> float:
         """The share of a line that the words take."""
@@ -106,7 +115,9 @@ class _Cutter:
         latest = words[begin].start + self._limits.max_seconds
         for end in range(begin + 1, len(words) + 1):
             last = words[end - 1]
-            if end > begin + 1 and (last.end > latest or last.start - words[end - 2].end > PAUSE_SECONDS):
+            if end > begin + 1 and (
+                last.end > latest or last.start - words[end - 2].end > PAUSE_SECONDS
+            ):
                 break
             options = []
             for start in range(end - 1, begin - 1, -1):
@@ -152,13 +163,19 @@ def settle(cues: Sequence[Cue], min_seconds: float, max_seconds: float = math.in
     for cue, start, next_start in zip(cues, starts, [*starts[1:], math.inf], strict=False):
         length = max(len(cue.text), breaks.width_of(cue.text))
         needed = math.ceil(1000 * max(min_seconds, length / CHARACTERS_PER_SECOND))
-        end = min(max(round(1000 * cue.end), start + needed), next_start, start + 1000 * max_seconds)
+        end = min(
+            max(round(1000 * cue.end), start + needed), next_start, start + 1000 * max_seconds
+        )
         cue.start, cue.end = start / 1000, max(int(end), start + 1) / 1000
 
 
 def cues_of(sentences: Sequence[Sentence], limits: Limits) -> list[Cue]:
     shown = list(map(_unbreakable_runs, shown_words(sentences, limits.max_characters)))
     next_starts = [*(words[0].start for words in shown[1:]), math.inf]
-    cues = [cue for words, x in zip(shown, next_starts, strict=False) for cue in _Cutter(words, limits).cut(x)]
+    cues = [
+        cue
+        for words, x in zip(shown, next_starts, strict=False)
+        for cue in _Cutter(words, limits).cut(x)
+    ]
     settle(cues, limits.min_seconds, limits.max_seconds)
     return cues

@@ -46,10 +46,18 @@ def ctm(words: Sequence[TimedWord], name: str) -> str:
 
 def as_json(cues: Sequence[Cue], words: Sequence[TimedWord]) -> str:
     listed = [
-        {"text": x.text, "start": round(x.start, 3), "end": round(x.end, 3), "confidence": round(x.confidence, 3)}
+        {
+            "text": x.text,
+            "start": round(x.start, 3),
+            "end": round(x.end, 3),
+            "confidence": round(x.confidence, 3),
+        }
         for x in words
     ]
-    return json.dumps({"cues": list(map(vars, cues)), "words": listed}, ensure_ascii=False, indent=1) + "\n"
+    return (
+        json.dumps({"cues": list(map(vars, cues)), "words": listed}, ensure_ascii=False, indent=1)
+        + "\n"
+    )
 
 
 def _tier(name: str, spans: Sequence[TimedWord], end: float) -> Iterator[str]:

@@ -22,7 +22,9 @@ def _old_times(cue: CueText) -> list[float]:
     return [sum(float(x) * 60**i for i, x in enumerate(reversed(part))) for part in parts]
 
 
-def _place(run: Sequence[Cue], after: tuple[float, float] | None, before: tuple[float, float] | None) -> None:
+def _place(
+    run: Sequence[Cue], after: tuple[float, float] | None, before: tuple[float, float] | None
+) -> None:
     """Moves cues without speech as their neighbours moved. Each pair is an old and a new time."""
     first, last = min(x.start for x in run), max(x.end for x in run)
     if after is None:
@@ -58,8 +60,8 @@ def cues_of(sentences: Sequence[Sentence], min_seconds: float) -> list[Cue]:
     if run:
         _place(run, after, None)
     # A cue without speech gives way to the next, so that it never delays one with speech.
-    for cue, later in reversed(list(itertools.pairwise(cues))):
-        cue.start = max(min(cue.start, later.start - 0.001), 0)
+    for earlier, later in reversed(list(itertools.pairwise(cues))):
+        earlier.start = max(min(earlier.start, later.start - 0.001), 0)
     settle(cues, min_seconds)
     return cues
 
@@ -70,7 +72,9 @@ def _converted(text: str, source: str, format: str) -> str:
     if source == format:
         return "".join(x for i, x in enumerate(parts) if i % 2 == 0 or not x[1].isdigit())
     return "".join(
-        (x.lower() if _STYLE_IN_BOTH.fullmatch(x) else "") if i % 2 else formats.ESCAPES[format](_plain(x))
+        (x.lower() if _STYLE_IN_BOTH.fullmatch(x) else "")
+        if i % 2
+        else formats.ESCAPES[format](_plain(x))
         for i, x in enumerate(parts)
     )
 
@@ -85,7 +89,13 @@ def write(sentences: Sequence[Sentence], cues: Sequence[Cue], format: str) -> st
             continue
         number, cue = next(timed)
         name = str(number) if format == "srt" else old.name * keeps_blocks
-        settings = match[3] if source == format and (match := _TIMING.match(old.timing_line)) else ""
-        lines = name, formats.timing_line(cue, format) + settings, _converted(old.text, source, format)
+        settings = (
+            match[3] if source == format and (match := _TIMING.match(old.timing_line)) else ""
+        )
+        lines = (
+            name,
+            formats.timing_line(cue, format) + settings,
+            _converted(old.text, source, format),
+        )
         blocks.append("\n".join(filter(None, lines)))
     return "".join(f"{block}\n\n" for block in blocks)

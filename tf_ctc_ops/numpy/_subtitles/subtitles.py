@@ -19,10 +19,12 @@ def _positive(name: str, value: float) -> float:
 
 
 def _names(name: str | Sequence[str] | None, rows: int) -> list[str]:
+    # sclite needs the recordings in the order of their names.
+    numbers = [str(row).zfill(len(str(rows - 1))) for row in range(rows)]
     if name is None:
-        return list(map(str, range(rows)))
+        return numbers
     if isinstance(name, str):
-        names = [name] if rows == 1 else [f"{name}-{row}" for row in range(rows)]
+        names = [name] if rows == 1 else [f"{name}-{number}" for number in numbers]
     else:
         names = arguments.as_strings("name", name)
     if len(names) != rows or not all(names):
@@ -40,11 +42,19 @@ def _write(sentences: list[Sentence], format: str, limits: cues.Limits, name: st
         return formats.textgrid({"sentences": spans, "words": words})
     if not any(sentence.cue for sentence in sentences):
         found = cues.cues_of(sentences, limits)
-        return formats.as_json(found, words) if format == "json" else formats.subtitles(found, format)
+        return (
+            formats.as_json(found, words) if format == "json" else formats.subtitles(found, format)
+        )
     if not words:
-        arguments.warn("No word of the subtitles was found in the speech, so they keep their old times.")
+        arguments.warn(
+            "No word of the subtitles was found in the speech, so they keep their old times."
+        )
     found = retiming.cues_of(sentences, limits.min_seconds)
-    return formats.as_json(found, words) if format == "json" else retiming.write(sentences, found, format)
+    return (
+        formats.as_json(found, words)
+        if format == "json"
+        else retiming.write(sentences, found, format)
+    )
 
 
 def to_subtitles(

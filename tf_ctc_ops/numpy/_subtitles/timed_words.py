@@ -37,6 +37,11 @@ class TimedWord:
     def is_spoken(self) -> bool:
         return self.start >= 0
 
+    @property
+    def is_speech(self) -> bool:
+        """Whether it is there to be spoken, unlike punctuation or an aside."""
+        return not self.is_aside and any(map(str.isalnum, self.text))
+
 
 class CueText(NamedTuple):
     """The parts of a cue in a subtitle file."""
@@ -66,7 +71,10 @@ def _as_cue(text: bytes, annotations: Sequence[_Annotation]) -> CueText | None:
     for begin, end, kind in annotations[:2]:
         line, rest = text[begin:end], text[end:].lstrip(b" \t")
         if kind == _STAMP and re.match(rb"\d.*->", line) and rest[:1] in b"\r\n":
-            name, payload = text[:begin].decode().strip().lstrip("\ufeff"), rest.decode().strip("\r\n")
+            name, payload = (
+                text[:begin].decode().strip().lstrip("\ufeff"),
+                rest.decode().strip("\r\n"),
+            )
             return CueText(name, line.decode(), payload)
     return None
 
@@ -95,7 +103,9 @@ def _aligned_sentence(written: str, spans: Iterator[Span]) -> Sentence:
         shown, bare = shown + text[at:end], bare + text[at:end]
         if not shown:
             continue
-        word = TimedWord(html.unescape(shown.decode()) if cue else shown.decode(), follows_space=follows_space)
+        word = TimedWord(
+            html.unescape(shown.decode()) if cue else shown.decode(), follows_space=follows_space
+        )
         follows_space = False
         asides = [x for x in inside if x.kind not in hidden]
         if span.start is not None:
@@ -103,7 +113,10 @@ def _aligned_sentence(written: str, spans: Iterator[Span]) -> Sentence:
         elif asides and not any(map(str.isalnum, bare.decode())):
             word.is_aside = True
             if words and words[-1].is_aside and asides[0] == last_aside:
-                word.text, word.follows_space = text_of([words[-1], word]), words.pop().follows_space
+                word.text, word.follows_space = (
+                    text_of([words[-1], word]),
+                    words.pop().follows_space,
+                )
             last_aside = asides[-1]
         words.append(word)
     for word in words:
@@ -136,7 +149,7 @@ def _decoded_sentences(out: Transcript) -> list[Sentence]:
         sentence_ends += [len(words)] * ends_sentence
     starts, remaining = [token.start for token in out.tokens], iter(words)
     for span in out.words:
-        pieces = []
+        pieces: list[TimedWord] = []
         for part in span.text.split():
             first, missing = len(pieces), len(part)
             while missing > 0:
@@ -173,7 +186,9 @@ def sentences_of(out: Any, frames_per_second: float) -> list[Sentence]:
     for i, (group, (start, end)) in enumerate(zip(groups, edges, strict=True)):
         start, end = max(start - margins[i], 0), end + margins[i + 1]
         for k, word in enumerate(group):
-            word.start, word.end = (round(start + (end - start) * x / len(group), 9) for x in (k, k + 1))
+            word.start, word.end = (
+                round(start + (end - start) * x / len(group), 9) for x in (k, k + 1)
+            )
     return sentences
 
 

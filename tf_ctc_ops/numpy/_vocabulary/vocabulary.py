@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from tf_ctc_ops import _migrations
 from tf_ctc_ops._base import arguments, files, native
 from tf_ctc_ops._base.derived import HasDerived, derived
-from tf_ctc_ops.numpy._vocabulary import token_files
+from tf_ctc_ops.numpy._vocabulary import special_tokens, token_files
 from tf_ctc_ops.numpy._vocabulary.alphabet import Alphabet
 from tf_ctc_ops.numpy._vocabulary.encoding import Encoder
 from tf_ctc_ops.numpy._vocabulary.rules import CLEAN_UP, NEW_IN_FORMAT_3, TokenRules
@@ -182,6 +182,18 @@ class Vocabulary(HasDerived):
     @derived
     def _spellings(self) -> tuple[bytes, ...]:
         return self._rules.spellings()
+
+    def _spoken_spellings(self) -> list[bytes]:
+        """To an aligner, a spelling that is not UTF-8 is speech whose letters are unknown."""
+
+        def spoken(token: str, spelling: bytes) -> bytes:
+            if spelling and special_tokens.is_unknown(token):
+                return b"\xff"
+            # A token such as <noise> or [laughter] is not speech, and does not spell its name.
+            is_name = spelling.strip().lower() == token.encode().lower() and special_tokens.is_special(token)
+            return b"" if is_name else spelling
+
+        return list(map(spoken, self._rules.tokens, self._spellings()))
 
     @derived
     def _alphabet(self) -> Alphabet:
