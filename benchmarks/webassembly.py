@@ -48,7 +48,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     folder = parser.parse_args().data
-    harness.print_header("set", "same text", "native (µs)", "WebAssembly (µs)", "share of the speed")
+    harness.print_header(
+        "set", "same text", "native (µs)", "WebAssembly (µs)", "share of the speed"
+    )
     with tempfile.TemporaryDirectory() as scratch:
         shares = [compare(folder, name, Path(scratch)) for name in emission_sets.NAMES]
     print(f"\nThe geometric mean is {statistics.geometric_mean(shares):.2f}.")

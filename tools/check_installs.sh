@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Tries each way to install, in a new environment outside the checkout, and the NEON
-# build under QEMU. Arguments choose among: wheel sdist git pypi_nvcc numpy_wheel
-# numpy_git neon. It installs four TensorFlows, so it is not part of CI. The git routes
-# take the last commit.
+# Tries each way to install, in a new environment outside the checkout, and the builds for
+# other platforms. Arguments choose among the routes that docs/building.md lists. It needs
+# four TensorFlows and large toolchains, so it is not part of CI. The routes that clone take
+# the last commit.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -60,7 +60,7 @@ job_without_tensorflow() {
   [[ $(env/bin/pip freeze | grep -vci 'numpy\|tqdm\|tf.ctc.ops') == 0 ]]
   du -sm env/lib/python*/site-packages/tf_ctc_ops | tee size.txt
   (($(cut -f1 size.txt) <= 15))
-  env/bin/python -m tf_ctc_ops check
+  env/bin/ctc check
   env/bin/python "$root/examples/timed_words.py" | grep CAT
   local folder
   folder=$(env/bin/python -c 'import tf_ctc_ops as ctc; print(ctc.sysconfig.get_lib())')
@@ -93,11 +93,48 @@ neon() {
   qemu-aarch64 neon/transcript_test
 }
 
-(($#)) || set -- wheel sdist git pypi_nvcc numpy_wheel numpy_git neon
+in_a_clone() {
+  [[ -d clone ]] || git clone --quiet "$root" clone
+  (cd clone && "$@")
+}
+
+c() {
+  in_a_clone make --silent -j"$(nproc)" check
+  local library=clone/out/c/libtf_ctc.so
+  (($(stat -c %s $library) <= 3000000))
+  [[ $(readelf -d $library | grep NEEDED | grep -cvE 'lib(c|m|dl|pthread|gcc_s|stdc\+\+)\.so|ld-linux') == 0 ]]
+}
+
+# Needs g++-mingw-w64-x86-64-posix and wine.
+windows() {
+  in_a_clone make --silent -j"$(nproc)" windows
+  local out=clone/out/windows
+  x86_64-w64-mingw32-gcc-posix -std=c99 clone/tests/c/interface_test.c -I$out $out/tf_ctc.dll.a -o $out/test.exe
+  WINEPREFIX=$work/wine WINEDEBUG=-all wine $out/test.exe clone/tests/c/cats.ctc | grep passed
+}
+
+# Runs the commands of both examples as the docs have them, and then the JavaScript tests.
+# Needs micromamba, npm and chromium.
+onnx_examples() {
+  new_environment pip
+  sed -n '/^### An example/,/^## /{/^```sh/,/^```/p}' "$root/docs/c-and-javascript.md" |
+    grep -v '^```\|http.server' | sed 's/^out.read_line .*/& | tee out\/onnx\/read_line.txt/' >commands.sh
+  PATH=$work/env/bin:$PATH in_a_clone bash -eo pipefail "$work/commands.sh"
+  (
+    cd clone/out/onnx
+    cp ../../tests/js/*.test.mjs ../../tests/c/cats.ctc .
+    npm install --silent playwright-core typescript
+    npx tsc --noEmit --strict node_modules/tf-ctc-ops/index.d.ts
+    CHROMIUM=$(command -v chromium) node --test ./*.test.mjs
+    mkdir -p "$root/out" && cp screenshot.png "$root/out/page.png"
+  )
+}
+
+(($#)) || set -- wheel sdist git pypi_nvcc numpy_wheel numpy_git neon c windows onnx_examples
 for route; do
   echo "== $route"
   case $route in
-    wheel | sdist | pypi_nvcc | numpy_wheel | numpy_git | neon) "$route" ;;
+    wheel | sdist | pypi_nvcc | numpy_wheel | numpy_git | neon | c | windows | onnx_examples) "$route" ;;
     git) git_url ;;
     *) echo "unknown route: $route" >&2 && exit 2 ;;
   esac

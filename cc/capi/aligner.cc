@@ -49,7 +49,8 @@ CTC_EXPORT tf_ctc_aligner* tf_ctc_aligner_open(const tf_ctc_decoder* decoder) {
   return New<tf_ctc_aligner>([&](tf_ctc_aligner* aligner) {
     CTC_RETURN_IF_ERROR(NotNull(decoder));
     decoder::DecoderFile file;
-    CTC_RETURN_IF_ERROR(decoder::DecoderFile::Open(decoder->value.file.bytes, &file));
+    CTC_RETURN_IF_ERROR(
+        decoder::DecoderFile::Open(decoder->value.file.bytes, &file));
     aligner->tokens.emplace(UnpackStrings(file.spoken_spellings));
     aligner->input_kind = decoder->value.input_kind;
     return Status();
@@ -113,8 +114,9 @@ CTC_EXPORT tf_ctc_result* tf_ctc_align_batch(const tf_ctc_aligner* aligner,
   });
 }
 
-CTC_EXPORT tf_ctc_result* tf_ctc_align(const tf_ctc_aligner* aligner, const float* logits,
-                                       int64_t frames, int64_t classes, const char* text) {
+CTC_EXPORT tf_ctc_result* tf_ctc_align(const tf_ctc_aligner* aligner,
+                                       const float* logits, int64_t frames,
+                                       int64_t classes, const char* text) {
   const tf_ctc_frames row = {logits, frames, classes, TF_CTC_FLOAT32};
   const tf_ctc_text passage = {&text, 1, false, nullptr, 0};
   return tf_ctc_align_batch(aligner, &row, &passage, 1, nullptr);

@@ -77,22 +77,27 @@ CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_open(const char* path) {
   });
 }
 
-CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_open_bytes(const void* bytes, size_t size) {
+CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_open_bytes(const void* bytes,
+                                                     size_t size) {
   return New<tf_ctc_decoder>([&](tf_ctc_decoder* opened) {
     CTC_RETURN_IF_ERROR(NotNull(bytes));
-    return OpenDecoder(system::SharedBytes::CopyOf({static_cast<const char*>(bytes), size}),
-                       &opened->value);
+    return OpenDecoder(
+        system::SharedBytes::CopyOf({static_cast<const char*>(bytes), size}),
+        &opened->value);
   });
 }
 
-CTC_EXPORT tf_ctc_status tf_ctc_decoder_describe(const tf_ctc_decoder* decoder,
-                                                 tf_ctc_description* description) {
+CTC_EXPORT tf_ctc_status tf_ctc_decoder_describe(
+    const tf_ctc_decoder* decoder, tf_ctc_description* description) {
   return Try([&] {
     CTC_RETURN_IF_ERROR(NotNull(decoder, description));
     const decoder::Decoder& own = decoder->value;
-    *description = {int32_t(own.classes->texts.size()), int32_t(own.blank),
-                    int32_t(own.options.top_paths), own.weights.lm_weight,
-                    own.weights.word_bonus, own.weights.unknown_penalty};
+    *description = {int32_t(own.classes->texts.size()),
+                    int32_t(own.blank),
+                    int32_t(own.options.top_paths),
+                    own.weights.lm_weight,
+                    own.weights.word_bonus,
+                    own.weights.unknown_penalty};
     return Status();
   });
 }
@@ -152,8 +157,9 @@ CTC_EXPORT tf_ctc_result* tf_ctc_decode_batch(
   });
 }
 
-CTC_EXPORT tf_ctc_result* tf_ctc_decode(const tf_ctc_decoder* decoder, const float* logits,
-                                        int64_t frames, int64_t classes) {
+CTC_EXPORT tf_ctc_result* tf_ctc_decode(const tf_ctc_decoder* decoder,
+                                        const float* logits, int64_t frames,
+                                        int64_t classes) {
   const tf_ctc_frames row = {logits, frames, classes, TF_CTC_FLOAT32};
   return tf_ctc_decode_batch(&decoder, &row, 1, nullptr);
 }

@@ -13,7 +13,8 @@ template <class T>
 const T* FirstOf(const std::vector<T>* items, const char* name) {
   const tf_ctc_status status = Try([&] {
     CTC_RETURN_IF_ERROR(NotNull(items));
-    return items->empty() ? InvalidArgument("this result has no ", name) : Status();
+    return items->empty() ? InvalidArgument("this result has no ", name)
+                          : Status();
   });
   return status == TF_CTC_OK ? items->data() : nullptr;
 }

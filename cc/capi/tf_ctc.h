@@ -9,7 +9,8 @@
  * Errors. A function that fails returns NULL, or a status other than
  * TF_CTC_OK, and tf_ctc_last_error then says why. A damaged file or stream is
  * such an error. So is NULL for an argument, unless a comment gives it a
- * meaning. Freeing or closing NULL does nothing. No exception leaves a function.
+ * meaning. Freeing or closing NULL does nothing. No exception leaves a
+ * function.
  *
  * Ownership. The caller frees each object that a function returns, in any
  * order. What a result points to lives as long as the result. Nothing that is

@@ -46,7 +46,8 @@ class PageVector {
  private:
   void Reserve(size_t count) {
     const size_t capacity = std::max({count, 2 * capacity_, size_t{4096}});
-    data_ = static_cast<T*>(system::GrowPages(data_, capacity_ * sizeof(T), capacity * sizeof(T)));
+    data_ = static_cast<T*>(
+        system::GrowPages(data_, capacity_ * sizeof(T), capacity * sizeof(T)));
     capacity_ = capacity;
   }
 

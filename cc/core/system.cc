@@ -29,7 +29,9 @@ SharedBytes Owning(std::string bytes) {
   return {*owner, owner};
 }
 
-unsigned AllCores() { return std::max(1u, std::thread::hardware_concurrency()); }
+unsigned AllCores() {
+  return std::max(1u, std::thread::hardware_concurrency());
+}
 
 std::FILE* OpenToRead(const char* path) {
 #ifdef _WIN32
@@ -45,7 +47,8 @@ bool Map(std::FILE* file, SharedBytes* content) {
   struct stat facts;
   if (fstat(fileno(file), &facts) != 0 || !S_ISREG(facts.st_mode)) return false;
   const size_t size = facts.st_size;
-  void* const data = mmap(nullptr, size, PROT_READ, MAP_SHARED, fileno(file), 0);
+  void* const data =
+      mmap(nullptr, size, PROT_READ, MAP_SHARED, fileno(file), 0);
   if (data == MAP_FAILED) return false;
   *content = {{static_cast<char*>(data), size},
               {data, [size](void* mapped) { munmap(mapped, size); }}};
@@ -145,10 +148,12 @@ SharedBytes SharedBytes::CopyOf(std::string_view bytes) {
 
 Status ReadFile(const char* path, SharedBytes* content) {
   const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(OpenToRead(path), close);
+  const std::unique_ptr<std::FILE, decltype(close)> file(OpenToRead(path),
+                                                         close);
   if (file && Map(file.get(), content)) return {};
   std::string bytes, chunk(1 << 16, 0);
-  while (const size_t size = file ? std::fread(chunk.data(), 1, chunk.size(), file.get()) : 0)
+  while (const size_t size =
+             file ? std::fread(chunk.data(), 1, chunk.size(), file.get()) : 0)
     bytes.append(chunk, 0, size);
   if (!file || std::ferror(file.get()))
     return InvalidArgument(std::generic_category().message(errno));

@@ -36,7 +36,8 @@ Status ReadFile(const char* path, SharedBytes* content);
 // workspace's size depends on it.
 unsigned Cores();
 
-// A new thread inherits the binding of the one that started it. This undoes that.
+// A new thread inherits the binding of the one that started it. This undoes
+// that.
 void UseAllCores();
 
 // It differs in a forked child.

@@ -22,7 +22,9 @@ struct alignas(kCacheLine) Header {
 std::array<std::atomic<Header*>, 8> slots;
 std::atomic<size_t> cached_bytes, evictions;
 
-void Free(Header* buffer) { operator delete(buffer, std::align_val_t{kCacheLine}); }
+void Free(Header* buffer) {
+  operator delete(buffer, std::align_val_t{kCacheLine});
+}
 
 Header* Empty(std::atomic<Header*>& slot) {
   Header* buffer = slot.exchange(nullptr);
@@ -53,7 +55,8 @@ void* TakePages(size_t bytes) {
     if (!Fill(slot, buffer)) Free(buffer);
   }
   if (bytes > PTRDIFF_MAX) return nullptr;
-  void* const memory = operator new(sizeof(Header) + bytes, std::align_val_t{kCacheLine}, std::nothrow);
+  void* const memory = operator new(sizeof(Header) + bytes,
+                                    std::align_val_t{kCacheLine}, std::nothrow);
   if (!memory) return nullptr;
   return new (memory) Header{bytes} + 1;
 }

@@ -48,7 +48,8 @@ Status OpenHead(std::string_view head, ngram::Tables* tables,
 Status DecoderFile::Open(std::string_view bytes, DecoderFile* file) {
   const Span<uint64_t> words(bytes);
   if (words.size() < 4 || words[0] != uint64_t(kKind))
-    return InvalidArgument("this is not a file that Decoder.save has written, or it is packed");
+    return InvalidArgument(
+        "this is not a file that Decoder.save has written, or it is packed");
   file->head = bytes.substr(0, words[3]);
   ngram::Tables tables;
   StoredOptions options;

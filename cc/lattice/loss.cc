@@ -126,9 +126,9 @@ void LossPlan::Run(Saving saving, SavedState saved, Workspace workspace,
                    double* losses, const void* direction) const {
   const FrameLayout& layout = problem_.values;
   if (saving != Saving::kNothing) {
-    system::PreferHugePages(saved.posteriors, layout.batch * layout.frames *
-                                          problem_.slots *
-                                          SizeOf(AccumulatorOf(layout.dtype)));
+    system::PreferHugePages(saved.posteriors,
+                            layout.batch * layout.frames * problem_.slots *
+                                SizeOf(AccumulatorOf(layout.dtype)));
   }
   char* base = Arena(workspace).Take<char>(workspace_bytes() - kCacheLine);
   const int64_t count = order_.size();

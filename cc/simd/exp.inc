@@ -74,3 +74,40 @@ class WeightedExp<Floats, true> {
   Floats constant_, square_, cube_;
 };
 #endif
+
+#ifdef __wasm__
+// A browser's compiler builds each constant vector anew wherever it is used,
+// and there is no fused multiplication. So this form is short, and its numbers
+// are variables. The last five are a minimax fit of 2^r, with a relative error
+// of 1e-7.
+__attribute__((used)) float exp_terms[] = {
+    -Format<float>::kBias,
+    1 / kLn2,
+    1.5 * Format<float>::kWhole + Format<float>::kBias,
+    1,
+    0.693146978,
+    0.240222421,
+    0.0555073374,
+    0.00967151281,
+    0.00132647272};
+
+template <>
+class WeightedExp<Floats, false> {
+ public:
+  CTC_INLINE explicit WeightedExp(float weight = 1) : weight_(weight) {}
+
+  CTC_INLINE Floats operator()(Floats x, Floats addend) const {
+    const auto [lowest, per_nat, rounder, one, a, b, c, d, e] = exp_terms;
+    x = Max(Splat<Floats>(lowest), x * per_nat);
+    const Floats biased = x + rounder, r = x - (biased - rounder);
+    const auto power =
+        (Floats)((Unsigned<Floats>)biased << Format<float>::kFractionBits);
+    return (one + r * (a + r * (b + r * (c + r * (d + r * e))))) * weight_ *
+               power +
+           addend;
+  }
+
+ private:
+  float weight_;
+};
+#endif

@@ -21,7 +21,8 @@ static void check(OrtStatus* status) {
 /* Reads a binary PGM file as three equal channels, from -1 to 1. */
 static float* read_picture(const char* path, int* width, int* height) {
   FILE* file = fopen(path, "rb");
-  if (!file || fscanf(file, "P5 %5d %2d 255%*c", width, height) != 2 || *width < 8 || *height != 48)
+  if (!file || fscanf(file, "P5 %5d %2d 255%*c", width, height) != 2 ||
+      *width < 8 || *height != 48)
     fail("the picture must be a PGM file that is 48 pixels high");
   const int size = *width * *height;
   float* pixels = malloc(3 * size * sizeof(float));
@@ -35,7 +36,8 @@ static float* read_picture(const char* path, int* width, int* height) {
 }
 
 int main(int count, char** arguments) {
-  if (count != 4) fail("usage: read_line RECOGNISER.onnx DECODER.ctc PICTURE.pgm");
+  if (count != 4)
+    fail("usage: read_line RECOGNISER.onnx DECODER.ctc PICTURE.pgm");
   tf_ctc_decoder* decoder = tf_ctc_decoder_open(arguments[2]);
   if (!decoder) fail(tf_ctc_last_error());
   int width, height;
@@ -52,21 +54,26 @@ int main(int count, char** arguments) {
   ort = OrtGetApiBase()->GetApi(ORT_API_VERSION);
   check(ort->CreateEnv(ORT_LOGGING_LEVEL_ERROR, "read_line", &environment));
   check(ort->CreateSession(environment, arguments[1], NULL, &session));
-  check(ort->CreateCpuMemoryInfo(OrtArenaAllocator, OrtMemTypeDefault, &memory));
-  check(ort->CreateTensorWithDataAsOrtValue(memory, pixels, 3 * width * height * sizeof(float),
-                                            input_shape, 4, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, &input));
-  check(ort->Run(session, NULL, &input_name, (const OrtValue**)&input, 1, &output_name, 1, &output));
+  check(
+      ort->CreateCpuMemoryInfo(OrtArenaAllocator, OrtMemTypeDefault, &memory));
+  check(ort->CreateTensorWithDataAsOrtValue(
+      memory, pixels, 3 * width * height * sizeof(float), input_shape, 4,
+      ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, &input));
+  check(ort->Run(session, NULL, &input_name, (const OrtValue**)&input, 1,
+                 &output_name, 1, &output));
   check(ort->GetTensorTypeAndShape(output, &type));
   check(ort->GetDimensions(type, shape, 3));
   check(ort->GetTensorMutableData(output, (void**)&probabilities));
 
-  tf_ctc_result* result = tf_ctc_decode(decoder, probabilities, shape[1], shape[2]);
+  tf_ctc_result* result =
+      tf_ctc_decode(decoder, probabilities, shape[1], shape[2]);
   if (!result) fail(tf_ctc_last_error());
   puts(tf_ctc_result_text(result));
   const tf_ctc_spans words = tf_ctc_result_transcripts(result)->words;
   for (size_t i = 0; i < words.count; ++i) {
     const tf_ctc_span word = words.items[i];
-    printf("%4d %4d  %.2f  %s\n", word.start, word.end, word.confidence, word.text);
+    printf("%4d %4d  %.2f  %s\n", word.start, word.end, word.confidence,
+           word.text);
   }
 
   tf_ctc_result_free(result);

@@ -7,13 +7,13 @@
 
 #include "tf_ctc.h"
 
-#define CHECK(condition)                                          \
-  do {                                                            \
-    if (!(condition)) {                                           \
+#define CHECK(condition)                                         \
+  do {                                                           \
+    if (!(condition)) {                                          \
       printf("line %d: failed: %s (%s)\n", __LINE__, #condition, \
-             tf_ctc_last_error());                                \
-      exit(1);                                                    \
-    }                                                             \
+             tf_ctc_last_error());                               \
+      exit(1);                                                   \
+    }                                                            \
   } while (0)
 #define FAILS(condition, cause) \
   CHECK((condition) && strstr(tf_ctc_last_error(), cause))
@@ -42,10 +42,12 @@ static int decodes(tf_ctc_decoder* decoder, const char* text) {
 static void test_decoding(const tf_ctc_decoder* decoder) {
   tf_ctc_description facts;
   CHECK(tf_ctc_decoder_describe(decoder, &facts) == TF_CTC_OK);
-  CHECK(facts.classes == CLASSES && facts.blank_index == 0 && facts.top_paths == 2);
+  CHECK(facts.classes == CLASSES && facts.blank_index == 0 &&
+        facts.top_paths == 2);
   tf_ctc_result* result = tf_ctc_decode(decoder, logits[0], FRAMES, CLASSES);
   const tf_ctc_transcript* best = tf_ctc_result_transcripts(result);
-  CHECK(best && tf_ctc_result_count(result) == 2 && !strcmp(best[1].text, "a kat"));
+  CHECK(best && tf_ctc_result_count(result) == 2 &&
+        !strcmp(best[1].text, "a kat"));
   CHECK(fabs(best->acoustic_score - -1.3167) < 1e-3);
   CHECK(0 < best->confidence && best->confidence < 1);
   const tf_ctc_span cat = best->words.items[1];
@@ -57,7 +59,8 @@ static void test_decoding(const tf_ctc_decoder* decoder) {
 
   const char* hotword = "kat";
   CHECK(decodes(tf_ctc_decoder_with_weights(decoder, 0, 0, 0), "a kat"));
-  CHECK(decodes(tf_ctc_decoder_with_hotwords(decoder, &hotword, NULL, 1), "a kat"));
+  CHECK(decodes(tf_ctc_decoder_with_hotwords(decoder, &hotword, NULL, 1),
+                "a kat"));
   CHECK(decodes(tf_ctc_decoder_with_pattern(decoder, "a .a"), "a ka"));
   FAILS(!tf_ctc_decoder_with_pattern(decoder, "(a)\\1"), "back-reference");
   FAILS(!tf_ctc_decoder_with_weights(decoder, NAN, 0, 0), "lm_weight");
@@ -74,7 +77,8 @@ static void test_a_batch(const tf_ctc_decoder* decoder) {
     values[i][FRAMES][1] = 9;
   }
   for (int i = 0; i < ROWS; ++i) {
-    const tf_ctc_frames row = {values, (REPEATS - i) * (FRAMES + 1), CLASSES, TF_CTC_FLOAT32};
+    const tf_ctc_frames row = {values, (REPEATS - i) * (FRAMES + 1), CLASSES,
+                               TF_CTC_FLOAT32};
     rows[i] = row;
     decoders[i] = decoder;
   }
@@ -82,7 +86,8 @@ static void test_a_batch(const tf_ctc_decoder* decoder) {
   tf_ctc_result* result = tf_ctc_decode_batch(decoders, rows, ROWS, &control);
   CHECK(tf_ctc_result_count(result) == 2 * ROWS);
   for (size_t i = 0; i < ROWS; ++i)
-    CHECK(tf_ctc_result_transcripts(result)[2 * i].words.count == 2 * (REPEATS - i));
+    CHECK(tf_ctc_result_transcripts(result)[2 * i].words.count ==
+          2 * (REPEATS - i));
   tf_ctc_result_free(result);
   control.stop = 1;
   CHECK(!tf_ctc_decode_batch(decoders, rows, ROWS, &control));
@@ -113,7 +118,8 @@ static void test_a_stream(const tf_ctc_decoder* decoder) {
 
 static void test_alignment(const tf_ctc_decoder* decoder) {
   tf_ctc_aligner* aligner = tf_ctc_aligner_open(decoder);
-  tf_ctc_result* result = tf_ctc_align(aligner, logits[0], FRAMES, CLASSES, "JO: A cat!");
+  tf_ctc_result* result =
+      tf_ctc_align(aligner, logits[0], FRAMES, CLASSES, "JO: A cat!");
   const tf_ctc_alignment* found = tf_ctc_result_alignments(result);
   CHECK(found && found->words.count == 3 && found->sentences.count == 1);
   CHECK(found->words.items[0].start == -1 && found->words.items[2].start == 2);
@@ -139,9 +145,11 @@ static void test_bad_arguments(const tf_ctc_decoder* decoder) {
   CHECK(!tf_ctc_decoder_with_weights(NULL, 0, 0, 0));
   CHECK(!tf_ctc_decoder_with_hotwords(decoder, NULL, NULL, 1));
   CHECK(!tf_ctc_decoder_with_pattern(decoder, NULL));
-  CHECK(!tf_ctc_decode_batch(NULL, NULL, 1, NULL) && !tf_ctc_stream_open(NULL, 9));
+  CHECK(!tf_ctc_decode_batch(NULL, NULL, 1, NULL) &&
+        !tf_ctc_stream_open(NULL, 9));
   CHECK(tf_ctc_stream_step(NULL, decoder, NULL, NULL) != TF_CTC_OK);
-  CHECK(!tf_ctc_stream_result(NULL, decoder, 1) && !tf_ctc_stream_commit(NULL, decoder, 1));
+  CHECK(!tf_ctc_stream_result(NULL, decoder, 1) &&
+        !tf_ctc_stream_commit(NULL, decoder, 1));
   CHECK(!tf_ctc_stream_save(NULL, NULL, 0) && !tf_ctc_result_count(NULL));
   CHECK(!tf_ctc_result_text(NULL) && !tf_ctc_result_alignments(NULL));
   tf_ctc_result_free(NULL);

@@ -34,7 +34,13 @@ def site(wheel, tmp_path):
 def test_wheel_is_tagged_and_pinned_honestly(wheel):
     assert f"-py3-none-linux_{os.uname().machine}.whl" in wheel.name
     with zipfile.ZipFile(wheel) as archive:
-        for name in ("py.typed", "include/ctc.h", "include/tf_ctc.h", "libwarpctc.so", "libtf_ctc.so"):
+        for name in (
+            "py.typed",
+            "include/ctc.h",
+            "include/tf_ctc.h",
+            "libwarpctc.so",
+            "libtf_ctc.so",
+        ):
             assert f"tf_ctc_ops/{name}" in archive.namelist()
         metadata = archive.read(f"tf_ctc_ops-{ctc.__version__}.dist-info/METADATA").decode()
     needs = [x for x in metadata.splitlines() if x.startswith("Requires-Dist") and "extra" not in x]

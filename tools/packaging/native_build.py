@@ -9,7 +9,13 @@ import cuda_build
 from commands import ROOT, SETTINGS, Build
 from target_tensorflow import TensorFlow
 
-NATIVE_FILES = ("libtf_ctc.so", "libwarpctc.so", "include/ctc.h", "include/tf_ctc.h", "build_info.json")
+NATIVE_FILES = (
+    "libtf_ctc.so",
+    "libwarpctc.so",
+    "include/ctc.h",
+    "include/tf_ctc.h",
+    "build_info.json",
+)
 OP_LIBRARY = "libtf_ctc_ops.so"
 
 

@@ -47,7 +47,9 @@ class Aligner(HasDerived):
     @derived
     def _handle(self) -> native.Handle:
         kind = INPUT_KINDS.index(self._input_kind)
-        return native.library().TfCtcPrivateNewAligner(native.pack(self._vocabulary._spoken_spellings()), kind)
+        return native.library().TfCtcPrivateNewAligner(
+            native.pack(self._vocabulary._spoken_spellings()), kind
+        )
 
     def _romanised(self, texts: Iterable[bytes]) -> list[str]:
         text = b"\n\n".join(texts)

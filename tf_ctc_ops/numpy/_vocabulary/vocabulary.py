@@ -190,7 +190,10 @@ class Vocabulary(HasDerived):
             if spelling and special_tokens.is_unknown(token):
                 return b"\xff"
             # A token such as <noise> or [laughter] is not speech, and does not spell its name.
-            is_name = spelling.strip().lower() == token.encode().lower() and special_tokens.is_special(token)
+            is_name = (
+                spelling.strip().lower() == token.encode().lower()
+                and special_tokens.is_special(token)
+            )
             return b"" if is_name else spelling
 
         return list(map(spoken, self._rules.tokens, self._spellings()))
