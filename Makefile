@@ -52,7 +52,8 @@ out/windows/tf_ctc.dll: $(call objects,windows)
 
 out/objects/wasm/%.o: %.cc
 	@mkdir -p $(@D)
-	$(EMXX) $(filter-out -fPIC -fno-semantic-interposition,$(FLAGS)) -msimd128 -fwasm-exceptions -c $< -o $@
+	$(EMXX) $(filter-out -fPIC -fno-semantic-interposition,$(FLAGS)) -msimd128 -fwasm-exceptions \
+	  -Wno-return-type-c-linkage -c $< -o $@
 
 # conda-forge's Emscripten has too old a Binaryen to link at a higher level.
 space := $() $()

@@ -188,13 +188,23 @@ template <class Real>
 int32_t SelectClasses(const Real* values, int32_t classes, Real cutoff,
                       int32_t* selected) {
   constexpr int kWidth = kLanes<Real>;
+  constexpr int kBlock = 4 * kWidth;
+  const Vec<Real> least = Splat<Vec<Real>>(cutoff);
   int32_t count = 0;
   for (int32_t c = 0; c < classes; c += kWidth) {
-    const Vec<Real> x = LoadUpTo(values + c, classes - c, kNaN<Real>);
-    for (uint32_t lanes = LanesAtLeast(x, Splat<Vec<Real>>(cutoff)); lanes;
-         lanes &= lanes - 1) {
-      selected[count++] = c + __builtin_ctz(lanes);
+    // In a wide frame, most blocks have no such class.
+    for (; c % kBlock == 0 && classes - c > kBlock; c += kBlock) {
+      const auto any = (Load(values + c) >= least) |
+                       (Load(values + c + kWidth) >= least) |
+                       (Load(values + c + 2 * kWidth) >= least) |
+                       (Load(values + c + 3 * kWidth) >= least);
+      // A lane with all its bits set is a NaN.
+      if (LanesAtLeast((Vec<Real>)any, Vec<Real>{}) != (1u << kWidth) - 1)
+        break;
     }
+    const Vec<Real> x = LoadUpTo(values + c, classes - c, kNaN<Real>);
+    for (uint32_t lanes = LanesAtLeast(x, least); lanes; lanes &= lanes - 1)
+      selected[count++] = c + __builtin_ctz(lanes);
   }
   return count;
 }
