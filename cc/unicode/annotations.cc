@@ -63,7 +63,7 @@ size_t TimeBytes(Text text) {
 size_t TimesBytes(Text text) {
   const size_t first = TimeBytes(text);
   if (first == 0) return 0;
-  const size_t gap = Run(text.substr(first, 8), " ->–");
+  const size_t gap = Run(text.substr(first, 8), " ,->–");
   const size_t second = TimeBytes(text.substr(first + gap));
   return second ? first + gap + second : first;
 }
@@ -137,10 +137,11 @@ size_t LabelBytes(Text text, bool starts_line, bool may_be_small) {
     }
     const auto [code, bytes, valid] = FirstCharacter(rest);
     at += bytes;
-    if (code == U'：' || (code == ':' && (EndsLine(rest.substr(1)) ||
-                                          rest[1] == ' ' || rest[1] == '\t')))
+    if (code == U'：' ||
+        (code == ':' && (at == text.size() ||
+                         IsWhiteSpace(FirstCharacter(text.substr(at)).code))))
       return starts_line || !has_small || has_digit ? at : 0;
-    if (code == ' ' || code == '\t') {
+    if (IsWhiteSpace(code) && code != '\r' && code != '\n') {
       starts_word = true;
       continue;
     }

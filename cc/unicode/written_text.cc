@@ -195,6 +195,15 @@ std::vector<bool> WrittenText::FindSentenceStarts(size_t first) {
     const Chunk word(words[i].spoken), after(words[next].spoken);
     has_capitals |=
         std::any_of(word.letters.begin(), word.letters.end(), IsCapital);
+    // A dash or ">>" before a label starts the same turn.
+    if (word.core_end == 0 && words[i + 1].is_label &&
+        !words[i + 1].starts_line &&
+        (words[i].starts_line || before[1].empty())) {
+      starts[i - first] = true;
+      has_capitals = false;
+      before[0] = before[1] = {};
+      continue;
+    }
     if (!ends && EndsWithStop(word)) {
       ends =
           !GoesOn(word, after, has_capitals) && !IsOrdinal(word, before, after);

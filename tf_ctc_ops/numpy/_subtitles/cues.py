@@ -65,7 +65,12 @@ def shown_words(sentences: Sequence[Sentence], width: int) -> Iterator[list[Time
             elif word.is_speech:
                 waiting, after_spoken = [x for x in waiting if x.is_aside], False
                 dropped_space |= word.follows_space
-            elif after_spoken and not waiting and not word.is_aside:
+            elif (after_spoken and not waiting and not word.is_aside) or (
+                after_spoken
+                and not waiting
+                and word.text[-1] in ",;"
+                and fits(_joined(kept[-1], word))
+            ):
                 kept[-1] = _joined(kept[-1], word)
             else:
                 waiting.append(word)

@@ -19,7 +19,9 @@ SHARED_GAP_SECONDS, PADDING_SECONDS = 0.2, 0.04
 
 # These are the kinds of Annotation in cc/unicode/annotations.h.
 _TAG, _LABEL, _MARKUP, _STAMP = range(4)
-_TIME_IN_A_LABEL = re.compile(r"\s*[(\[]?\d+:\d\d([:.,]\d+)*[)\]]?")
+_TIME = r"\d+:\d\d(?:[:.,]\d+)*"
+# Subtitles do not show a cue's number, or the time in a label or a tag.
+_NUMBER_OR_TIME = re.compile(rf"^\d+$|\s*(\({_TIME}\)|\[{_TIME}\]|{_TIME})")
 
 
 @dataclasses.dataclass
@@ -120,7 +122,7 @@ def _aligned_sentence(written: str, spans: Iterator[Span]) -> Sentence:
             last_aside = asides[-1]
         words.append(word)
     for word in words:
-        word.text = _TIME_IN_A_LABEL.sub("", word.text) if word.is_aside else word.text
+        word.text = _NUMBER_OR_TIME.sub("", word.text) if word.is_aside else word.text
     return Sentence(written, [x for x in words if x.text], cue)
 
 

@@ -30,7 +30,9 @@ def from_config(config: Any) -> TokenList:
             "it lists no character_dict. If it is a training configuration, read the file at its "
             "character_dict_path, with add_blank=True, and add_space=True for use_space_char"
         )
-    has_space = ((config.get("Global") or {}) | step).get("use_space_char", True)
+    if not isinstance(general := config.get("Global") or {}, dict):
+        raise ValueError(f"its Global should have settings, but is {general!r:.60}")
+    has_space = (general | step).get("use_space_char", True)
     return from_classes(
         ["<blank>", *tokens, *" " * (str(has_space).lower() not in ("false", "no"))]
     )
