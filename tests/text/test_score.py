@@ -80,7 +80,7 @@ def test_a_full_stop_inside_a_line_ends_a_sentence(unit):
 
 
 @each_unit
-@pytest.mark.parametrize(("in_corpus", "in_tokens"), itertools.product("'\u2019", repeat=2))
+@pytest.mark.parametrize(("in_corpus", "in_tokens"), list(itertools.product("'\u2019", repeat=2)))
 def test_both_apostrophes_match(unit, in_corpus, in_tokens):
     vocabulary = ctc.Vocabulary(string.ascii_lowercase + " " + in_tokens, add_blank=True)
     decoder = decoder_of([f"c{in_corpus}est ici", "il dort"] * 3, unit, vocabulary)
