@@ -19,6 +19,11 @@ DEVICES = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
 @pytest.fixture(params=DEVICES)
 def inputs(request, rng):
     batch = random_batch(rng)

@@ -39,9 +39,13 @@ def forward_mode(function, logits, direction):
         return forward_ad.unpack_dual(function(forward_ad.make_dual(logits, direction))).tangent
 
 
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
 @pytest.fixture
 def logits():
-    torch.manual_seed(0)
     return torch.randn(9, 2, 4, dtype=torch.float64)
 
 

@@ -18,7 +18,11 @@ def texts_of(tensor):
     return [x.decode() for x in np.ravel(tensor)]
 
 
-@pytest.mark.parametrize("pattern", [r"\d+", PATTERNS, {"Ol", "00"}, [None, ["0l"], ""]], ids=str)
+@pytest.mark.parametrize(
+    "pattern",
+    [r"\d+", PATTERNS, {"Ol", "00"}, [None, ["0l"], ""]],
+    ids=["one expression", "an expression a row", "whole texts", "mixed rows"],
+)
 def test_both_sides_agree(pattern):
     options = {"pattern": "0l", "calibration": CALIBRATION, "top_paths": 2}
     expected = plain.Decoder(VOCABULARY, **options)(LOGITS, pattern=pattern)
