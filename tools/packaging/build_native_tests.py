@@ -18,7 +18,7 @@ def main() -> None:
     options = parser.parse_args()
     build, flags = Build(options.folder), [*options.flags, "-UNDEBUG"]
     sources = [x for x in sources_of(*SETTINGS["ENGINE_LAYERS"]) if not x.startswith(LEFT_OUT)]
-    library = build.compile(sources, flags)
+    library = build.compile_library(sources, flags)
     for name in options.names:
         objects = [*build.compile([f"tests/native/{name}.cc"], flags), *library]
         fuzzer = ["-fsanitize=fuzzer"] if name.startswith("fuzz/") else []

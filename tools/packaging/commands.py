@@ -18,6 +18,8 @@ SETTINGS: dict[str, Any] = {
 }
 # A file with TensorFlow's headers takes about a gigabyte to compile.
 MAX_JOBS = 8
+# Parsing these standard headers takes a third of the time of a typical file.
+COMMON_HEADERS = ("algorithm", "cmath", "functional", "memory", "optional", "string", "vector")
 
 Command = Sequence[str | Path]
 
@@ -71,12 +73,26 @@ class Build:
         )
         return output
 
-    def compile(self, sources: Sequence[str], flags: Command) -> list[Path]:
+    def compile(
+        self, sources: Sequence[str], flags: Command, needs: Sequence[Path] = ()
+    ) -> list[Path]:
         start = [*find_compiler(), *SETTINGS["COMPILE_FLAGS"]]
         return [
-            self.step(x.replace("/", "_") + ".o", [x], *start, *flags, "-I.", "-c", x)
+            self.step(x.replace("/", "_") + ".o", [x, *needs], *start, *flags, "-I.", "-c", x)
             for x in sources
         ]
+
+    def compile_library(self, sources: Sequence[str], flags: Command) -> list[Path]:
+        """Compiles many files, with the common headers precompiled. A build has one such call."""
+        header = self.folder / "common.h"
+        text = "".join(f"#include <{name}>\n" for name in COMMON_HEADERS)
+        if not header.exists() or header.read_text() != text:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            header.write_text(text)
+        start = [*find_compiler(), *SETTINGS["COMPILE_FLAGS"], *flags]
+        # GCC and Clang both look for this name beside the header.
+        precompiled = self.step("common.h.gch", [header], *start, "-xc++-header", "-c", header)
+        return self.compile(sources, ["-include", header, *flags], [precompiled])
 
     def link(self, name: str, inputs: Sequence[Path], *flags: str | Path) -> Path:
         return self.step(
@@ -85,7 +101,7 @@ class Build:
 
     def engine(self, flags: Command, objects: Sequence[Path] = ()) -> Path:
         """Adds libtf_ctc.so with further `objects`, and libwarpctc.so. It needs XLA's headers."""
-        own = self.compile(sources_of(*SETTINGS["ENGINE_LAYERS"]), flags)
+        own = self.compile_library(sources_of(*SETTINGS["ENGINE_LAYERS"]), flags)
         engine = self.link(
             "libtf_ctc.so", [*own, *objects], "-shared", *SETTINGS["ENGINE_LINK_FLAGS"]
         )
