@@ -7,6 +7,7 @@ import json
 import sys
 from pathlib import Path
 
+import plain_stored_forms
 import stored_forms
 from tensorflow.python.framework import op_def_registry
 
@@ -51,7 +52,7 @@ def record(release):
         write_json(release / "ops.json", op_definitions())
         write_json(release / "results.json", {})
     results = json.loads((release / "results.json").read_text())
-    for name, form in stored_forms.FORMS.items():
+    for name, form in (stored_forms.FORMS | plain_stored_forms.FORMS).items():
         if name not in results:
             form.write(release)
             results[name] = form.read(release)

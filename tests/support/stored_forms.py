@@ -1,36 +1,29 @@
-"""Each way in which users store our objects: how to write it, and what it gives when read."""
+"""The stored forms of the TensorFlow side: how to write each, and what it gives when read."""
 
 import json
-import pickle
-from collections.abc import Callable
-from pathlib import Path
-from typing import NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
+from plain_stored_forms import (
+    ARPA,
+    CALIBRATION,
+    KENLM,
+    MID_WORD,
+    PATTERN,
+    TEXTS,
+    Form,
+    dump,
+    format_3_vocabularies,
+    load,
+    plain_values,
+    sample_logits,
+)
 
 import tf_ctc_ops as ctc
 
-ARPA = Path(__file__).with_name("tiny.arpa")
 VOCABULARY = ctc.Vocabulary(" acehmnorst", add_blank=True)
-TEXTS = ["the cat sat on a mat", "a car ran on the hat"]
-KENLM = Path(__file__).parents[1] / "lm" / "kenlm_files"
 PIECES = ["<unk>", "▁", "▁the", "▁a", "at", "c", "s", "m", "a", "t", "<0xC3>", "<0xA9>"]
-MID_WORD = 11  # By this frame the rows have read "the ca" and "a car ".
-
-
-class Form(NamedTuple):
-    write: Callable
-    read: Callable
-
-
-def sample_logits():
-    """The same on every version of NumPy."""
-    noise = np.sin(np.arange(2 * 40 * 12) ** 2 % 997).reshape(2, 40, 12)
-    texts = VOCABULARY.encode(TEXTS).to_tensor().numpy()
-    path = np.stack([texts, 0 * texts], -1).reshape(2, 40)
-    return (3 * noise + 5 * np.eye(12)[path]).astype(np.float32)
 
 
 def search_options():
@@ -39,16 +32,6 @@ def search_options():
         "lexicon": ["the cat sat on a mat", "car ran hat hats"],
         "hotwords": {"the hat": 2},
         "beam_width": 8,
-    }
-
-
-def plain_values(texts, numbers):
-    def as_text(value):
-        return value.decode() if isinstance(value, bytes) else str(value)
-
-    return {
-        "texts": [as_text(text) for array in texts for text in np.ravel(array)],
-        "numbers": [round(float(x), 4) for array in numbers for x in np.ravel(array)],
     }
 
 
@@ -113,18 +96,18 @@ def write_pickles(folder):
         "keras_objects": (ctc.keras.CTCLoss(norm_by_label_length=True), ctc.keras.MaskFrames()),
     }
     for name, value in objects.items():
-        (folder / f"{name}.pickle").write_bytes(pickle.dumps(value))
+        dump(value, folder / f"{name}.pickle")
 
 
 def read_pickles(folder):
-    def load(name):
-        return pickle.loads((folder / f"{name}.pickle").read_bytes())
+    def stored(name):
+        return load(folder / f"{name}.pickle")
 
-    logits, vocabulary, model = sample_logits(), load("vocabulary"), load("language_model")
-    ids, out = vocabulary.encode("there é x"), load("decoder")(logits)
-    old_out, alignment, words, tuning = load("results")
-    assert load("functions") == (ctc.ctc_loss, ctc.ctc_greedy_decoder, ctc.ctc_forced_align)
-    loss, mask = load("keras_objects")
+    logits, vocabulary, model = sample_logits(), stored("vocabulary"), stored("language_model")
+    ids, out = vocabulary.encode("there é x"), stored("decoder")(logits)
+    old_out, alignment, words, tuning = stored("results")
+    assert stored("functions") == (ctc.ctc_loss, ctc.ctc_greedy_decoder, ctc.ctc_forced_align)
+    loss, mask = stored("keras_objects")
     texts = [vocabulary.decode(ids).numpy(), out.text, old_out.text, words.words.flat_values]
     numbers = [ids, model.counts, model.score(TEXTS), out.score, out.word_end.flat_values]
     numbers += [old_out.score, alignment.log_prob, tuning.word_error_rate]
@@ -210,7 +193,7 @@ def write_model_files(folder):
     (folder / "language_models").mkdir()
     for name, model in models.items():
         model.save(folder / "language_models" / f"{name}.ctclm")
-    (folder / "language_models.pickle").write_bytes(pickle.dumps(models))
+    dump(models, folder / "language_models.pickle")
     module = tf.Module()
     module.model = models["character"]
     module.score = tf.function(module.model.score, input_signature=[tf.TensorSpec([2], tf.string)])
@@ -218,7 +201,7 @@ def write_model_files(folder):
 
 
 def read_model_files(folder):
-    pickled = pickle.loads((folder / "language_models.pickle").read_bytes())
+    pickled = load(folder / "language_models.pickle")
     files = (ctc.LanguageModel.from_file(folder / f"language_models/{x}.ctclm") for x in pickled)
     models = [*pickled.values(), *files]
     numbers = [x for model in models for x in (model.counts, model.score(TEXTS))]
@@ -239,7 +222,7 @@ def write_vocabularies(folder):
         *(ctc.Vocabulary(PIECES, kind=x, scores=scores, **options) for x in ("bpe", "unigram")),
     ]
     (folder / "vocabularies.json").write_text(json.dumps([x.get_config() for x in vocabularies]))
-    (folder / "vocabularies.pickle").write_bytes(pickle.dumps(vocabularies))
+    dump(vocabularies, folder / "vocabularies.pickle")
     module, specs = tf.Module(), [tf.TensorSpec([1], tf.string)]
     module.encode = tf.function(lambda x: vocabularies[-1].encode(x).values, input_signature=specs)
     module.decode = tf.function(vocabularies[-1].decode, [tf.TensorSpec([None], tf.int32)])
@@ -249,7 +232,7 @@ def write_vocabularies(folder):
 def read_vocabularies(folder):
     configs = json.loads((folder / "vocabularies.json").read_text())
     vocabularies = [*map(ctc.Vocabulary.from_config, configs)]
-    vocabularies += pickle.loads((folder / "vocabularies.pickle").read_bytes())
+    vocabularies += load(folder / "vocabularies.pickle")
     module, text = tf.saved_model.load(folder / "saved_vocabulary"), "the cat sat é"
     ids = [*(x.encode(text) for x in vocabularies), module.encode([text])]
     texts = [x.decode(own).numpy() for x, own in zip([*vocabularies, module], ids, strict=True)]
@@ -260,12 +243,12 @@ def write_aligner(folder):
     aligner = ctc.Aligner(VOCABULARY)
     tf.saved_model.save(aligner, folder / "saved_aligner")
     out = aligner(sample_logits(), TEXTS)
-    (folder / "aligner.pickle").write_bytes(pickle.dumps((aligner, out)))
+    dump((aligner, out), folder / "aligner.pickle")
 
 
 def read_aligner(folder):
     logits, saved = sample_logits(), tf.saved_model.load(folder / "saved_aligner")
-    aligner, stored = pickle.loads((folder / "aligner.pickle").read_bytes())
+    aligner, stored = load(folder / "aligner.pickle")
     outs = stored, aligner(logits, TEXTS), saved(logits, tf.constant(TEXTS))
     served = saved.signatures["serving_default"](
         logits=logits, texts=tf.constant(TEXTS), lengths=tf.constant([40, 40])
@@ -288,7 +271,7 @@ def guided_options():
 
 def write_guided_decoders(folder):
     decoders = {name: ctc.Decoder(VOCABULARY, **x) for name, x in guided_options().items()}
-    (folder / "guided_decoders.pickle").write_bytes(pickle.dumps(decoders))
+    dump(decoders, folder / "guided_decoders.pickle")
     logits = keras.Input((None, 12))
     outputs = [ctc.keras.CTCDecoder(VOCABULARY, 16, **x)(logits) for x in guided_options().values()]
     outputs += [ctc.keras.CTCDecoder(x)(logits) for x in (None, VOCABULARY)]
@@ -300,7 +283,7 @@ def write_guided_decoders(folder):
 
 def read_guided_decoders(folder):
     logits = sample_logits()
-    decoders = pickle.loads((folder / "guided_decoders.pickle").read_bytes())
+    decoders = load(folder / "guided_decoders.pickle")
     outs = [{"text": (x := d(logits)).text, "score": x.score} for d in decoders.values()]
     model = keras.saving.load_model(folder / "guided.keras")
     outs += model(logits)
@@ -318,12 +301,12 @@ def write_committed_streams(folder):
         state = decoder.start(2, hotwords=tf.ragged.constant([["mat"], ["hat", "ran"]]))
         _, state = decoder.commit(decoder.step(state, sample_logits()[:, : 2 * MID_WORD]))
         states[name] = state
-    (folder / "committed_streams.pickle").write_bytes(pickle.dumps(states))
+    dump(states, folder / "committed_streams.pickle")
     tf.saved_model.save(ctc.Decoder(VOCABULARY), folder / "saved_plain_decoder")
 
 
 def read_committed_streams(folder):
-    states = pickle.loads((folder / "committed_streams.pickle").read_bytes())
+    states = load(folder / "committed_streams.pickle")
     saved, rest = tf.saved_model.load(folder / "saved_plain_decoder"), sample_logits()[:, 22:]
     decoders = [(ctc.Decoder(VOCABULARY, **x), states[k]) for k, x in guided_options().items()]
     outs = []
@@ -342,7 +325,7 @@ def write_trainers(folder):
     outputs = [head(features, labels), ctc.keras.CTCLossLayer()(labels, features)]
     keras.Model([features, labels], outputs).save(folder / "trainer.keras")
     objects = ctc.keras.CTCLoss(), ctc.ctc_loss_from_features, ctc.to_subtitles
-    (folder / "training_objects.pickle").write_bytes(pickle.dumps(objects))
+    dump(objects, folder / "training_objects.pickle")
 
     def step(features):
         with tf.GradientTape() as tape:
@@ -359,7 +342,7 @@ def write_trainers(folder):
 def read_trainers(folder):
     (logits, _), labels = training_data()
     model = keras.saving.load_model(folder / "trainer.keras")
-    loss, *functions = pickle.loads((folder / "training_objects.pickle").read_bytes())
+    loss, *functions = load(folder / "training_objects.pickle")
     assert functions == [ctc.ctc_loss_from_features, ctc.to_subtitles]
     module = tf.saved_model.load(folder / "saved_trainer")
     numbers = [*module.step(logits), *module.compiled(logits)]
@@ -367,6 +350,88 @@ def read_trainers(folder):
     for frames in (logits, tf.nn.softmax(logits).numpy(), logits[:, :5]):
         numbers += [model([frames, labels])[0], sorted(model.losses), loss(labels, frames)]
     return plain_values([], numbers)
+
+
+def patterned_decoder():
+    model = language_models()["word"]
+    return ctc.Decoder(VOCABULARY, language_model=model, pattern=PATTERN, calibration=CALIBRATION)
+
+
+ROW_PATTERNS = ["the cat .*", "a (cat|car) ran.*"]
+
+
+def write_patterned_decoders(folder):
+    """Release 0.3.0 has the patterns among the hotwords, in graphs and in a stream's state."""
+    decoder, logits = patterned_decoder(), sample_logits()
+    tf.saved_model.save(decoder, folder / "saved_patterned_decoder")
+    state = decoder.start(2, pattern=ROW_PATTERNS, hotwords=[["mat"], ["hat", "ran"]])
+    state = decoder.step(state, logits[:, :MID_WORD])
+    dump((decoder, state, decoder(logits)), folder / "patterned.pickle")
+
+    module = tf.Module()
+    module.tables = decoder.variables
+    module.read = tf.function(
+        lambda logits, patterns, words: decoder(logits, pattern=patterns, hotwords=words).text,
+        input_signature=[tf.TensorSpec([2, None, 12]), *2 * [tf.TensorSpec([None], tf.string)]],
+    )
+    tf.saved_model.save(module, folder / "saved_row_patterns")
+
+    options = {"pattern": TEXTS, "calibration": CALIBRATION, "return_confidence": True}
+    layer = ctc.keras.CTCDecoder(VOCABULARY, 16, **options)
+    inputs = [keras.Input((None, 12)), keras.Input((), dtype="string")]
+    outputs = [layer(inputs[0]), layer(inputs[0], pattern=inputs[1])]
+    keras.Model(inputs, outputs).save(folder / "patterned.keras")
+
+
+def read_patterned_decoders(folder):
+    logits, patterns = tf.constant(sample_logits()), tf.constant(ROW_PATTERNS)
+    decoder, state, stored = load(folder / "patterned.pickle")
+    saved = tf.saved_model.load(folder / "saved_patterned_decoder")
+    outs = [stored, decoder(logits), saved(logits), saved(logits, pattern=patterns)]
+    outs += [x.result(x.step(state, logits[:, MID_WORD:])) for x in (decoder, saved)]
+    module = tf.saved_model.load(folder / "saved_row_patterns")
+    read = keras.saving.load_model(folder / "patterned.keras")([logits, patterns])
+    texts = [*(x.text for x in outs), *(x["text"] for x in read)]
+    texts.append(module.read(logits, patterns, tf.constant(["mat"])))
+    numbers = [x for out in outs for x in (out.score, out.confidence)]
+    return plain_values(texts, [*numbers, *(x["confidence"] for x in read)])
+
+
+def write_vocabularies_with_steps(folder):
+    vocabularies = format_3_vocabularies(ctc)
+    dump(vocabularies, folder / "vocabularies_with_steps.pickle")
+    module = tf.Module()
+    module.round_trip = tf.function(
+        lambda x: [(ids.values, v.decode(ids)) for v in vocabularies for ids in [v.encode(x)]],
+        input_signature=[tf.TensorSpec([1], tf.string)],
+    )
+    tf.saved_model.save(module, folder / "saved_vocabularies_with_steps")
+
+
+def read_vocabularies_with_steps(folder):
+    module, text = tf.saved_model.load(folder / "saved_vocabularies_with_steps"), "the cat sat é"
+    ids, texts = zip(*module.round_trip([text]), strict=True)
+    pickled = [x.encode(text) for x in load(folder / "vocabularies_with_steps.pickle")]
+    return plain_values(texts, [*ids, *pickled])
+
+
+def write_keras_pickles(folder):
+    """A pickle holds a layer as a `.keras` file, which it opens with a function of its class."""
+    objects = [ctc.keras.CTCDecoder(VOCABULARY, **search_options()), ctc.keras.CTCLossLayer()]
+    objects[0](sample_logits())
+    objects += [ctc.keras.CharacterErrorRate(VOCABULARY), ctc.keras.WordErrorRate(VOCABULARY)]
+    functions = ctc.ctc_beam_search_decoder, ctc.ctc_posteriors, ctc.aligned_words
+    dump((objects, functions, ctc.compat.v1.ctc_loss, ctc.keras.CTCHead), folder / "keras.pickle")
+
+
+def read_keras_pickles(folder):
+    (decoder, layer, *metrics), functions, *others = load(folder / "keras.pickle")
+    assert functions == (ctc.ctc_beam_search_decoder, ctc.ctc_posteriors, ctc.aligned_words)
+    assert others == [ctc.compat.v1.ctc_loss, ctc.keras.CTCHead]
+    (logits, _), labels = training_data()
+    layer(labels, logits)
+    rates = [metric(labels, logits) for metric in metrics]
+    return plain_values([decoder(logits)["text"]], [layer.losses, *rates])
 
 
 FORMS = {
@@ -382,4 +447,7 @@ FORMS = {
     "guided_decoders": Form(write_guided_decoders, read_guided_decoders),
     "committed_streams": Form(write_committed_streams, read_committed_streams),
     "trainers": Form(write_trainers, read_trainers),
+    "patterned_decoders": Form(write_patterned_decoders, read_patterned_decoders),
+    "vocabularies_with_steps": Form(write_vocabularies_with_steps, read_vocabularies_with_steps),
+    "keras_pickles": Form(write_keras_pickles, read_keras_pickles),
 }
