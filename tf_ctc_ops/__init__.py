@@ -1,6 +1,6 @@
 """Fast, exact CTC loss and decoders for TensorFlow. `tf_ctc_ops.numpy` works without it."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 import importlib.util as _importing
 
