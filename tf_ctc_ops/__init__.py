@@ -19,15 +19,19 @@ else:
     import tensorflow as _tensorflow
 
     from tf_ctc_ops import compat, keras
-    from tf_ctc_ops._labels.functions import ctc_beam_search_decoder, ctc_greedy_decoder
-    from tf_ctc_ops._loss.forced_alignment import Alignment, aligned_words, ctc_forced_align
-    from tf_ctc_ops._loss.from_features import ctc_loss_from_features
-    from tf_ctc_ops._loss.functions import ctc_loss, ctc_posteriors
-    from tf_ctc_ops._modules.aligner import AlignedText, Aligner
-    from tf_ctc_ops._modules.decoder import Decoder
-    from tf_ctc_ops._modules.language_model import LanguageModel
-    from tf_ctc_ops._modules.transcripts import Transcripts
-    from tf_ctc_ops._modules.vocabulary import Vocabulary
+    from tf_ctc_ops._tensorflow.labels.functions import ctc_beam_search_decoder, ctc_greedy_decoder
+    from tf_ctc_ops._tensorflow.loss.forced_alignment import (
+        Alignment,
+        aligned_words,
+        ctc_forced_align,
+    )
+    from tf_ctc_ops._tensorflow.loss.from_features import ctc_loss_from_features
+    from tf_ctc_ops._tensorflow.loss.functions import ctc_loss, ctc_posteriors
+    from tf_ctc_ops._tensorflow.modules.aligner import AlignedText, Aligner
+    from tf_ctc_ops._tensorflow.modules.decoder import Decoder
+    from tf_ctc_ops._tensorflow.modules.language_model import LanguageModel
+    from tf_ctc_ops._tensorflow.modules.transcripts import Transcripts
+    from tf_ctc_ops._tensorflow.modules.vocabulary import Vocabulary
     from tf_ctc_ops.numpy import Tuning, to_subtitles
 
     _migrations.register_released_modules()

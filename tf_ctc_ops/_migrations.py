@@ -17,6 +17,9 @@ _RELEASED_MODULES = """
     _alignment.aligner _alignment.forced _alignment.subtitles _base.constants _lm _lm.language_model
     _search _search.functions _text _text.decoder _text.model_fit _text.text_search
     _text.text_search_v1 _text.transcripts _text.tuning _vocabulary.alphabet _vocabulary.vocabulary
+    _labels _labels.functions _loss _loss.forced_alignment _loss.from_features _loss.functions
+    _modules _modules.aligner _modules.decoder _modules.language_model _modules.transcripts
+    _modules.vocabulary
 """
 _SILENT_IN_FORMAT_1 = "<s> </s> <blank> <blk> <sos/eos> [cls] [sep] <pad> [pad]"
 
@@ -35,7 +38,9 @@ def _released(name: str) -> Any:
         return StoredObject
     if name in ("Fit", "ModelFit", "Spelling"):
         return StoredTuple
-    module = "tf_ctc_ops._loss.forced_alignment" if name == "AlignedWords" else "tf_ctc_ops"
+    module = (
+        "tf_ctc_ops._tensorflow.loss.forced_alignment" if name == "AlignedWords" else "tf_ctc_ops"
+    )
     if name.startswith("_"):
         raise AttributeError(name)
     return getattr(importlib.import_module(module), name)
@@ -45,10 +50,6 @@ def register_released_modules() -> None:
     for name in _RELEASED_MODULES.split():
         sys.modules[f"tf_ctc_ops.{name}"] = module = types.ModuleType(f"tf_ctc_ops.{name}")
         vars(module)["__getattr__"] = _released
-    # Release 0.1.0 had a module where this package is.
-    vars(sys.modules["tf_ctc_ops._loss"]).update(
-        {x: _released(x) for x in ("ctc_loss", "ctc_posteriors")}
-    )
 
 
 def vocabulary_state(state: dict[str, Any]) -> dict[str, Any]:

@@ -50,7 +50,7 @@ def alignment(
     import tensorflow as tf
 
     from tf_ctc_ops import aligned_words, ctc_forced_align, ctc_posteriors
-    from tf_ctc_ops._tf import checks
+    from tf_ctc_ops._tensorflow import checks
 
     logits = tf.convert_to_tensor(logits)
     checks.check_rank("logits", logits, 2)

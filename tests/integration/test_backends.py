@@ -9,7 +9,7 @@ from helpers import ROOT, loss_and_gradient, random_batch, rows_of, run_python
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
-from tf_ctc_ops._tf import backends
+from tf_ctc_ops._tensorflow import backends
 
 InvalidArgument = tf.errors.InvalidArgumentError
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import tf_ctc_ops as ctc
 from tf_ctc_ops._base import gpu_support
 from tf_ctc_ops._base.gpu_support import CudaBuild, find_obstacle
-from tf_ctc_ops._tf import backends
+from tf_ctc_ops._tensorflow import backends
 
 CUDA_12 = CudaBuild((12, 9), [(6, 0), (7, 0), (8, 0), (9, 0)])
 CUDA_13 = CudaBuild((13, 0), [(7, 5), (8, 0), (9, 0)])

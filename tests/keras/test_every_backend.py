@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import levenshtein
 
 import tf_ctc_ops as ctc
-from tf_ctc_ops._loss import projection
+from tf_ctc_ops._tensorflow.loss import projection
 
 BACKEND = keras.config.backend()
 # Keras compiles by default on JAX. On PyTorch, compiling takes minutes, so one test does it.

@@ -5,7 +5,7 @@ from helpers import random_batch, run_python
 from numpy.testing import assert_allclose
 
 import tf_ctc_ops as ctc
-from tf_ctc_ops._loss import projection
+from tf_ctc_ops._tensorflow.loss import projection
 
 DEPTH, CLASSES = 6, 23
 

@@ -49,7 +49,7 @@ def test_the_cpu_tests_pass_on_emulated_gpu_kernels():
     files = ["tests/integration/test_cases.py", "tests/alignment/test_forced_align.py"]
     files += ["tests/loss/test_loss_*.py", "tests/loss/test_delay_penalty.py", "tests/search/*.py"]
     wrappers = [f"cc/tf/{name}" for name in ("adapter.h", "device.h", "*_kernels.*")]
-    wrappers += ["tf_ctc_ops/_loss/*.py", "tf_ctc_ops/_labels/*.py"]
+    wrappers += ["tf_ctc_ops/_tensorflow/loss/*.py", "tf_ctc_ops/_tensorflow/labels/*.py"]
     with only_if_changed("tensorflow", KERNELS + ADAPTERS + wrappers + files):
         output_of(*BAZEL, "build", "//tests/native/emulator:libemulated_gpu_ops.so")
         paths = [path for pattern in files for path in sorted(ROOT.glob(pattern))]

@@ -9,7 +9,7 @@ import tensorflow as tf
 from helpers import ROOT
 
 import tf_ctc_ops.numpy as ctc
-from tf_ctc_ops._tf.library import ops
+from tf_ctc_ops._tensorflow.library import ops
 
 LATTICE = {
     "logits": np.zeros((4, 2, 5), np.float32),

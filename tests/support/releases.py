@@ -11,7 +11,7 @@ import plain_stored_forms
 import stored_forms
 from tensorflow.python.framework import op_def_registry
 
-from tf_ctc_ops._tf.library import ops
+from tf_ctc_ops._tensorflow.library import ops
 
 FIXTURES = Path(__file__).parents[1] / "compatibility"
 

@@ -47,7 +47,7 @@ def _remote(path: str) -> Any:
         return None
     if not native.build_info()["tensorflow_version"]:
         raise ValueError(f"{path}: without TensorFlow, only local files can be opened")
-    from tf_ctc_ops._tf import remote_files
+    from tf_ctc_ops._tensorflow import remote_files
 
     return remote_files
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops._labels import functions as search_functions
-from tf_ctc_ops._loss import functions as loss_functions
-from tf_ctc_ops._loss.options import LossOptions
-from tf_ctc_ops._tf import checks
-from tf_ctc_ops._tf.checks import TensorLike
+from tf_ctc_ops._tensorflow import checks
+from tf_ctc_ops._tensorflow.checks import TensorLike
+from tf_ctc_ops._tensorflow.labels import functions as search_functions
+from tf_ctc_ops._tensorflow.loss import functions as loss_functions
+from tf_ctc_ops._tensorflow.loss.options import LossOptions
 
 __all__ = [
     "collapse_repeated",

@@ -8,8 +8,8 @@ from typing import Any
 import keras
 from keras import ops
 
-from tf_ctc_ops._modules.vocabulary import Vocabulary
-from tf_ctc_ops._tf import checks
+from tf_ctc_ops._tensorflow import checks
+from tf_ctc_ops._tensorflow.modules.vocabulary import Vocabulary
 from tf_ctc_ops.keras import _backend, _input_kinds, _rows
 
 serializable = keras.saving.register_keras_serializable("tf_ctc_ops")

@@ -7,14 +7,14 @@ import keras
 import tensorflow as tf
 
 from tf_ctc_ops import _migrations
-from tf_ctc_ops._labels import functions as search_functions
-from tf_ctc_ops._labels import padded_greedy
-from tf_ctc_ops._modules import tables
-from tf_ctc_ops._modules.frames import Frames
-from tf_ctc_ops._modules.language_model import LanguageModel
-from tf_ctc_ops._modules.search_op import SearchOp
-from tf_ctc_ops._modules.vocabulary import Vocabulary
-from tf_ctc_ops._tf import backends, checks
+from tf_ctc_ops._tensorflow import backends, checks
+from tf_ctc_ops._tensorflow.labels import functions as search_functions
+from tf_ctc_ops._tensorflow.labels import padded_greedy
+from tf_ctc_ops._tensorflow.modules import tables
+from tf_ctc_ops._tensorflow.modules.frames import Frames
+from tf_ctc_ops._tensorflow.modules.language_model import LanguageModel
+from tf_ctc_ops._tensorflow.modules.search_op import SearchOp
+from tf_ctc_ops._tensorflow.modules.vocabulary import Vocabulary
 from tf_ctc_ops.keras import _backend, _common, _greedy, _input_kinds, _stored_tables
 from tf_ctc_ops.numpy._decoder import search, settings
 from tf_ctc_ops.numpy._decoder.lexicons import Lexicon

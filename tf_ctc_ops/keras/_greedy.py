@@ -5,9 +5,9 @@ from typing import Any
 
 from keras import ops
 
-from tf_ctc_ops._labels import padded_greedy
-from tf_ctc_ops._labels.padded_greedy import BestPath
-from tf_ctc_ops._tf import backends
+from tf_ctc_ops._tensorflow import backends
+from tf_ctc_ops._tensorflow.labels import padded_greedy
+from tf_ctc_ops._tensorflow.labels.padded_greedy import BestPath
 from tf_ctc_ops.keras import _backend, _common, _input_kinds, _rows
 
 

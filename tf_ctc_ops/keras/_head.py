@@ -6,9 +6,9 @@ from typing import Any
 import keras
 from keras import ops
 
-from tf_ctc_ops._loss import from_features, projection
-from tf_ctc_ops._loss.options import LossOptions
-from tf_ctc_ops._tf import checks
+from tf_ctc_ops._tensorflow import checks
+from tf_ctc_ops._tensorflow.loss import from_features, projection
+from tf_ctc_ops._tensorflow.loss.options import LossOptions
 from tf_ctc_ops.keras import _backend, _common, _input_kinds, _losses, _mask_frames, _rows
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from keras import ops
 
-from tf_ctc_ops._tf import checks
+from tf_ctc_ops._tensorflow import checks
 from tf_ctc_ops.keras import _rows
 
 _SAMPLED_FRAMES = 9

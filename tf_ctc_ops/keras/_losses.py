@@ -7,8 +7,8 @@ from typing import Any
 import keras
 from keras import ops
 
-from tf_ctc_ops._loss.options import LossOptions
-from tf_ctc_ops._tf import backends, checks
+from tf_ctc_ops._tensorflow import backends, checks
+from tf_ctc_ops._tensorflow.loss.options import LossOptions
 from tf_ctc_ops.keras import _backend, _common, _input_kinds, _rows
 
 

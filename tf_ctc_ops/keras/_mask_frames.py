@@ -4,7 +4,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from tf_ctc_ops._tf import checks
+from tf_ctc_ops._tensorflow import checks
 from tf_ctc_ops.keras import _backend, _common, _input_kinds
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import keras
 from keras import ops
 
-from tf_ctc_ops._modules.vocabulary import Vocabulary
-from tf_ctc_ops._tf import backends, checks
+from tf_ctc_ops._tensorflow import backends, checks
+from tf_ctc_ops._tensorflow.modules.vocabulary import Vocabulary
 from tf_ctc_ops.keras import _backend, _common, _edit_distance, _greedy
 from tf_ctc_ops.numpy._vocabulary.vocabulary import check_classes
 

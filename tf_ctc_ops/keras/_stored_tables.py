@@ -6,8 +6,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_ctc_ops._modules.tables import allocate, storing
-from tf_ctc_ops._tf import buffers
+from tf_ctc_ops._tensorflow import buffers
+from tf_ctc_ops._tensorflow.modules.tables import allocate, storing
 
 
 def add_weight(layer: keras.layers.Layer, name: str, tables: Any, stored_size: int) -> Any:

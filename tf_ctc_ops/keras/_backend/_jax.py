@@ -10,7 +10,7 @@ from jax import Array
 from jax.experimental.sparse import BCOO
 from keras.src.backend.common import masking
 
-from tf_ctc_ops._loss.options import LossOptions
+from tf_ctc_ops._tensorflow.loss.options import LossOptions
 from tf_ctc_ops.jax import _handlers
 from tf_ctc_ops.keras._backend import _arrays
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_ctc_ops._loss import functions
-from tf_ctc_ops._loss.options import LossOptions
-from tf_ctc_ops._tf import backends, checks, padded_rows, runtime_checks
+from tf_ctc_ops._tensorflow import backends, checks, padded_rows, runtime_checks
+from tf_ctc_ops._tensorflow.loss import functions
+from tf_ctc_ops._tensorflow.loss.options import LossOptions
 
 as_frames = checks.as_frames
 as_integers = runtime_checks.whole_numbers

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from tf_ctc_ops._loss.options import LossOptions
+from tf_ctc_ops._tensorflow.loss.options import LossOptions
 from tf_ctc_ops.keras._backend import _arrays
 from tf_ctc_ops.torch import _autograd, _indices
 

@@ -1,0 +1,162 @@
+"""Runs a text search as an op, for `Decoder` and for the Keras layer."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import tensorflow as tf
+
+from tf_ctc_ops._tensorflow import checks
+from tf_ctc_ops._tensorflow.checks import TensorLike
+from tf_ctc_ops._tensorflow.constants import Constants
+from tf_ctc_ops._tensorflow.library import ops
+from tf_ctc_ops._tensorflow.modules import frames, patterns
+from tf_ctc_ops._tensorflow.modules.hotwords import as_vectors, reset_rows
+from tf_ctc_ops.numpy._decoder import settings
+from tf_ctc_ops.numpy._decoder.search import Search
+from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
+
+State: TypeAlias = dict[str, tf.Tensor]
+
+STATE_SPEC = {
+    "beam": tf.TensorSpec([None, None], tf.int64),
+    "history": tf.TensorSpec([None, None], tf.int32),
+    "weights": tf.TensorSpec([3], tf.float32),
+    "hotwords": tf.TensorSpec([None], tf.string),
+    "boosts": tf.TensorSpec([None], tf.float32),
+}
+
+
+def checked_state(state: Any) -> State:
+    if not isinstance(state, Mapping) or not STATE_SPEC.keys() <= state.keys():
+        raise TypeError(f"state must be a dict of {', '.join(STATE_SPEC)}, as start and step give")
+    return {name: state[name] for name in STATE_SPEC}
+
+
+def next_state(state: State, outputs: Mapping[str, tf.Tensor]) -> State:
+    return {name: outputs.get(f"next_{name}", value) for name, value in state.items()}
+
+
+def _joined(state: State, pattern_entries: tf.Tensor) -> State:
+    return state | {"hotwords": tf.concat([state["hotwords"], pattern_entries], 0)}
+
+
+def _weight(name: str, value: Any) -> Any:
+    """A tensor is left for the op to check."""
+    if not tf.is_tensor(value):
+        return settings.checked(name, value)
+    checks.check_rank(name, value, 0)
+    return tf.cast(value, tf.float32)
+
+
+class SearchOp:
+    def __init__(self, vocabulary: Vocabulary, search: Search) -> None:
+        self._search, self._alphabet = search, vocabulary._alphabet()
+        self._constants = Constants(
+            {
+                # The op takes the hotwords from the state.
+                "head": dataclasses.replace(search, hotwords=[]).head(vocabulary),
+                "weights": np.array(list(search.weights.values()), np.float32),
+                "hotwords": np.array([phrase for phrase, _ in search.hotwords], object),
+                "boosts": np.array([boost for _, boost in search.hotwords], np.float32),
+                "no_tables": np.zeros(0, np.int64),
+            }
+        )
+
+    def start(self, batch_size: TensorLike, pattern: Any = None, **given: Any) -> State:
+        if not tf.is_tensor(batch_size) and checks.as_int("batch_size", batch_size) < 0:
+            raise ValueError(f"batch_size is {batch_size}, but must be at least 0")
+        state = {
+            "beam": tf.zeros([batch_size, 0], tf.int64),
+            "history": tf.zeros([batch_size, 0], tf.int32),
+            **self._constants.tensors("weights", "hotwords", "boosts"),
+        }
+        state = self._with_the_rest(state, **given)
+        return state if pattern is None else _joined(state, self._entries(pattern, batch_size))
+
+    def _entries(self, pattern: Any, batch_size: TensorLike) -> tf.Tensor:
+        return patterns.as_entries(pattern, self._search.pattern, self._alphabet, batch_size)
+
+    def reset(self, state: State, rows: tf.Tensor) -> State:
+        state = {name: tf.convert_to_tensor(value) for name, value in state.items()}
+        rows = tf.reshape(rows, [tf.shape(state["beam"])[0]])
+        # A row of zeros is a stream that has not begun.
+        zeroed = {
+            x: tf.where(rows[:, None], tf.zeros_like(state[x]), state[x])
+            for x in ("beam", "history")
+        }
+        own = self._constants.tensors("hotwords", "boosts")
+        state["hotwords"], entries = patterns.split(state["hotwords"])
+        entries = patterns.reset_rows(entries, self._search.pattern, rows)
+        return _joined(state | zeroed | reset_rows(state, own, rows), entries)
+
+    def with_settings(self, state: State, pattern: Any = None, **given: Any) -> State:
+        """The state, with the settings that are not None."""
+        state = checked_state(state)
+        if pattern is None and given.get("hotwords") is None:
+            return self._with_the_rest(state, **given)
+        state["hotwords"], entries = patterns.split(state["hotwords"])
+        if pattern is not None:
+            entries = self._entries(pattern, tf.shape(state["beam"])[0])
+        return _joined(self._with_the_rest(state, **given), entries)
+
+    def _with_the_rest(
+        self, state: State, hotwords: Any = None, hotword_boosts: Any = None, **weights: Any
+    ) -> State:
+        if given := settings.given_weights(weights):
+            state["weights"] = tf.stack(
+                [
+                    _weight(x, given[x]) if x in given else state["weights"][i]
+                    for i, x in enumerate(settings.WEIGHTS)
+                ]
+            )
+        if hotwords is not None:
+            state |= as_vectors(
+                hotwords, hotword_boosts, None if self._search.pronounces else self._alphabet
+            )
+        elif hotword_boosts is not None:
+            raise ValueError("hotword_boosts needs hotwords")
+        return state
+
+    def run(
+        self,
+        tables: tuple[Any, Any],
+        state: State,
+        mode: str,
+        flag: Any,
+        batch: frames.Frames | None = None,
+    ) -> dict[str, tf.Tensor]:
+        """Gives the outputs of TfCtcDecode. `tables` has the language model's and the lexicon's."""
+        frames.refuse_xla("text decoding")
+        constants = self._constants.tensors("head", "no_tables")
+        model, lexicon = (constants["no_tables"] if x is None else x for x in tables)
+        outputs = ops.tf_ctc_decode(
+            **state,
+            head=constants["head"],
+            flag=flag,
+            language_model=model,
+            lexicon=lexicon,
+            logits=[batch.logits] if batch else [],
+            lengths=batch.lengths if batch else [],
+            keeper=self._constants.keeper(),
+            mode=mode,
+            top_paths=1 if mode == "commit" else self._search.top_paths,
+        )
+        return dict(outputs._asdict())
+
+    def decode(
+        self, tables: tuple[Any, Any], batch: frames.Frames, **given: Any
+    ) -> dict[str, tf.Tensor]:
+        return self.run(tables, self.start(batch.batch_size, **given), "read", True, batch)
+
+
+for _op in (
+    "Decode",
+    "DecoderStep",
+    "DecoderResult",
+    "DecoderCommit",
+    "TextSearchStep",
+    "TextSearchResult",
+):
+    tf.no_gradient(f"TfCtc{_op}")
