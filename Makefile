@@ -4,7 +4,7 @@
 listed = $(shell sed -n '/^ *$(1) \[$$/,/^ *\]/s/^ *"\(.*\)",$$/\1/p' cc/sources.bzl)
 layer = $(addprefix cc/$(1)/,$(call listed,"$(1)":))
 
-LAYERS := core unicode regex tokenizer ngram cpu simd labels decoder aligner
+LAYERS := core unicode transcript regex tokenizer ngram cpu simd labels decoder aligner
 SOURCES := $(foreach name,$(LAYERS),$(call layer,$(name))) \
   cc/capi/aligner.cc cc/capi/decoder.cc cc/capi/entry_points.cc
 FLAGS := $(call listed,COMPILE_FLAGS =) -I. -MMD -DCTC_TEXT_ONLY -ffunction-sections -fdata-sections

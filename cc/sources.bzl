@@ -16,9 +16,11 @@ SOURCES = {
         "trie.cc",
     ],
     "unicode": [
-        "annotations.cc",
         "unicode.cc",
         "words.cc",
+    ],
+    "transcript": [
+        "annotations.cc",
         "written_text.cc",
     ],
     "regex": [
@@ -161,7 +163,7 @@ WARNING_FLAGS = ["-Wall", "-Wextra"]
 
 # libtf_ctc.so has all the kernels. The other two libraries are adapters, which
 # call its C++ functions and export nothing that they need not.
-ENGINE_LAYERS = ["core", "unicode", "regex", "tokenizer", "ngram", "cpu", "simd", "lattice", "labels", "decoder", "aligner", "ops", "xla", "capi"]
+ENGINE_LAYERS = ["core", "unicode", "transcript", "regex", "tokenizer", "ngram", "cpu", "simd", "lattice", "labels", "decoder", "aligner", "ops", "xla", "capi"]
 
 ENGINE_LINK_FLAGS = [
     "-Wl,-soname,libtf_ctc.so",

@@ -5,5 +5,6 @@ cc_layer(
     below = [
         "simd",
         "tokenizer",
+        "transcript",
     ],
 )

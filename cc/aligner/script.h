@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cc/aligner/token_letters.h"
-#include "cc/unicode/written_text.h"
+#include "cc/transcript/written_text.h"
 
 namespace tf_ctc::aligner {
 

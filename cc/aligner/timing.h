@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cc/aligner/best_path.h"
-#include "cc/unicode/written_text.h"
+#include "cc/transcript/written_text.h"
 
 namespace tf_ctc::aligner {
 

@@ -15,9 +15,9 @@
 #include <vector>
 
 #include "cc/tokenizer/token_trie.h"
+#include "cc/transcript/written_text.h"
 #include "cc/unicode/letter.h"
 #include "cc/unicode/words.h"
-#include "cc/unicode/written_text.h"
 
 namespace tf_ctc::aligner {
 

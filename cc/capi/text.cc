@@ -3,8 +3,8 @@
 
 #include "cc/capi/entry_points.h"
 #include "cc/tokenizer/encoder.h"
+#include "cc/transcript/written_text.h"
 #include "cc/unicode/utf8.h"
-#include "cc/unicode/written_text.h"
 
 namespace tf_ctc::capi {
 

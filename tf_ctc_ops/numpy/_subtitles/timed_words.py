@@ -17,7 +17,7 @@ from tf_ctc_ops.numpy._results import AlignedTranscript, Span, Token, Transcript
 # many seconds, and any other edge moves outward by the padding.
 SHARED_GAP_SECONDS, PADDING_SECONDS = 0.2, 0.04
 
-# These are the kinds of Annotation in cc/unicode/annotations.h.
+# These are the kinds of Annotation in cc/transcript/annotations.h.
 _TAG, _LABEL, _MARKUP, _STAMP = range(4)
 _TIME = r"\d+:\d\d(?:[:.,]\d+)*"
 # Subtitles do not show a cue's number, or the time in a label or a tag.

@@ -1,4 +1,4 @@
-#include "cc/unicode/written_text.h"
+#include "cc/transcript/written_text.h"
 
 #include <algorithm>
 #include <unordered_map>

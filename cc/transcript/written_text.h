@@ -1,6 +1,6 @@
 // Cuts a text that a person wrote into words and sentences.
-#ifndef CC_UNICODE_WRITTEN_TEXT_H_
-#define CC_UNICODE_WRITTEN_TEXT_H_
+#ifndef CC_TRANSCRIPT_WRITTEN_TEXT_H_
+#define CC_TRANSCRIPT_WRITTEN_TEXT_H_
 
 #include <cstdint>
 #include <memory>
@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cc/core/status.h"
-#include "cc/unicode/annotations.h"
+#include "cc/transcript/annotations.h"
 
 namespace tf_ctc {
 
@@ -60,4 +60,4 @@ struct WrittenText {
 
 }  // namespace tf_ctc
 
-#endif  // CC_UNICODE_WRITTEN_TEXT_H_
+#endif  // CC_TRANSCRIPT_WRITTEN_TEXT_H_

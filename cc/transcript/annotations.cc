@@ -1,4 +1,4 @@
-#include "cc/unicode/annotations.h"
+#include "cc/transcript/annotations.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // Finds what a transcript has besides the words that were spoken.
-#ifndef CC_UNICODE_ANNOTATIONS_H_
-#define CC_UNICODE_ANNOTATIONS_H_
+#ifndef CC_TRANSCRIPT_ANNOTATIONS_H_
+#define CC_TRANSCRIPT_ANNOTATIONS_H_
 
 #include <cstdint>
 #include <string_view>
@@ -38,4 +38,4 @@ bool IsSentenceStop(uint32_t code);
 
 }  // namespace tf_ctc
 
-#endif  // CC_UNICODE_ANNOTATIONS_H_
+#endif  // CC_TRANSCRIPT_ANNOTATIONS_H_
