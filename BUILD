@@ -1,29 +1,45 @@
-load("//cc:sources.bzl", "ENGINE_LAYERS", "ENGINE_LINK_FLAGS", "OPS_LINK_FLAGS", "WARPCTC_LINK_FLAGS")
+load("//cc:sources.bzl", "SOURCES")
 
 cc_shared_library(
     name = "engine",
+    additional_linker_inputs = ["//cc:engine.exports"],
     exports_filter = [
         "//cc/cuda",
         "//cc/lattice:arithmetic",
     ],
     shared_lib_name = "libtf_ctc.so",
-    user_link_flags = ENGINE_LINK_FLAGS,
-    deps = ["//cc/" + layer for layer in ENGINE_LAYERS],
+    # cc/CMakeLists.txt explains these.
+    user_link_flags = [
+        "-Wl,-soname,libtf_ctc.so",
+        "-Wl,-Bsymbolic",
+        "-Wl,-z,nodelete",
+        "-Wl,--version-script=$(location //cc:engine.exports)",
+    ],
+    deps = [
+        "//cc/" + layer
+        for layer in SOURCES["layers"]
+        if layer not in ("cuda", "tf", "warpctc")
+    ],
 )
 
-[
-    cc_binary(
-        name = name,
-        dynamic_deps = [":engine"],
-        linkopts = [flag.replace("$", "$$") for flag in flags],
-        linkshared = True,
-        deps = [layer],
-    )
-    for name, layer, flags in [
-        ("libtf_ctc_ops.so", "//cc/tf", OPS_LINK_FLAGS),
-        ("libwarpctc.so", "//cc/warpctc", WARPCTC_LINK_FLAGS),
-    ]
-]
+cc_binary(
+    name = "libtf_ctc_ops.so",
+    dynamic_deps = [":engine"],
+    linkopts = ["-Wl,-rpath,$$ORIGIN:$$ORIGIN/../tensorflow"],
+    linkshared = True,
+    deps = ["//cc/tf"],
+)
+
+cc_binary(
+    name = "libwarpctc.so",
+    dynamic_deps = [":engine"],
+    linkopts = [
+        "-Wl,-soname,libwarpctc.so",
+        "-Wl,-rpath,$$ORIGIN",
+    ],
+    linkshared = True,
+    deps = ["//cc/warpctc"],
+)
 
 genrule(
     name = "headers",
@@ -48,9 +64,9 @@ filegroup(
 )
 
 genrule(
-    name = "build_info",
-    srcs = ["@tensorflow//:build_info.json"],
-    outs = ["build_info.json"],
+    name = "op_libraries",
+    srcs = ["@tensorflow//:op_libraries.json"],
+    outs = ["op_libraries.json"],
     cmd = "cp $< $@",
 )
 
@@ -58,7 +74,7 @@ genrule(
 filegroup(
     name = "native_files",
     srcs = [
-        ":build_info",
+        ":op_libraries",
         ":engine",
         ":headers",
         ":libtf_ctc_ops.so",

@@ -18,4 +18,4 @@ export PYTHON
 
 cd "$root"
 tools/bazel.sh build //:native_files
-TF_CTC_OPS_PREBUILT=$root/bazel-bin "$PYTHON" -m pip wheel --no-deps --wheel-dir "$destination" .
+TF_CTC_OPS_FROM_BAZEL=1 "$PYTHON" -m pip wheel --no-deps --wheel-dir "$destination" .

@@ -1,2 +1,5 @@
 # Each folder is a layer. Visibility keeps their dependencies pointing one way.
-exports_files(["sources.bzl"])
+exports_files([
+    "engine.exports",
+    "sources.bzl",
+])

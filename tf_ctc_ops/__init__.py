@@ -1,46 +1,21 @@
-"""Fast, exact CTC loss and decoders for TensorFlow. `tf_ctc_ops.numpy` works without it."""
+"""Fast, exact CTC loss and decoders.
 
+The names here are TensorFlow's side, and the first use of one imports TensorFlow. The modules
+`tf_ctc_ops.numpy`, `tf_ctc_ops.torch` and `tf_ctc_ops.jax` work without it.
+"""
+
+# ruff: noqa: F405
 __version__ = "0.4.0"
 
-import importlib.util as _importing
+import importlib as _importlib
+import typing as _typing
 
-from tf_ctc_ops import _migrations, numpy, plot, sysconfig
-from tf_ctc_ops._base import native as _native
-
-if not (_native.build_info()["tensorflow_version"] and _importing.find_spec("tensorflow")):
-
-    def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module 'tf_ctc_ops' has no attribute {name!r}")
-        _native.library()  # A checkout that has not been built gets its own message.
-        other = f" Use tf_ctc_ops.numpy.{name} instead." if name in numpy.__all__ else ""
-        raise ImportError(f"tf_ctc_ops.{name} needs TensorFlow, which this install lacks.{other}")
-else:
-    import tensorflow as _tensorflow
-
-    from tf_ctc_ops import compat, keras
-    from tf_ctc_ops._tensorflow.labels.functions import ctc_beam_search_decoder, ctc_greedy_decoder
-    from tf_ctc_ops._tensorflow.loss.forced_alignment import (
-        Alignment,
-        aligned_words,
-        ctc_forced_align,
-    )
-    from tf_ctc_ops._tensorflow.loss.from_features import ctc_loss_from_features
-    from tf_ctc_ops._tensorflow.loss.functions import ctc_loss, ctc_posteriors
-    from tf_ctc_ops._tensorflow.modules.aligner import AlignedText, Aligner
-    from tf_ctc_ops._tensorflow.modules.decoder import Decoder
-    from tf_ctc_ops._tensorflow.modules.language_model import LanguageModel
-    from tf_ctc_ops._tensorflow.modules.transcripts import Transcripts
-    from tf_ctc_ops._tensorflow.modules.vocabulary import Vocabulary
-    from tf_ctc_ops.numpy import Tuning, to_subtitles
-
-    _migrations.register_released_modules()
-
-    collapse_repeated = _tensorflow.nn.collapse_repeated
-    ctc_unique_labels = _tensorflow.nn.ctc_unique_labels
+from tf_ctc_ops import _migrations, _registration
+from tf_ctc_ops._base import versions as _versions
 
 __all__ = [
     "AlignedText",
+    "AlignedWords",
     "Aligner",
     "Alignment",
     "Decoder",
@@ -63,3 +38,33 @@ __all__ = [
     "sysconfig",
     "to_subtitles",
 ]
+
+_MODULES = ("compat", "keras", "numpy", "plot", "sysconfig")
+
+if _typing.TYPE_CHECKING:
+    from tf_ctc_ops import compat, keras, plot, sysconfig
+    from tf_ctc_ops import numpy as numpy
+    from tf_ctc_ops._tensorflow import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in _MODULES:
+            return _importlib.import_module(f"{__name__}.{name}")
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        try:
+            side = _importlib.import_module(f"{__name__}._tensorflow")
+        except _registration.MissingTensorFlowError as error:
+            has_twin = name in __getattr__("numpy").__all__
+            advice = f" Use tf_ctc_ops.numpy.{name} to do without it." if has_twin else ""
+            raise ImportError(f"tf_ctc_ops.{name}: {error}{advice}") from None
+        globals()[name] = getattr(side, name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__, *_MODULES})
+
+
+_versions.require("numpy")
+_migrations.find_released_modules()
+_registration.register_with_frameworks()

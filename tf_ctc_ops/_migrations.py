@@ -8,19 +8,19 @@ import re
 import sys
 import types
 from collections.abc import Mapping
+from importlib.machinery import ModuleSpec
 from typing import Any
 
-# A pickle names each class and function by the module that defined it. These modules are gone.
-_RELEASED_MODULES = """
-    _alignment _alphabet _decoder _decoders _language_model _model_fit _spelling _text_search
-    _transcripts _tuning _vocabulary _released_modules
-    _alignment.aligner _alignment.forced _alignment.subtitles _base.constants _lm _lm.language_model
-    _search _search.functions _text _text.decoder _text.model_fit _text.text_search
-    _text.text_search_v1 _text.transcripts _text.tuning _vocabulary.alphabet _vocabulary.vocabulary
-    _labels _labels.functions _loss _loss.forced_alignment _loss.from_features _loss.functions
-    _modules _modules.aligner _modules.decoder _modules.language_model _modules.transcripts
-    _modules.vocabulary
-"""
+# Up to release 0.3.0, a pickle named each class and function by the private module that defined
+# it. These modules are gone, as are all those inside them.
+_RELEASED_MODULES = re.compile(
+    r"""tf_ctc_ops\._(
+        alignment | alphabet | base\.constants | decoders? | labels | language_model | lm | loss
+        | model_fit | modules | released_modules | search | spelling | text | text_search
+        | transcripts | tuning | vocabulary
+    )(\.\w+)?""",
+    re.VERBOSE,
+)
 _SILENT_IN_FORMAT_1 = "<s> </s> <blank> <blk> <sos/eos> [cls] [sep] <pad> [pad]"
 
 
@@ -38,18 +38,28 @@ def _released(name: str) -> Any:
         return StoredObject
     if name in ("Fit", "ModelFit", "Spelling"):
         return StoredTuple
-    module = (
-        "tf_ctc_ops._tensorflow.loss.forced_alignment" if name == "AlignedWords" else "tf_ctc_ops"
-    )
     if name.startswith("_"):
         raise AttributeError(name)
-    return getattr(importlib.import_module(module), name)
+    return getattr(importlib.import_module("tf_ctc_ops"), name)
 
 
-def register_released_modules() -> None:
-    for name in _RELEASED_MODULES.split():
-        sys.modules[f"tf_ctc_ops.{name}"] = module = types.ModuleType(f"tf_ctc_ops.{name}")
+class _ReleasedModules:
+    """Imports a module that is gone as one that hands out today's public names."""
+
+    def find_spec(self: Any, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        is_released = _RELEASED_MODULES.fullmatch(name)
+        return ModuleSpec(name, self, is_package=True) if is_released else None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Python's default module will do."""
+
+    def exec_module(self, module: types.ModuleType) -> None:
         vars(module)["__getattr__"] = _released
+
+
+def find_released_modules() -> None:
+    # It goes first, since an upgrade may have left a folder of compiled files with such a name.
+    sys.meta_path.insert(0, _ReleasedModules())
 
 
 def vocabulary_state(state: dict[str, Any]) -> dict[str, Any]:

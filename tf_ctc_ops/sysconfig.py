@@ -22,7 +22,7 @@ def get_build_info() -> dict[str, Any]:
     cuda = gpu_support.cuda_build(native.library())
     numbers = [f"{major}{minor}" for major, minor in cuda.capabilities] if cuda else []
     return {
-        **native.build_info(),
+        "tensorflow_version": ", ".join(native.op_libraries()) or None,
         "simd": native.simd_targets()[0],
         "is_cuda_build": cuda is not None,
         "cuda_version": cuda and "{}.{}".format(*cuda.version),

@@ -13,7 +13,7 @@ from typing import NamedTuple
 sys.path.append(str(Path(__file__).resolve().parent / "packaging"))
 
 import cuda_build
-from commands import SETTINGS, run
+from commands import run
 
 KERNEL = "5SweepIf"  # This is how the compiler spells Sweep<float>.
 CHUNK_FRAMES = 16
@@ -50,7 +50,7 @@ def disassemble() -> str:
         raise SystemExit("This needs nvcc and nvdisasm.")
     with tempfile.TemporaryDirectory() as folder:
         cubin = Path(folder, "loss.cubin")
-        flags = [*SETTINGS["NVCC_FLAGS"], "-I.", "-arch=sm_90", "-cubin"]
+        flags = [*cuda_build.NVCC_FLAGS, "-arch=sm_90", "-cubin"]
         run(nvcc, *flags, "cc/cuda/loss.cu", "-o", cubin)
         sections = run(nvdisasm, "--print-code", cubin).split("\t.section\t")
     return next(section for section in sections if KERNEL in section.partition("\n")[0])

@@ -1,16 +1,19 @@
 #!/usr/bin/env bash
-# Makes .venv, builds the native files with Bazel, and installs the checkout
+# Makes .venv, builds the native files in .cache/build, and installs the checkout
 # there in editable form. The argument lists extras, as in "test,lint".
 set -euo pipefail
 cd "$(dirname "$0")/.."
 extras=${1:-examples}
 
 [[ -x .venv/bin/pip ]] || "${PYTHON:-python3}" -m venv .venv
-export PYTHON=$PWD/.venv/bin/python
-if ! "$PYTHON" tools/packaging/find_tensorflow.py &>/dev/null; then
+PATH=$PWD/.venv/bin:$PATH
+# The build's tools stay in .venv, so that tools/test.sh can go on with the same build.
+needs=('scikit-build-core>=1.2,<2' cmake ninja)
+if ! python tools/packaging/find_tensorflow.py &>/dev/null; then
   echo "Installing TensorFlow into .venv" >&2
-  "$PYTHON" -m pip install --quiet 'tensorflow==2.22.*'
+  needs+=('tensorflow==2.22.*')
 fi
+pip install --quiet --no-compile "${needs[@]}"
 
-tools/bazel.sh build //:native_files
-TF_CTC_OPS_PREBUILT=$PWD/bazel-bin "$PYTHON" -m pip install --quiet --editable ".[$extras]"
+echo "Building. The first time, this takes a few minutes." >&2
+pip install --quiet --no-compile --no-build-isolation --editable ".[$extras]"

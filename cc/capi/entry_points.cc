@@ -43,6 +43,8 @@ cpu::ThreadPool PoolFor(const tf_ctc_control* control) {
   return pool;
 }
 
+CTC_EXPORT const char* tf_ctc_version() { return TF_CTC_VERSION; }
+
 CTC_EXPORT const char* tf_ctc_last_error() {
   return last_failure.message.c_str();
 }

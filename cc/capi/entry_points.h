@@ -15,7 +15,7 @@
 #include "cc/cpu/parallel.h"
 #include "cc/decoder/decoder.h"
 
-#define CTC_EXPORT extern "C"
+#define CTC_EXPORT extern "C" __attribute__((visibility("default")))
 
 namespace tf_ctc::capi {
 

@@ -27,9 +27,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The release that this header belongs to. */
+#define TF_CTC_VERSION_MAJOR 0
+#define TF_CTC_VERSION_MINOR 4
+#define TF_CTC_VERSION_PATCH 0
+#define TF_CTC_VERSION "0.4.0"
+
+/* The number in the library's soname. It rises only with a release that cannot
+ * run the programs that were compiled for the one before. */
+#define TF_CTC_ABI_VERSION 1
+
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* The TF_CTC_VERSION of the library that is running. */
+const char* tf_ctc_version(void);
 
 typedef struct tf_ctc_decoder tf_ctc_decoder;
 typedef struct tf_ctc_stream tf_ctc_stream;
@@ -99,7 +112,8 @@ typedef struct {
 } tf_ctc_description;
 
 /* Opens a file that Python's Decoder.save has written, without packing. Linux
- * maps it, so while it is open it may be replaced but not overwritten. */
+ * and macOS map it, so while it is open it may be replaced but not overwritten.
+ */
 tf_ctc_decoder* tf_ctc_decoder_open(const char* path);
 /* Copies the content of such a file. */
 tf_ctc_decoder* tf_ctc_decoder_open_bytes(const void* bytes, size_t size);

@@ -114,4 +114,18 @@ CTC_EXPORT void TfCtcPrivateReturnPages(void* memory) {
   cpu::ReturnPages(memory);
 }
 
+// The workspace that the caller of the loss provides. On a CPU, the loss
+// allocates its own. JAX uses this too.
+CTC_EXPORT int64_t TfCtcPrivateWorkspaceBytes(bool is_on_gpu, bool is_float64,
+                                              int64_t batch, int64_t frames,
+                                              int64_t classes,
+                                              int64_t label_width,
+                                              bool for_gradient) {
+  if (!UsesCuda(is_on_gpu)) return 0;
+  const DType dtype = is_float64 ? DType::kFloat64 : DType::kFloat32;
+  return ops::GpuWorkspaceBytes(
+      FrameLayout::Of(dtype, batch, frames, classes, false), label_width,
+      for_gradient ? Saving::kForGradient : Saving::kNothing);
+}
+
 }  // namespace tf_ctc::capi

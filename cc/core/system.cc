@@ -11,7 +11,8 @@
 #include <thread>
 #include <vector>
 
-#ifdef __linux__
+#if defined(__linux__) || defined(__APPLE__)
+#define CTC_POSIX
 #include <dlfcn.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -41,8 +42,7 @@ std::FILE* OpenToRead(const char* path) {
 #endif
 }
 
-#ifdef __linux__
-
+#ifdef CTC_POSIX
 bool Map(std::FILE* file, SharedBytes* content) {
   struct stat facts;
   if (fstat(fileno(file), &facts) != 0 || !S_ISREG(facts.st_mode)) return false;
@@ -54,6 +54,11 @@ bool Map(std::FILE* file, SharedBytes* content) {
               {data, [size](void* mapped) { munmap(mapped, size); }}};
   return true;
 }
+#else
+bool Map(std::FILE*, SharedBytes*) { return false; }
+#endif
+
+#ifdef __linux__
 
 // Adds the cores of OpenMP's places, if the process has an OpenMP runtime.
 void AddOpenMpPlaces(cpu_set_t* cores) {
@@ -113,11 +118,7 @@ unsigned Cores() {
 
 void UseAllCores() { sched_setaffinity(0, sizeof(cpu_set_t), &AllowedCores()); }
 
-int64_t ProcessId() { return getpid(); }
-
 #else
-
-bool Map(std::FILE*, SharedBytes*) { return false; }
 
 }  // namespace
 
@@ -138,9 +139,15 @@ unsigned Cores() {
 
 void UseAllCores() {}
 
-int64_t ProcessId() { return 0; }
-
 #endif
+
+int64_t ProcessId() {
+#ifdef CTC_POSIX
+  return getpid();
+#else
+  return 0;  // The other systems have no fork.
+#endif
+}
 
 SharedBytes SharedBytes::CopyOf(std::string_view bytes) {
   return Owning(std::string(bytes));

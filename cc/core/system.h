@@ -29,7 +29,8 @@ struct SharedBytes {
   std::shared_ptr<const void> owner;
 };
 
-// The path is UTF-8. On Linux, processes share the memory of a plain file.
+// The path is UTF-8. On Linux and macOS, processes share the memory of a plain
+// file.
 Status ReadFile(const char* path, SharedBytes* content);
 
 // The cores that the process may use. The number never changes, since a

@@ -92,7 +92,7 @@ constexpr TypedKernels<Real> kTypedKernels = {
 
 }  // namespace
 
-// The Makefile's builds have only the text engine, and leave the rest null.
+// A build of the text engine alone leaves the rest null.
 const Kernels kKernels = {
     CTC_SIMD_NAME, kTypedKernels<float>, kTypedKernels<double>,
 #ifndef CTC_TEXT_ONLY

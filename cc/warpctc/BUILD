@@ -1,4 +1,4 @@
-load("//cc:sources.bzl", "ADAPTER_FLAGS")
+load("//tools/bazel_rules:flags.bzl", "ADAPTER_FLAGS")
 load("//tools/bazel_rules:layer.bzl", "cc_layer")
 
 exports_files(["ctc.h"])

@@ -1,5 +1,6 @@
 #include "cc/xla/handlers.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "cc/cpu/page_cache.h"
@@ -80,20 +81,47 @@ ffi::Error OnCpu(ffi::ThreadPool threads, ffi::RemainingArgs arguments,
   return Run(kBody, device, {arguments, results}, attributes);
 }
 
+// When a handler is registered, XLA asks it for its version and its traits.
+// The answer of XLA's own headers would be refused by an older XLA than theirs,
+// and so would that XLA's question by them. One build has to serve several
+// releases of TensorFlow and JAX, and the handlers use only what every version
+// since 0.1 has. So this answers with the newest version that both sides know.
+// It returns false for any other call.
+bool AnswerMetadataQuery(const XLA_FFI_CallFrame& frame,
+                         XLA_FFI_Handler_Traits traits) {
+  auto* const extension = frame.extension_start;
+  if (!extension || extension->type != XLA_FFI_Extension_Metadata) return false;
+  XLA_FFI_Metadata& answer =
+      *reinterpret_cast<XLA_FFI_Metadata_Extension*>(extension)->metadata;
+  answer.api_version = {
+      XLA_FFI_Api_Version_STRUCT_SIZE, nullptr, XLA_FFI_API_MAJOR,
+      std::min(XLA_FFI_API_MINOR, frame.api->api_version.minor_version)};
+  answer.traits = traits;
+  return true;
+}
+
 }  // namespace
 
-#define CTC_CPU_HANDLER(name, body)                         \
-  XLA_FFI_DEFINE_HANDLER_SYMBOL(name, OnCpu<body>,          \
-                                ffi::Ffi::Bind()            \
-                                    .Ctx<ffi::ThreadPool>() \
-                                    .RemainingArgs()        \
-                                    .RemainingRets()        \
-                                    .Attrs())
+// Defines the handler `name`, which calls `function` with a `Context` first.
+#define CTC_HANDLER(name, function, Context, traits)         \
+  extern "C" XLA_FFI_Error* name(XLA_FFI_CallFrame* frame) { \
+    if (AnswerMetadataQuery(*frame, traits)) return nullptr; \
+    XLA_FFI_DEFINE_HANDLER(handler, function,                \
+                           ffi::Ffi::Bind()                  \
+                               .Ctx<Context>()               \
+                               .RemainingArgs()              \
+                               .RemainingRets()              \
+                               .Attrs());                    \
+    return (*handler)(frame);                                \
+  }
 
-CTC_CPU_HANDLER(TfCtcLossCpu, Loss);
-CTC_CPU_HANDLER(TfCtcLossGradCpu, LossGrad);
-CTC_CPU_HANDLER(TfCtcLossHessianProductCpu, HessianProduct);
-CTC_CPU_HANDLER(TfCtcPosteriorsCpu, Posteriors);
+#define CTC_CPU_HANDLER(name, body) \
+  CTC_HANDLER(name, OnCpu<body>, ffi::ThreadPool, 0)
+
+CTC_CPU_HANDLER(TfCtcLossCpu, Loss)
+CTC_CPU_HANDLER(TfCtcLossGradCpu, LossGrad)
+CTC_CPU_HANDLER(TfCtcLossHessianProductCpu, HessianProduct)
+CTC_CPU_HANDLER(TfCtcPosteriorsCpu, Posteriors)
 
 #ifdef CTC_WITH_CUDA
 template <Body kBody>
@@ -111,18 +139,13 @@ static ffi::Error OnGpu(cuda::Stream stream, ffi::RemainingArgs arguments,
 }
 
 // The handlers only launch kernels, so XLA may record them in a CUDA graph.
-#define CTC_CUDA_HANDLER(name, body)                      \
-  XLA_FFI_DEFINE_HANDLER_SYMBOL(name, OnGpu<body>,        \
-                                ffi::Ffi::Bind()          \
-                                    .Ctx<StreamContext>() \
-                                    .RemainingArgs()      \
-                                    .RemainingRets()      \
-                                    .Attrs(),             \
-                                {ffi::Traits::kCmdBufferCompatible})
+#define CTC_CUDA_HANDLER(name, body)            \
+  CTC_HANDLER(name, OnGpu<body>, StreamContext, \
+              XLA_FFI_HANDLER_TRAITS_COMMAND_BUFFER_COMPATIBLE)
 
-CTC_CUDA_HANDLER(TfCtcLossCuda, Loss);
-CTC_CUDA_HANDLER(TfCtcLossGradCuda, LossGrad);
-CTC_CUDA_HANDLER(TfCtcPosteriorsCuda, Posteriors);
+CTC_CUDA_HANDLER(TfCtcLossCuda, Loss)
+CTC_CUDA_HANDLER(TfCtcLossGradCuda, LossGrad)
+CTC_CUDA_HANDLER(TfCtcPosteriorsCuda, Posteriors)
 #endif
 
 }  // namespace tf_ctc::xla_ffi

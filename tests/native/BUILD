@@ -1,4 +1,4 @@
-load("//cc:sources.bzl", "COMPILE_FLAGS")
+load("//tools/bazel_rules:flags.bzl", "COMPILE_FLAGS")
 
 cc_library(
     name = "testing",

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tf_ctc_ops._base import native
 
-Array: TypeAlias = np.typing.NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 
 # NumPy has no bfloat16 of its own, so PyTorch's travels as this.
 BFLOAT16_BITS = np.dtype([("bfloat16", np.int16)])

@@ -13,6 +13,7 @@ import mmap
 import os
 import re
 import shutil
+import sys
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -21,7 +22,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tf_ctc_ops._base import native
 from tf_ctc_ops._base.arrays import Array
 from tf_ctc_ops._base.progress import progress_bar
 
@@ -43,12 +43,13 @@ _PACKERS: dict[str, Callable[[Any], Any]] = {
 
 def _remote(path: str) -> Any:
     """The module for a path such as gs://bucket/name, or None for a local one."""
-    if not re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", path):
+    # A single letter is a drive on Windows.
+    if not re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", path):
         return None
-    if not native.build_info()["tensorflow_version"]:
-        raise ValueError(f"{path}: without TensorFlow, only local files can be opened")
-    from tf_ctc_ops._tensorflow import remote_files
-
+    try:
+        from tf_ctc_ops._tensorflow import remote_files
+    except ImportError as error:
+        raise ValueError(f"{path}: without TensorFlow, only local files can be opened") from error
     return remote_files
 
 
@@ -109,8 +110,11 @@ class InputFile:
             chunk = self._read(self._stream.read1, CHUNK_BYTES)
 
     def mapped(self) -> Array | None:
-        """The content of a plain local file, in memory that all processes share."""
-        if not self.plain_size or _remote(self.path):
+        """The content of a plain local file, in memory that all processes share.
+
+        Windows lets nobody replace a file while it is mapped, so nothing is mapped there.
+        """
+        if not self.plain_size or _remote(self.path) or sys.platform == "win32":
             return None
         return np.frombuffer(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
 

@@ -1,6 +1,7 @@
 """Says why a build's CUDA kernels cannot run on a GPU, and what would cure that."""
 
 import ctypes
+import platform
 import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -35,6 +36,8 @@ def _dotted(version: Version) -> str:
 
 def find_obstacle(build: CudaBuild | None, driver: Version, card: Version | None) -> str | None:
     """`driver` is the newest CUDA that it supports, and `card` a compute capability, if known."""
+    if build is None and platform.system() != "Linux":
+        return "its CUDA kernels are only for Linux"
     if build is None:
         return (
             "it was built without CUDA. Install it again with "

@@ -5,16 +5,18 @@ import ctypes
 import functools
 import json
 import struct
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from ctypes import c_bool, c_char_p, c_float, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
 FOLDER = Path(__file__).parents[1]
+_LIBRARY_NAMES = {"win32": "tf_ctc.dll", "darwin": "libtf_ctc.dylib"}
 # The hardware check points this at its own build.
-LIBRARY = FOLDER / "libtf_ctc.so"
+LIBRARY = FOLDER / _LIBRARY_NAMES.get(sys.platform, "libtf_ctc.so")
 
 # These are in the order of DType, Reduction and ModelUnit in the C++ code.
 DTYPE_NAMES = ("float16", "bfloat16", "float32", "float64")
@@ -25,6 +27,7 @@ _ERRORS = {3: ValueError, 8: MemoryError}
 _SIZE = struct.Struct("<I")
 # A call with less work than this, in very rough nanoseconds, is not worth interrupting.
 _LITTLE_WORK = 30_000_000
+_SECONDS_PER_WAIT = 0.1
 
 
 class Handle:
@@ -136,12 +139,11 @@ _PRIVATE: dict[str, list[Any]] = {
     "BuildLexicon": [_buffer, _Bytes, _Bytes, _Bytes, c_bool],
     "NewAligner": [_object, _Bytes, c_int32],
     "ForeignWords": [_buffer, c_void_p, _Bytes],
-    # cc/capi/torch.cc and jax.cc
+    # cc/capi/torch.cc
     "Loss": [_status, *[c_void_p] * 5, c_int64, c_void_p],
     "Gradient": [_status, *[c_void_p] * 6],
     "TakePages": [c_void_p, c_size_t],
     "ReturnPages": [None, c_void_p],
-    "Handler": [c_void_p, c_bool, c_bool],
     "WorkspaceBytes": [c_int64, c_bool, c_bool, *[c_int64] * 4, c_bool],
 }
 
@@ -166,10 +168,13 @@ def library() -> ctypes.CDLL:
 
 
 @functools.cache
-def build_info() -> dict[str, Any]:
-    """A checkout that has not been built counts as a build without TensorFlow."""
-    path = FOLDER / "build_info.json"
-    return json.loads(path.read_text()) if path.exists() else {"tensorflow_version": None}
+def op_libraries() -> dict[str, str]:
+    """The file of TensorFlow ops for each version of TensorFlow that the package was built for.
+
+    A checkout that has not been built counts as a build without TensorFlow.
+    """
+    path = FOLDER / "op_libraries.json"
+    return json.loads(path.read_bytes()) if path.exists() else {}
 
 
 def call_stoppably(work: int, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -183,6 +188,9 @@ def call_stoppably(work: int, function: Callable[..., Any], *arguments: Any) -> 
     with ThreadPoolExecutor(1) as pool:
         future = pool.submit(function, *arguments, control)
         try:
+            # On Windows, Ctrl-C does not interrupt a wait, so each one is short.
+            while wait([future], _SECONDS_PER_WAIT).not_done:
+                pass
             return future.result()
         finally:
             control[1] = True

@@ -1,5 +1,6 @@
 """Prints the build, and compares what it computes with known answers."""
 
+import importlib.util
 import itertools
 from collections.abc import Iterable
 
@@ -24,7 +25,7 @@ def run() -> bool:
     for key, value in info.items():
         print(f"  {key}: {value}")
     outcomes: Iterable[tuple[str, str, str | None]] = [("NumPy", "text", _problem_in_numpy())]
-    if info["tensorflow_version"]:
+    if info["tensorflow_version"] and importlib.util.find_spec("tensorflow"):
         from tf_ctc_ops._command import check_tensorflow
 
         outcomes = itertools.chain(outcomes, check_tensorflow.outcomes())

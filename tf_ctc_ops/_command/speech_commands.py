@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import tf_ctc_ops.numpy as ctc
-from tf_ctc_ops._base import files
+from tf_ctc_ops._base import files, versions
 from tf_ctc_ops._base.arrays import Array
 from tf_ctc_ops.numpy._subtitles import clips, timed_words
 from tf_ctc_ops.numpy._subtitles.subtitles import FORMATS
@@ -28,6 +28,7 @@ def _say(message: str) -> None:
 def _check_extra() -> None:
     if missing := [x for x in ("av", "torch", "transformers") if not importlib.util.find_spec(x)]:
         raise ImportError(f"this needs the subtitles extra: pip install {' '.join(missing)}")
+    versions.require("transformers")
 
 
 def _read_text(path: Path) -> str:

@@ -1,17 +1,16 @@
 """Arrays that every call of an op takes as inputs."""
 
-from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
+from tf_ctc_ops._base.arrays import Array
 from tf_ctc_ops._tensorflow.library import ops
 
 
 class Constants:
     """Eager calls share one set of tensors, since converting many strings takes milliseconds."""
 
-    def __init__(self, arrays: dict[str, np.typing.NDArray[Any]]) -> None:
+    def __init__(self, arrays: dict[str, Array]) -> None:
         self._arrays = arrays
         self._eager: dict[str, tf.Tensor] | None = None
         self._keeper: list[tf.Tensor] = []

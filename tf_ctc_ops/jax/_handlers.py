@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from ctypes import c_bool, c_void_p
 from typing import Any
 
 import jax
@@ -17,11 +18,16 @@ _LOSS, _GRADIENT = "tf_ctc_ops_loss", "tf_ctc_ops_gradient"
 
 @functools.cache
 def _register() -> None:
+    find_handler = getattr(native.library(), "TfCtcPrivateHandler", None)
+    if find_handler is None:
+        raise RuntimeError(
+            "tf_ctc_ops was built without XLA's headers, so it has no loss for JAX. "
+            "Install it again where pip can fetch jaxlib."
+        )
+    find_handler.restype, find_handler.argtypes = c_void_p, (c_bool, c_bool)
     for platform in ("cpu", "CUDA"):
         for name in (_LOSS, _GRADIENT):
-            if handler := native.library().TfCtcPrivateHandler(
-                name == _GRADIENT, platform != "cpu"
-            ):
+            if handler := find_handler(name == _GRADIENT, platform != "cpu"):
                 jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler), platform)
 
 

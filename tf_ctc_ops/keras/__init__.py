@@ -1,5 +1,8 @@
 """Keras 3 losses, layers and metrics: batch-major, with the blank at 0 by default."""
 
+# This goes first, since it explains a missing TensorFlow, without which there may be no Keras.
+import tf_ctc_ops._tensorflow  # noqa: F401
+from tf_ctc_ops._base.public_names import publish as _publish
 from tf_ctc_ops.keras._decoder import CTCDecoder
 from tf_ctc_ops.keras._head import CTCHead
 from tf_ctc_ops.keras._losses import CTCLoss, CTCLossLayer
@@ -15,3 +18,5 @@ __all__ = [
     "MaskFrames",
     "WordErrorRate",
 ]
+
+_publish(globals())

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from tf_ctc_ops._base.arrays import Array
 from tf_ctc_ops.keras import _backend, _rows
 
 SPACE = ord(" ")
@@ -23,7 +24,7 @@ class Symbols(NamedTuple):
     lengths: Any
 
 
-def byte_table(pieces: Sequence[bytes]) -> np.typing.NDArray[np.int32]:
+def byte_table(pieces: Sequence[bytes]) -> Array:
     """Each piece's bytes, padded with -1, and a last row of only padding."""
     table = np.full((len(pieces) + 1, max(1, *map(len, pieces))), -1, np.int32)
     for row, piece in zip(table, pieces, strict=False):
@@ -45,7 +46,7 @@ def _follows_space(text: Any) -> Any:
     return ops.equal(_rows.shift(text, SPACE), SPACE)
 
 
-def _text_bytes(tokens: Any, table: np.typing.NDArray[np.int32]) -> Any:
+def _text_bytes(tokens: Any, table: Array) -> Any:
     """The bytes of what `Vocabulary.decode` gives, padded with -1."""
     is_token = (tokens >= 0) & (tokens < len(table))
     spelled = ops.take(table, ops.where(is_token, tokens, len(table) - 1), axis=0)
@@ -70,7 +71,7 @@ def label_symbols(tokens: Any, blank: Any) -> Symbols:
     return Symbols([_trimmed(tokens, keep)] * 2, _rows.count(keep))
 
 
-def text_symbols(tokens: Any, table: np.typing.NDArray[np.int32], words: bool) -> Symbols:
+def text_symbols(tokens: Any, table: Array, words: bool) -> Symbols:
     """The characters, or the words, of `[B, L]` tokens that are padded with -1."""
     text = _text_bytes(tokens, table)
     positions, inside = _rows.positions(text), text >= 0

@@ -1,5 +1,12 @@
 """The CTC loss for PyTorch. It uses nothing of TensorFlow."""
 
-from tf_ctc_ops.torch._loss import ctc_loss
+from tf_ctc_ops._base import versions as _versions
+from tf_ctc_ops._base.public_names import publish as _publish
+
+_versions.require("torch")
+
+from tf_ctc_ops.torch._loss import ctc_loss  # noqa: E402
 
 __all__ = ["ctc_loss"]
+
+_publish(globals())

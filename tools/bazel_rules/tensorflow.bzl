@@ -1,9 +1,9 @@
 """Exposes the TensorFlow that $PYTHON, or else python3, has installed."""
 
-load("//cc:sources.bzl", "TENSORFLOW_DEFINES", "TENSORFLOW_INCLUDES", "TENSORFLOW_LIBRARIES")
+load("//cc:sources.bzl", "SOURCES")
 
 _BUILD = """
-exports_files(["build_info.json"], visibility = ["//visibility:public"])
+exports_files(["op_libraries.json"], visibility = ["//visibility:public"])
 
 cc_library(
     name = "framework",
@@ -34,9 +34,9 @@ def _installed_tensorflow(repository):
 
     # Another release has another record of files, or none at this path.
     repository.watch(found["record"])
-    for name in ["include"] + TENSORFLOW_LIBRARIES:
+    for name in ["include"] + SOURCES["tensorflow"]["libraries"]:
         repository.symlink(found["root"] + "/" + name, name)
-    repository.file("build_info.json", json.encode({"tensorflow_version": found["version"]}))
-    repository.file("BUILD", _BUILD.format(includes = TENSORFLOW_INCLUDES, defines = TENSORFLOW_DEFINES, libraries = TENSORFLOW_LIBRARIES))
+    repository.file("op_libraries.json", json.encode({found["version"]: "libtf_ctc_ops.so"}))
+    repository.file("BUILD", _BUILD.format(**SOURCES["tensorflow"]))
 
 installed_tensorflow = repository_rule(_installed_tensorflow)

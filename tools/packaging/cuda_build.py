@@ -1,7 +1,8 @@
-"""Finds nvcc, and compiles cc/cuda into one object. Bazel and pip both use this.
+"""Finds nvcc, and compiles cc/cuda into one object. Bazel and CMake both use this.
 
 Without arguments, it prints the paths of nvcc and Python as JSON. With the arguments
-NVCC OBJECT REPORT [FLAG...], it builds.
+NVCC OBJECT REPORT [FLAG...], it builds. A flag such as -arch=sm_90 replaces the usual
+compute capabilities.
 """
 
 import json
@@ -19,13 +20,26 @@ from pathlib import Path
 # Bazel's sandbox links this file, and Python would look beside the original.
 sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
 
-from commands import SETTINGS, run, sources_of
+from commands import ROOT, run
 
 # Together these PyPI packages make a compiler for CUDA 13.0, the oldest release with nvcc there.
 # A later release's PTX would need a later driver.
 PYPI_COMPILER = [
     f"nvidia-{name}==13.0.*"
     for name in ("cuda-nvcc", "cuda-crt", "nvvm", "cuda-runtime", "cuda-cccl")
+]
+# The compute capabilities to build for, by nvcc's major version. Code also runs on later minor
+# versions, as sm_80's does on sm_89. GPUs newer than the last compile its PTX. TensorFlow starts at
+# sm_60, and nvcc 13 at sm_75.
+ARCHITECTURES = {12: [60, 70, 80, 90], 13: [75, 80, 90]}
+NVCC_FLAGS = [
+    "-std=c++17",
+    "-O3",
+    "-DNDEBUG",
+    "--fmad=false",
+    # objcopy cannot hide "unique" symbols, which would then clash with ours.
+    "-Xcompiler=-fPIC,-fno-gnu-unique",
+    "-I.",
 ]
 
 
@@ -57,7 +71,7 @@ def _search(*last_resorts: str) -> str | None:
         *last_resorts,
     ]
     programs = filter(None, (shutil.which(name) for name in names if name))
-    return next((x for x in programs if str(_release(x)) in SETTINGS["CUDA_ARCHITECTURES"]), None)
+    return next((x for x in programs if _release(x) in ARCHITECTURES), None)
 
 
 def build_requirements() -> list[str]:
@@ -98,15 +112,19 @@ def static_runtime(nvcc: str) -> Path:
     )
 
 
-def build(
-    nvcc: str, output: Path, host_flags: Sequence[str] = (), architectures: Sequence[int] = ()
-) -> str:
-    """Returns ptxas's report of registers and spills. `host_flags` choose the C++ ABI."""
-    architectures = architectures or SETTINGS["CUDA_ARCHITECTURES"][str(_release(nvcc))]
-    flags = [*SETTINGS["NVCC_FLAGS"], *_architecture_flags(architectures), *host_flags]
-    flags += ["-Xptxas=-v", "-I."]
+def _sources() -> list[str]:
+    text = (ROOT / "cc" / "sources.bzl").read_text()
+    layers = json.loads(text[text.index("{") : text.rindex("}") + 1])["layers"]
+    return [f"cc/cuda/{name}" for name in layers["cuda"]]
+
+
+def build(nvcc: str, output: Path, more_flags: Sequence[str]) -> str:
+    """Returns ptxas's report of registers and spills."""
+    flags = [*NVCC_FLAGS, *more_flags, "-Xptxas=-v"]
+    if not any(flag.startswith("-arch=") for flag in more_flags):
+        flags += _architecture_flags(ARCHITECTURES[_release(nvcc)])
     with tempfile.TemporaryDirectory() as name:
-        objects = {source: Path(name, Path(source).stem + ".o") for source in sources_of("cuda")}
+        objects = {source: Path(name, Path(source).stem + ".o") for source in _sources()}
         try:
             with ThreadPoolExecutor() as pool:
                 reports = list(

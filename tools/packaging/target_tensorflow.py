@@ -1,4 +1,7 @@
-"""The TensorFlow that a pip build compiles against."""
+"""The TensorFlow that a pip build compiles against.
+
+pyproject.toml also names this module as a provider of dynamic metadata, for the wheel's pin.
+"""
 
 import dataclasses
 import json
@@ -6,6 +9,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 SUPPORTED = ("2.20", "2.21", "2.22")
 ANY_SUPPORTED = "tensorflow>=2.20,<2.23"
@@ -31,7 +35,9 @@ def is_wanted() -> bool:
     wanted = os.environ.get("TF_CTC_OPS_TENSORFLOW", "")
     if wanted not in ("", "0", "1"):
         raise SystemExit(f"TF_CTC_OPS_TENSORFLOW must be 0 or 1, not {wanted!r}")
-    return wanted != "0"
+    if wanted == "1" and sys.platform != "linux":
+        raise SystemExit("TF_CTC_OPS_TENSORFLOW=1, but the ops build only on Linux")
+    return wanted != "0" and sys.platform == "linux"
 
 
 def find() -> TensorFlow | None:
@@ -52,3 +58,14 @@ def find() -> TensorFlow | None:
                 )
             return tensorflow
     return None
+
+
+def dynamic_metadata(_settings: Any, _project: Any) -> dict[str, list[str]]:
+    if not is_wanted():
+        return {"dependencies": []}
+    return {"dependencies": [found.requirement if (found := find()) else ANY_SUPPORTED]}
+
+
+def dynamic_wheel(_settings: Any) -> dict[str, bool]:
+    """A wheel's dependencies differ from those of the source distribution that it is built from."""
+    return {"dependencies": True}

@@ -1,4 +1,4 @@
-load("//cc:sources.bzl", "ADAPTER_FLAGS", "COMPILE_FLAGS")
+load("//tools/bazel_rules:flags.bzl", "ADAPTER_FLAGS", "COMPILE_FLAGS")
 
 package(default_testonly = True)
 
