@@ -1,4 +1,4 @@
-"""Trains the example recogniser, and records its emissions for tests/text/test_accuracy.py.
+"""Trains the example recogniser, and records the emissions in tests/engine/decoder.
 
 The lines are noisier than those that it learnt from. Their words are from the end of LICENSE, whose
 start is the language models' corpus. Every fourth line is random, as in training.
@@ -48,7 +48,7 @@ def main() -> None:
             np.maximum(np.round(STEPS_PER_NAT * (logits - logits.max(1, keepdims=True))), -96)
         )
     np.savez_compressed(
-        ROOT / "tests" / "text" / "emissions.npz",
+        ROOT / "tests" / "engine" / "decoder" / "emissions.npz",
         steps=np.concatenate(rows).astype(np.int8),
         steps_per_nat=STEPS_PER_NAT,
         lengths=list(map(len, rows)),

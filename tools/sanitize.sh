@@ -25,7 +25,7 @@ fuzz() {
   local corpus=$out/corpus/$1 bytes=2048
   mkdir -p "$corpus"
   [[ $1 != arpa ]] || cp tests/support/tiny.arpa "$corpus"
-  [[ $1 != kenlm ]] || { cp tests/lm/kenlm_files/*.bin "$corpus" && bytes=12000; }
+  [[ $1 != kenlm ]] || { cp tests/support/kenlm_files/*.bin "$corpus" && bytes=12000; }
   if ! "$out/address/fuzz_$1" -max_total_time="$seconds" -timeout=60 -max_len="$bytes" \
     -artifact_prefix="$out/" "$corpus" &>"$out/$1.log"; then
     tail -n 60 "$out/$1.log"

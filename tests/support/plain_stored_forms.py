@@ -17,7 +17,7 @@ import numpy as np
 import tf_ctc_ops.numpy as ctc
 
 ARPA = Path(__file__).with_name("tiny.arpa")
-KENLM = Path(__file__).parents[1] / "lm" / "kenlm_files"
+KENLM = Path(__file__).with_name("kenlm_files")
 VOCABULARY = ctc.Vocabulary(" acehmnorst", add_blank=True)
 TEXTS = ["the cat sat on a mat", "a car ran on the hat"]
 MID_WORD = 11  # By this frame the rows have read "the ca" and "a car ".
