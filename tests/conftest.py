@@ -1,21 +1,28 @@
-import os
+"""Options and fixtures for all the tests. Only a test that needs TensorFlow imports it."""
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
-
+import contextlib
 import importlib.util
+import os
 import platform
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-import tensorflow as tf
-from graph_modes import in_session
-from tensorflow.python.framework import kernels
 
 import tf_ctc_ops as ctc
 from tf_ctc_ops._base import native
 
+ROOT = Path(__file__).parents[1]
 TARGETS = ["neon"] if platform.machine() == "aarch64" else ["avx512", "avx2", "baseline"]
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+if sys.dont_write_bytecode:
+    # Every new process would compile the frameworks' sources again, which takes it many seconds.
+    # So the tests keep bytecode in a folder of their own, and still write none beside the sources.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.pycache_prefix = os.environ.setdefault("PYTHONPYCACHEPREFIX", str(ROOT / ".cache/bytecode"))
+    sys.dont_write_bytecode = False
 
 
 def pytest_addoption(parser):
@@ -33,11 +40,10 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     if config.getoption("--emulate-cuda"):
-        tf.load_op_library(
-            str(
-                Path(__file__).parents[1] / "bazel-bin/tests/native/emulator/libemulated_gpu_ops.so"
-            )
-        )
+        import tensorflow as tf
+        from tensorflow.python.framework import kernels
+
+        tf.load_op_library(str(ROOT / "bazel-bin/tests/native/emulator/libemulated_gpu_ops.so"))
         found = kernels.get_registered_kernels_for_op("TfCtcLoss").kernel
         assert any(kernel.device_type == "CPU" and kernel.priority > 0 for kernel in found)
 
@@ -68,6 +74,8 @@ def execution_mode(request, monkeypatch):
     """Runs a test eagerly, and again with each of our functions in a graph; see graph_modes.py."""
     if (mode := getattr(request, "param", "eager")) == "eager":
         return
+    from graph_modes import in_session
+
     for module in (ctc, ctc.compat.v1):
         for name in module.__all__:
             if name.startswith("ctc_") and name != "ctc_unique_labels":
@@ -82,7 +90,8 @@ def simd_target(request):
     if target not in supported:
         pytest.skip(f"this CPU has no {target}")
     native.use_simd_target(target)
-    with tf.device("CPU:0"):
+    tf = sys.modules.get("tensorflow")
+    with tf.device("CPU:0") if tf else contextlib.nullcontext():
         yield target
     native.use_simd_target(supported[0])
 
@@ -96,3 +105,10 @@ def cpu_kernels_only(request):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def torch_seed():
+    import torch
+
+    torch.manual_seed(0)

@@ -10,18 +10,13 @@ torch = pytest.importorskip("torch")
 
 from tf_ctc_ops.torch import _operators, ctc_loss  # noqa: E402
 
-pytestmark = pytest.mark.needs("torch")
+pytestmark = [pytest.mark.needs("torch"), pytest.mark.usefixtures("torch_seed")]
 
 reference = torch.nn.functional.ctc_loss
 DEVICES = [
     "cpu",
     pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
 ]
-
-
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
 
 
 @pytest.fixture(params=DEVICES)
@@ -59,11 +54,13 @@ def test_same_as_pytorch(inputs, reduction, form):
 
 
 def test_same_bits_as_the_tensorflow_op(rng, simd_target):
+    tf = pytest.importorskip("tensorflow")
     batch = random_batch(rng, classes=300)
     logits = torch.tensor(batch.logits, requires_grad=True)
     rest = map(torch.tensor, (batch.labels, batch.logit_length, batch.label_length))
     ctc_loss(logits, *rest, reduction="sum", input_kind="logits").backward()
-    np.testing.assert_array_equal(logits.grad, loss_and_gradient(**batch.arguments())[1])
+    with tf.device("CPU:0"):
+        np.testing.assert_array_equal(logits.grad, loss_and_gradient(**batch.arguments())[1])
 
 
 def test_values_that_are_not_normalised_are_taken_as_given(inputs):

@@ -15,7 +15,7 @@ from torch.utils.checkpoint import checkpoint  # noqa: E402
 
 from tf_ctc_ops.torch import ctc_loss  # noqa: E402
 
-pytestmark = pytest.mark.needs("torch")
+pytestmark = [pytest.mark.needs("torch"), pytest.mark.usefixtures("torch_seed")]
 
 TARGETS = torch.tensor([[1, 2, 0], [3, 3, 1]])
 REST = TARGETS, torch.tensor([9, 7]), torch.tensor([2, 3])
@@ -37,11 +37,6 @@ def gradient(function, logits, *rest, **options):
 def forward_mode(function, logits, direction):
     with forward_ad.dual_level():
         return forward_ad.unpack_dual(function(forward_ad.make_dual(logits, direction))).tangent
-
-
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
 
 
 @pytest.fixture

@@ -1,15 +1,10 @@
-"""What tf_ctc_ops.numpy takes: arrays of any framework, and the folders of other tools."""
-
-import json
-import shutil
+"""What tf_ctc_ops.numpy takes: arrays of any framework and layout."""
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from arpa_models import babble, spoken
-from helpers import ROOT, needing
+from helpers import needing
 
-import tf_ctc_ops
 import tf_ctc_ops.numpy as ctc
 
 LETTERS = ctc.Vocabulary(" acehmnorst", add_blank=True)
@@ -19,7 +14,13 @@ CAT = spoken(LETTERS, *"cat")[0]
 
 class OnlyDLPack:
     def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+        self._array = array
+
+    def __dlpack__(self, **options):
+        return self._array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self._array.__dlpack_device__()
 
 
 def test_forms_of_an_array(rng):
@@ -35,7 +36,6 @@ def test_forms_of_an_array(rng):
         np.asfortranarray(logits),
         unaligned,
         OnlyDLPack(logits),
-        tf.constant(logits, tf.bfloat16),
     ):
         assert DECODER(form) == expected
     assert DECODER(logits[0].tolist()) == expected[0]
@@ -56,7 +56,7 @@ def test_arrays_of_other_frameworks(rng, framework, dtype):
     else:
         given = module.numpy.array(logits, dtype), module.numpy.array(lengths)
     assert DECODER(*given) == DECODER(logits, lengths)
-    assert tf_ctc_ops.Decoder(LETTERS)(list(given[0])).to_list() == DECODER(logits)
+    assert DECODER(list(given[0])) == DECODER(logits)
 
 
 @pytest.mark.parametrize(
@@ -95,35 +95,3 @@ def test_a_failed_step_leaves_the_stream_as_it_was():
     with pytest.raises(ValueError, match="classes"):
         stream.step(CAT.T, word_bonus=5)
     assert stream.result() == DECODER(CAT)
-
-
-@pytest.mark.parametrize("side", [tf_ctc_ops, ctc], ids=["tensorflow", "numpy"])
-@pytest.mark.parametrize("has_tokenizer", [True, False])
-def test_a_folder_with_a_language_model(tmp_path, side, has_tokenizer):
-    tokens = ["<pad>", "<unk>", "|", *"acehmnorst"]
-    (tmp_path / "alphabet.json").write_text(
-        json.dumps({"labels": ["", "⁇", " ", *tokens[3:]], "is_bpe": False})
-    )
-    if has_tokenizer:
-        (tmp_path / "vocab.json").write_text(json.dumps({x: i for i, x in enumerate(tokens)}))
-    logits = spoken(ctc.Vocabulary(tokens), *"the|c", {"o": 0, "a": -1}, "t")
-
-    def read(**options):
-        out = side.Decoder.from_folder(tmp_path, **options)(logits)
-        return (out if side is ctc else out.to_list())[0].text
-
-    assert read() == "the cot"
-    (inner := tmp_path / "language_model").mkdir()
-    for name in ("attrs.json", "unigrams.txt", ".DS_Store"):
-        (inner / name).write_text("{}")
-    shutil.copy(ROOT / "tests" / "support" / "tiny.arpa", inner)
-    assert (read(), read(language_model=None), read(hotwords=["cot"])) == (
-        "the cat",
-        "the cot",
-        "the cot",
-    )
-    (inner / "other.bin").touch()
-    with pytest.raises(ValueError, match=r"one language model.*other.bin.*tiny.arpa"):
-        read()
-    with pytest.raises(FileNotFoundError, match="absent"):
-        side.Decoder.from_folder(tmp_path / "absent")

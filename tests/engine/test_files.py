@@ -7,10 +7,9 @@ import lzma
 import os
 
 import pytest
-import tensorflow as tf
 from arpa_models import ngrams_of, spoken
 
-import tf_ctc_ops as ctc
+import tf_ctc_ops.numpy as ctc
 
 LETTERS = ctc.Vocabulary(" acfét", add_blank=True)
 ARPA = ngrams_of(["a café"]).text()
@@ -20,7 +19,7 @@ READERS = {
     "model": (ARPA, lambda path: ctc.LanguageModel.from_file(path).counts, [5, 3, 2]),
     "lexicon": (
         "café\na\n",
-        lambda path: ctc.Decoder(LETTERS, lexicon=path)(spoken(LETTERS, *"caft")).text[0, 0],
+        lambda path: ctc.Decoder(LETTERS, lexicon=path)(spoken(LETTERS, *"caft"))[0].text,
         "café",
     ),
 }
@@ -36,11 +35,9 @@ pytestmark = pytest.mark.parametrize(("text", "read", "expected"), READERS.value
 
 
 @pytest.mark.parametrize("form", SAVED_AS)
-def test_saved_forms_on_another_file_system(text, read, expected, form):
-    with tf.io.gfile.GFile("ram://files/input", "wb") as file:
-        file.write(SAVED_AS[form](text))
-    assert read("ram://files/input") == expected
-    tf.io.gfile.remove("ram://files/input")
+def test_saved_forms(tmp_path, text, read, expected, form):
+    (tmp_path / "input").write_bytes(SAVED_AS[form](text))
+    assert read(tmp_path / "input") == expected
 
 
 def test_a_pipe(tmp_path, text, read, expected):

@@ -26,19 +26,26 @@ def megabytes(field):
 vocabulary = ctc.Vocabulary(" abcdefghijklmnopqrstuvwxyz", add_blank=True)
 rng = np.random.default_rng(0)
 """
+COPIES_OF_A_LIST = """
+vocabulary = ctc.Vocabulary(map(chr, range(0x4E00, 0x4E00 + 999)), add_blank=True)
+decoder, aligner = ctc.Decoder(vocabulary), ctc.Aligner(vocabulary)
+logits = np.full((40_000, 1000), -9, "f")
+logits[:, 0] = 9
+decoder([logits[:9]]), aligner([logits[:9]], ["一"])
+before = megabytes("VmHWM")
+decoder([logits]), aligner([logits], ["一"])
+print((megabytes("VmHWM") - before) * 2**20 / logits.nbytes)
+"""
 
 
-@pytest.fixture(scope="module")
-def without_tensorflow(tmp_path_factory):
-    """Runs code on the files of a build without TensorFlow, beside an installed TensorFlow."""
-    folder = tmp_path_factory.mktemp("site")
-    ignored = shutil.ignore_patterns("libtf_ctc_ops.so")
-    shutil.copytree(Path(tf_ctc_ops.__file__).parent, folder / "tf_ctc_ops", ignore=ignored)
-    (folder / "tf_ctc_ops" / "build_info.json").write_text('{"tensorflow_version": null}')
-    return lambda code, *arguments: run_python(PRELUDE + code, *arguments, cwd=folder).split()
+def run(code, *arguments, **options):
+    return run_python(PRELUDE + code, *arguments, **options).split()
 
 
-def test_a_build_without_tensorflow_never_imports_it(without_tensorflow):
+def test_a_build_without_tensorflow_never_imports_it(tmp_path):
+    """The process finds a copy of the package that lacks the ops, whatever else is installed."""
+    ignored = shutil.ignore_patterns("libtf_ctc_ops*", "op_libraries.json")
+    shutil.copytree(Path(tf_ctc_ops.__file__).parent, tmp_path / "tf_ctc_ops", ignore=ignored)
     code = """
 from tf_ctc_ops._command import self_check
 assert self_check.run()
@@ -57,7 +64,7 @@ for call, cause in (
         print(cause in str(error))
 print("tensorflow" in sys.modules, threading.active_count())
 """
-    assert without_tensorflow(code)[-4:] == ["True", "True", "False", "1"]
+    assert run(code, cwd=tmp_path)[-4:] == ["True", "True", "False", "1"]
 
 
 def test_threads_share_a_decoder(rng):
@@ -67,7 +74,7 @@ def test_threads_share_a_decoder(rng):
 
 
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
-def test_worker_processes(without_tensorflow, method):
+def test_worker_processes(method):
     """The parent has used its own threads before the workers start."""
     code = """
 decoder = ctc.Decoder(vocabulary, language_model=ctc.LanguageModel.from_text(["a cat"]))
@@ -76,27 +83,13 @@ expected = list(map(decoder, batches))
 with multiprocessing.get_context(sys.argv[1]).Pool(2) as pool:
     print(pool.map_async(decoder, batches).get(120) == expected)
 """
-    assert without_tensorflow(code, method) == ["True"]
-
-
-def test_tensorflows_decoder_reads_probabilities_in_a_forked_worker():
-    code = """
-import tensorflow as tf
-tf.config.threading.set_intra_op_parallelism_threads(2)
-decoder = tf_ctc_ops.Decoder(ctc.Vocabulary(map(chr, range(0x4E00, 0x55CF)), add_blank=True))
-def read():
-    return decoder([0.999 * np.eye(100, 2000, dtype="f") + 0.001 / 2000]).to_list()
-expected = read()
-with multiprocessing.get_context("fork").Pool(1) as pool:
-    print(pool.apply_async(read).get(60) == expected, len(expected[0].text))
-"""
-    assert run_python(PRELUDE + code).split() == ["True", "99"]
+    assert run(code, method) == ["True"]
 
 
 @pytest.mark.parametrize(
     "call", ["decoder(logits)", "stream.step(logits)", "aligner([logits] * 999, texts)"]
 )
-def test_ctrl_c_stops_a_long_call(without_tensorflow, call):
+def test_ctrl_c_stops_a_long_call(call):
     """Each would take minutes. The timer's thread can only run if the GIL is free."""
     code = f"""
 decoder, aligner = ctc.Decoder(vocabulary, beam_width=5000), ctc.Aligner(vocabulary)
@@ -109,38 +102,12 @@ try:
 except KeyboardInterrupt:
     print("stopped", repr(stream.result().text), decoder(9 * np.eye(28)[[2]]).text)
 """
-    assert without_tensorflow("signal.alarm(60)" + code) == ["stopped", "''", "a"]
+    assert run("signal.alarm(60)" + code) == ["stopped", "''", "a"]
 
 
-@pytest.mark.parametrize(("side", "most"), [("ctc", 0.2), ("tf_ctc_ops", 1.3)])
-def test_a_list_of_arrays_is_not_copied_needlessly(without_tensorflow, side, most):
-    code = f"""
-vocabulary = ctc.Vocabulary(map(chr, range(0x4E00, 0x4E00 + 999)), add_blank=True)
-decoder, aligner = {side}.Decoder(vocabulary), {side}.Aligner(vocabulary)
-logits = np.full((40_000, 1000), -9, "f")
-logits[:, 0] = 9
-decoder([logits[:9]]), aligner([logits[:9]], ["一"])
-before = megabytes("VmHWM")
-decoder([logits]), aligner([logits], ["一"])
-print((megabytes("VmHWM") - before) * 2**20 / logits.nbytes)
-"""
-    (copies,) = without_tensorflow(code) if side == "ctc" else run_python(PRELUDE + code).split()
-    assert float(copies) < most
-
-
-@pytest.mark.parametrize("call", ["decoder", "tf.function(decoder)"])
-def test_deleted_decoders_free_their_hotwords(call):
-    code = f"""
-import tensorflow as tf
-words, sizes = rng.integers(97, 123, (20_000, 9), "u1").view("S9").ravel().tolist(), []
-for width in range(1, 21):
-    decoder = tf_ctc_ops.Decoder(vocabulary, beam_width=width, hotwords=words[width:])
-    {call}(np.zeros((1, 1, 28), "f"))
-    gc.collect()
-    sizes.append(megabytes("VmRSS"))
-print(sizes[-1] - sizes[4])
-"""
-    assert float(run_python(PRELUDE + code)) < 40
+def test_a_list_of_arrays_is_not_copied():
+    (copies,) = run(COPIES_OF_A_LIST)
+    assert float(copies) < 0.2
 
 
 @pytest.mark.parametrize("kind", ["decoder", "model"])
@@ -179,7 +146,9 @@ def test_saving_keeps_a_link_a_mode_and_a_pipe(tmp_path, write):
 
 
 @each_writer
-def test_a_failed_write_is_an_os_error_and_loses_nothing(tmp_path, write):
+def test_a_failed_write_is_an_os_error_and_loses_nothing(tmp_path, monkeypatch, write):
+    # Under the limit on a file's size, an import would leave truncated bytecode behind.
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     (tmp_path / "file").write_text("old")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     sys.stdout.flush()
@@ -194,9 +163,3 @@ def test_a_failed_write_is_an_os_error_and_loses_nothing(tmp_path, write):
         write(tmp_path / "absent" / "file")
     with pytest.raises(IsADirectoryError):
         write(tmp_path)
-
-
-def test_a_decoder_on_another_file_system(rng):
-    DECODER.save("ram://files/decoder")
-    logits = babble(rng, LETTERS, 1, 50)
-    assert tf_ctc_ops.Decoder.load("ram://files/decoder")(logits).to_list() == DECODER(logits)

@@ -5,7 +5,8 @@ import functools
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import ROOT, loss_and_gradient, random_batch, rows_of, run_python
+from fork_server import run_after_tensorflow
+from helpers import ROOT, loss_and_gradient, random_batch, rows_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
@@ -133,7 +134,7 @@ import tf_ctc_ops as ctc
 loss = tf.function(lambda x: ctc.ctc_loss([[1]], x, backend="native"), jit_compile=True)
 print(float(loss(tf.zeros([1, 1, 2]))[0]))
 """
-    assert float(run_python(code)) == pytest.approx(np.log(2))
+    assert float(run_after_tensorflow(code)) == pytest.approx(np.log(2))
 
 
 @pytest.mark.parametrize(

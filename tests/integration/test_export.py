@@ -7,7 +7,8 @@ import keras_models as models
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import ROOT, random_batch, run_python
+from fork_server import run_after_tensorflow
+from helpers import ROOT, random_batch
 from numpy.testing import assert_allclose, assert_array_equal
 from tensorflow.python.tools import saved_model_utils
 
@@ -32,7 +33,7 @@ for i in range(2):
 print("tf_ctc_ops" in sys.modules)
 """
     expected = [*(model(x)["text"].numpy().tolist() for x in inputs), "backend" not in options]
-    assert run_python(code, cwd=tmp_path).splitlines() == [*map(str, expected)]
+    assert run_after_tensorflow(code, cwd=tmp_path).splitlines() == [*map(str, expected)]
 
 
 def test_portable_loss_trains_without_this_package(rng, tmp_path):
@@ -54,7 +55,7 @@ with tf.GradientTape() as tape:
     losses = tf.saved_model.load("model").loss(logits)
 np.savez("results.npz", losses, tape.gradient(losses, logits))
 """
-    run_python(code, cwd=tmp_path)
+    run_after_tensorflow(code, cwd=tmp_path)
     for a, b in zip(np.load(tmp_path / "results.npz").values(), batch.expected(), strict=True):
         assert_allclose(a, b, atol=1e-5, rtol=1e-5)
 

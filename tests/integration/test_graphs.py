@@ -1,14 +1,12 @@
 """The ops in tf.function, v1 graphs and SavedModels."""
 
-import doctest
 import inspect
-import pkgutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import loss_and_gradient, random_batch, rows_of, run_python
+from fork_server import run_after_tensorflow
+from helpers import loss_and_gradient, random_batch, rows_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
@@ -115,7 +113,7 @@ with tf.GradientTape() as tape:
     results = tf.saved_model.load("model").run(logits)
 np.savez("results.npz", *results, tape.gradient(results[0], logits))
 """
-    run_python(code, cwd=tmp_path)
+    run_after_tensorflow(code, cwd=tmp_path)
     expected = [*run(batch.logits), loss_and_gradient(**batch.arguments())[1]]
     for actual, wanted in zip(np.load(tmp_path / "results.npz").values(), expected, strict=True):
         assert_array_equal(actual, wanted)
@@ -145,13 +143,3 @@ def test_positional_arguments_match_tensorflow(ours, theirs):
         for a, b in zip(mine, wanted, strict=True):
             assert a.name == b.name
             assert b.default in (b.empty, a.default)
-
-
-def test_docstring_examples():
-    """Only the modules that have examples are imported, since some others need an extra."""
-    package = Path(ctc.__file__).parent
-    sources = [x for x in package.rglob("*.py") if ">>> " in x.read_text()]
-    names = [".".join(x.relative_to(package.parent).with_suffix("").parts) for x in sources]
-    results = [doctest.testmod(pkgutil.resolve_name(name)) for name in names]
-    assert sum(result.attempted for result in results) > 0
-    assert sum(result.failed for result in results) == 0

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import ROOT, run_python
+from fork_server import run_after_tensorflow
+from helpers import ROOT
 from numpy.testing import assert_allclose
 
 import tf_ctc_ops as ctc
@@ -41,7 +42,7 @@ def everything(logits, hotword):
 
 
 def run(code):
-    return run_python(PRELUDE + code, ROOT / "tests" / "support" / "tiny.arpa").split()
+    return run_after_tensorflow(PRELUDE + code, ROOT / "tests" / "support" / "tiny.arpa").split()
 
 
 def test_under_a_memory_cap():

@@ -1,7 +1,7 @@
 """Memory bounds, each in a process of its own."""
 
 import pytest
-from helpers import run_python
+from fork_server import run_after_tensorflow
 
 MEASURE = """
 import re, sys, numpy as np, tensorflow as tf, tf_ctc_ops as ctc
@@ -32,7 +32,7 @@ def test_loss_and_gradient(threads):
 found = gradient(logits)
 print(megabytes("VmHWM") - before, np.abs(found - gradient(tf.cast(logits, tf.float64))).max())
 """
-    extra, error = map(float, run_python(MEASURE + code, 20_000, 4_000, threads).split())
+    extra, error = map(float, run_after_tensorflow(MEASURE + code, 20_000, 4_000, threads).split())
     assert extra < 200
     assert error < 1e-4
 
@@ -47,6 +47,6 @@ found = ctc.ctc_forced_align(labels, logits)
 print(megabytes("VmHWM") - before)
 print(np.sum(found.path[0] != planted), np.sum(found.start[0] != start))
 """
-    extra, *wrong = map(float, run_python(MEASURE + code, 180_000, 50_000, 2).split())
+    extra, *wrong = map(float, run_after_tensorflow(MEASURE + code, 180_000, 50_000, 2).split())
     assert extra < 512
     assert wrong == [0, 0]

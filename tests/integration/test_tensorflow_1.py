@@ -7,8 +7,9 @@ the kernels run in these modes too; see `execution_mode` in conftest.py.
 import numpy as np
 import pytest
 import tensorflow as tf
+from fork_server import run_after_tensorflow
 from graph_modes import in_session
-from helpers import ROOT, loss_and_gradient, random_batch, run_python
+from helpers import ROOT, loss_and_gradient, random_batch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
@@ -96,5 +97,5 @@ with tf.Session() as session:
     (a, b), (c, d), texts = session.run([losses, gradients, texts], feed)
 print(abs(a - b).max() < 1e-5, abs(c - d).max() < 1e-5, *map(bytes.decode, texts), sep=",")
 """
-    printed = run_python(code, ROOT / "tests" / "support" / "tiny.arpa")
+    printed = run_after_tensorflow(code, ROOT / "tests" / "support" / "tiny.arpa")
     assert printed.strip() == "True,True,a cat,a cat,a cat"

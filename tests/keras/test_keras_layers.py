@@ -4,7 +4,8 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import loss_and_gradient, random_batch, rows_of, run_python
+from fork_server import run_after_tensorflow
+from helpers import loss_and_gradient, random_batch, rows_of
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import levenshtein
 
@@ -112,7 +113,7 @@ for options in ({}, {"on_infeasible": "zero"}, {"backend": "portable"}):
         print("loss", model.train_on_batch(np.ones((1, 2, 1)), np.ones((1, 2))), flush=True)
     print("=====", flush=True)
 """
-    default, zero, portable, _ = run_python(code).split("=====")
+    default, zero, portable, _ = run_after_tensorflow(code).split("=====")
     for output, loss in ((default, "inf"), (zero, "0.0"), (portable, "inf")):
         assert output.count(f"loss {loss}") == 2
         assert output.count("has no alignment") == output.count("less stride or pooling") == 1

@@ -5,7 +5,7 @@ import keras_models as models
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import run_python
+from fork_server import run_after_tensorflow
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
@@ -154,4 +154,4 @@ print(len(layer.losses))
 """
     text = ctc.keras.CTCDecoder(models.VOCABULARY, 3)(trained([features, lengths]))["text"].numpy()
     expected = [trained.evaluate([features, lengths], labels, verbose=0), text, 1]
-    assert run_python(code, cwd=tmp_path).splitlines() == [*map(str, expected)]
+    assert run_after_tensorflow(code, cwd=tmp_path).splitlines() == [*map(str, expected)]

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import loss_and_gradient, random_batch, run_python
+from fork_server import run_after_tensorflow
+from helpers import loss_and_gradient, random_batch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
@@ -98,13 +99,14 @@ def test_any_thread_count_gives_the_same_bits():
     code = """
 import hashlib, sys, numpy as np, tensorflow as tf
 tf.config.threading.set_intra_op_parallelism_threads(int(sys.argv[1]))
+from fork_server import run_after_tensorflow
 from helpers import *
 for rows in (1, 3, 20):
     batch = random_batch(np.random.default_rng(0), rows, 900, 200, 30, scale=10)
     for result in loss_and_gradient(**batch.arguments()):
         print(hashlib.sha256(result).hexdigest())
 """
-    assert len({run_python(code, threads) for threads in (1, 2, 7)}) == 1
+    assert len({run_after_tensorflow(code, threads) for threads in (1, 2, 7)}) == 1
 
 
 @pytest.mark.usefixtures("simd_target")

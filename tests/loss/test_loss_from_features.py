@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import random_batch, run_python
+from fork_server import run_after_tensorflow
+from helpers import random_batch
 from numpy.testing import assert_allclose
 
 import tf_ctc_ops as ctc
@@ -196,5 +197,5 @@ for frames in (10, 1000):
     step(tf.ones([frames, 8, 4]), tf.ones([4, 30000]))
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
 """
-    before, after = map(int, run_python(code).split())
+    before, after = map(int, run_after_tensorflow(code).split())
     assert after - before < 300  # The logits alone are 960 MB.

@@ -1,9 +1,6 @@
 """tf_ctc_ops.numpy gives the bits that TensorFlow's side gives, and they share their objects."""
 
 import copy
-import dataclasses
-import json
-import math
 import pickle
 import unicodedata
 
@@ -12,11 +9,10 @@ import pytest
 import speech
 import tensorflow as tf
 from arpa_models import SENTENCES, babble, spoken
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 import tf_ctc_ops as ctc
 import tf_ctc_ops.numpy as plain
-from tf_ctc_ops.numpy._decoder.error_rates import edit_distance
 
 LETTERS = plain.Vocabulary(" acehmnorst", add_blank=True)
 PIECES = plain.Vocabulary(["▁the", "▁c", "at", "▁", *"acehmnorst"], add_blank=True, kind="bpe")
@@ -62,24 +58,6 @@ def test_decoders_give_the_same_bits(rng, vocabulary, options):
         assert ours(logits, **settings) == theirs(logits, **settings).to_list()
 
 
-def test_a_transcript_is_plain_python():
-    logits = spoken(LETTERS, *"a_ c", {"a": 0, "o": -1}, *"tt__", sure=30)[0]
-    out = plain.Decoder(LETTERS, top_paths=3)(logits)
-    assert (out.text, out.trailing_blanks, [x.text for x in out.alternatives]) == (
-        "a cat",
-        2,
-        ["a cot"],
-    )
-    assert [word[:3] for word in out.words] == [("a", 0, 1), ("cat", 3, 7)]
-    assert [(x.text, x.id, x.start, x.end) for x in out.tokens[-2:]] == [
-        ("a", 2, 4, 5),
-        ("t", 11, 5, 7),
-    ]
-    assert_allclose(out.tokens[-2].confidence, 1 / (1 + math.exp(-1)), rtol=1e-6)
-    assert json.loads(json.dumps(dataclasses.asdict(out)))["tokens"][0][0] == "a"
-    assert pickle.loads(pickle.dumps(plain.Decoder(LETTERS, top_paths=3)(logits))) == out
-
-
 @each_search
 def test_streams_give_the_same_bits_and_pickle(rng, vocabulary, options):
     ours, theirs = (side.Decoder(vocabulary, **options) for side in (plain, ctc))
@@ -123,25 +101,6 @@ def test_a_loaded_decoder_is_a_module(tmp_path):
     )
 
 
-@each_side
-def test_a_damaged_file_is_refused(tmp_path, side):
-    path = tmp_path / "decoder"
-    plain.Decoder(LETTERS, language_model=WORDS, lexicon=SENTENCES).save(path)
-    good = path.read_bytes()
-    flipped = [
-        good[:at] + bytes([good[at] ^ 4]) + good[at + 1 :] for at in range(16, len(good), 97)
-    ]
-    for bad in [*(good[:size] for size in (0, 9, 200, len(good) - 8)), good + bytes(8), *flipped]:
-        path.unlink()
-        path.write_bytes(bad)
-        with pytest.raises(ValueError, match=r"decoder: .*(damaged|not a file that|upgrade)"):
-            side.Decoder.load(path)
-    path.unlink()
-    path.write_bytes(good[:8] + b"\2" + good[9:])
-    with pytest.raises(ValueError, match=r"format 2.*upgrade"):
-        side.Decoder.load(path)
-
-
 def test_aligners_and_subtitles_give_the_same_bits():
     rows = [
         speech.speak(x, noise=1)[0]
@@ -179,47 +138,17 @@ def test_vocabularies_and_models_give_the_same_bits(vocabulary):
         vocabulary.decode([1, 99])
 
 
-@each_side
-@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
-def test_probabilities_are_recognised(rng, simd_target, side, dtype):
-    """Enough classes fill several vectors."""
-    vocabulary = plain.Vocabulary([*LETTERS.tokens, *map(chr, range(0x4E00, 0x4E60))])
-    logits = np.full((2, 80, len(vocabulary)), -12, np.float32)
-    logits[..., : len(LETTERS)] = babble(rng, LETTERS, 2, 80)
-    probabilities = tf.nn.softmax(logits).numpy().astype(dtype)
-    with np.errstate(divide="ignore"):
-        logs = np.log(probabilities.astype(np.float64))
-
-    def decode(values, **options):
-        return listed(side.Decoder(vocabulary, language_model=WORDS, **options)(values))
-
-    found, expected = decode(probabilities), decode(logs, input_kind="log_probs")
-    assert found == decode(probabilities, input_kind="probs")
-    assert decode(logits) == decode(logits, input_kind="logits")
-    assert [x.text for x in found] == [x.text for x in expected]
-    assert_allclose([x.score for x in found], [x.score for x in expected], atol=1e-4)
-    texts = [x.text for x in found]
-    aligned = listed(side.Aligner(vocabulary)(probabilities, texts))[0].words
-    wanted = listed(side.Aligner(vocabulary, input_kind="log_probs")(logs, texts))[0].words
-    assert [x[:3] for x in aligned] == [x[:3] for x in wanted]
-    assert_allclose([x.confidence for x in aligned], [x.confidence for x in wanted], atol=1e-5)
-    probabilities[0, 3, 50] = -0.01
-    assert math.isnan(decode(probabilities, input_kind="probs")[0].score)
-
-
 @pytest.mark.parametrize("tokens_form", ["NFC", "NFD"])
 @pytest.mark.parametrize("text_form", ["NFC", "NFD"])
 @pytest.mark.parametrize("word", ["Café", "Việt", "한국", "йод"])
-def test_hotwords_and_lexicons_take_the_tokens_form(tokens_form, text_form, word):
+def test_hotwords_in_a_tensor_take_the_tokens_form(tokens_form, text_form, word):
     written, given = (
         unicodedata.normalize(tokens_form, word.lower()),
         unicodedata.normalize(text_form, word),
     )
     vocabulary = ctc.Vocabulary(dict.fromkeys(" x" + written).keys(), add_blank=True)
     logits = spoken(vocabulary, *written[:-1], {"x": 0, written[-1]: -1})
-    assert plain.Decoder(vocabulary)(logits[0]).text != written
-    assert plain.Decoder(vocabulary, hotwords=[given])(logits[0]).text == written
-    assert plain.Decoder(vocabulary, lexicon=[given])(logits[0]).text == written
+    assert ctc.Decoder(vocabulary)(logits).text[0, 0] != written
     assert ctc.Decoder(vocabulary)(logits, hotwords=tf.constant([given])).text[0, 0] == written
 
 
@@ -230,14 +159,3 @@ def test_tuning_is_the_same_on_both_sides(rng):
     assert (
         theirs.tune(tf.ragged.stack(rows), tf.constant(SENTENCES[:3]), progress=False) == expected
     )
-
-
-def test_edit_distance(rng):
-    for _ in range(200):
-        found, truth = (rng.integers(0, 3, rng.integers(0, 90)) for _ in range(2))
-        row = list(range(len(truth) + 1))
-        for unit in found:
-            above, row = row, [row[0] + 1]
-            for i, wanted in enumerate(truth):
-                row.append(min(above[i] + (unit != wanted), above[i + 1] + 1, row[i] + 1))
-        assert edit_distance(found, truth) == row[-1]

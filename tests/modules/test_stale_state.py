@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from arpa_models import fields_of, ngrams_of, spoken
+from fork_server import run_after_tensorflow
 from helpers import WITH_SUPPORT, run_python
 
 import tf_ctc_ops as ctc
@@ -110,4 +111,4 @@ try:
 except tf.errors.InvalidArgumentError:
     print(megabytes("VmHWM") - before)
 """
-    assert float(run_python(MEMORY + code)) < 50
+    assert float(run_after_tensorflow(MEMORY + code)) < 50

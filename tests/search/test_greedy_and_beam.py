@@ -2,7 +2,8 @@ import numpy as np
 import oracles
 import pytest
 import tensorflow as tf
-from helpers import random_batch, rows_of, run_python
+from fork_server import run_after_tensorflow
+from helpers import random_batch, rows_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_ctc_ops as ctc
@@ -205,4 +206,4 @@ before = kilobytes("VmRSS")
 ctc.ctc_beam_search_decoder(inputs, [100], beam_width=100)
 print(kilobytes("VmHWM") - before)
 """
-    assert int(run_python(code)) < 50_000
+    assert int(run_after_tensorflow(code)) < 50_000

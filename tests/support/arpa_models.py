@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-import tf_ctc_ops as ctc
+import tf_ctc_ops.numpy as ctc
 
 SENTENCES = ["the cat sat", "the cat ran", "a cat sat", "the car ran", "the hat sat on a mat"]
 

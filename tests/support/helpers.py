@@ -1,3 +1,5 @@
+"""What many tests share. Importing this does not import TensorFlow."""
+
 import dataclasses
 import os
 import subprocess
@@ -7,13 +9,16 @@ from pathlib import Path
 import numpy as np
 import oracles
 import pytest
-import tensorflow as tf
 
 import tf_ctc_ops as ctc
 
 ROOT = Path(__file__).parents[2]
+SUPPORT = Path(__file__).parent
+KENLM_FILES = SUPPORT / "kenlm_files"
 # The environment in which a new process can import the modules of this folder.
-WITH_SUPPORT = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+WITH_SUPPORT = os.environ | {
+    "PYTHONPATH": os.pathsep.join(filter(None, [str(SUPPORT), os.environ.get("PYTHONPATH")]))
+}
 
 
 @dataclasses.dataclass
@@ -31,6 +36,8 @@ class Batch:
         return [list(row[:n]) for row, n in zip(self.labels, self.label_length, strict=True)]
 
     def ragged_labels(self):
+        import tensorflow as tf
+
         return tf.RaggedTensor.from_tensor(self.labels, self.label_length)
 
     def expected(self):
@@ -55,6 +62,8 @@ def random_batch(rng, batch=5, frames=40, width=9, classes=7, blank=0, scale=2.0
 
 
 def loss_and_gradient(function=None, upstream=None, **arguments):
+    import tensorflow as tf
+
     logits = tf.convert_to_tensor(arguments.pop("logits"))
     with tf.GradientTape() as tape:
         tape.watch(logits)
@@ -63,6 +72,8 @@ def loss_and_gradient(function=None, upstream=None, **arguments):
 
 
 def rows_of(sparse):
+    import tensorflow as tf
+
     return tf.RaggedTensor.from_sparse(sparse).to_list()
 
 

@@ -4,7 +4,7 @@ import string
 
 import numpy as np
 
-import tf_ctc_ops as ctc
+import tf_ctc_ops.numpy as ctc
 
 LETTERS = ctc.Vocabulary("|'" + string.ascii_uppercase, add_blank=True)
 
@@ -22,7 +22,7 @@ def speak(text, vocabulary=LETTERS, noise=0.0, seed=0):
             continue
         start = len(path)
         tokens = [vocabulary.tokens.index(x) for x in (word.split("+") if "+" in word else [])]
-        for token in tokens or np.asarray(vocabulary.encode(word)):
+        for token in tokens or vocabulary.encode(word):
             path += [token, blank, blank]
         spans.append((start, len(path) - 2))
         path += [vocabulary.tokens.index(separator), blank] if separator else []

@@ -8,11 +8,10 @@ import subprocess
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from helpers import needing
 from speech import LETTERS, random_sentences, speak
 
-import tf_ctc_ops as ctc
+import tf_ctc_ops.numpy as ctc
 
 RATE = 50
 
@@ -217,5 +216,3 @@ def test_bad_arguments():
             ctc.to_subtitles(out, *arguments, **options)
     with pytest.raises(TypeError, match="an Aligner or a Decoder, not str"):
         ctc.to_subtitles("a", RATE)
-    with pytest.raises(ValueError, match=r"outside tf\.function"):
-        tf.function(lambda: ctc.to_subtitles(out, RATE))()

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from speech import LETTERS, random_sentences, speak
 
-import tf_ctc_ops as tf_side
 import tf_ctc_ops.numpy as ctc
 
 
@@ -191,7 +190,6 @@ def test_another_script_is_romanised():
         out, truth = align(spoken, text)
         assert [x.text for x in out.words] == text.split()
         np.testing.assert_allclose([x[1:3] for x in out.words], truth, atol=6)
-        assert tf_side.Aligner(LETTERS)([speak(spoken)[0]], [text]).to_list() == [out]
 
 
 def test_without_the_extra_a_warning_names_the_cause(monkeypatch):

@@ -9,10 +9,10 @@ import pytest
 from helpers import ROOT, random_batch
 from numpy.testing import assert_allclose, assert_array_equal
 
-import tf_ctc_ops as ctc
+from tf_ctc_ops import sysconfig
 from tf_ctc_ops._base import native
 
-FOLDER = ctc.sysconfig.get_lib()
+FOLDER = sysconfig.get_lib()
 LIBRARY = ctypes.CDLL(f"{FOLDER}/libwarpctc.so")
 SUCCESS, INVALID_VALUE = 0, 2
 
@@ -100,7 +100,7 @@ static_assert(offsetof(ctcOptions, blank_label) == 16, "");
         "-Wextra",
         "-pedantic",
         "-Werror",
-        f"-I{ctc.sysconfig.get_include()}",
+        f"-I{sysconfig.get_include()}",
         "-include",
         layout,
     ]
@@ -117,9 +117,7 @@ def test_needs_neither_tensorflow_nor_a_driver():
     assert "cuda" not in needs
 
 
-@pytest.mark.skipif(
-    not ctc.sysconfig.get_build_info()["is_cuda_build"], reason="built without nvcc"
-)
+@pytest.mark.skipif(not sysconfig.get_build_info()["is_cuda_build"], reason="built without nvcc")
 @pytest.mark.parametrize(
     "sizes", [(256, 1500, 1024, 300), (48, 4000, 32, 800), (96, 3000, 32, 500)]
 )

@@ -29,3 +29,14 @@ def test_errors_with_default_options(unit, order, word_errors, character_errors)
     characters = sum(edit_distance(*pair) for pair in pairs)
     # Another instruction set may round a near tie the other way.
     assert (words, characters) == pytest.approx((word_errors, character_errors), abs=1)
+
+
+def test_edit_distance(rng):
+    for _ in range(200):
+        found, truth = (rng.integers(0, 3, rng.integers(0, 90)) for _ in range(2))
+        row = list(range(len(truth) + 1))
+        for unit in found:
+            above, row = row, [row[0] + 1]
+            for i, wanted in enumerate(truth):
+                row.append(min(above[i] + (unit != wanted), above[i + 1] + 1, row[i] + 1))
+        assert edit_distance(found, truth) == row[-1]

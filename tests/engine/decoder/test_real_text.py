@@ -1,12 +1,12 @@
 """Punctuation, capitals, names, other scripts and pronunciations."""
 
-import keras
+import unicodedata
+
 import numpy as np
 import pytest
-import tensorflow as tf
 from arpa_models import SENTENCES, ngrams_of, spoken
 
-import tf_ctc_ops as ctc
+import tf_ctc_ops.numpy as ctc
 
 PRINT = ctc.Vocabulary(" ,.TZacehkmnorstx", add_blank=True)
 PHONEMES = ctc.Vocabulary(["<blank>", "|", "R", "OW", "DH", "AH", "B", "T"])
@@ -15,7 +15,7 @@ SPELLINGS = {"roe": "R OW", "row": "R OW", "the": "DH AH", "boat": "B OW T"}
 
 
 def text_of(decoder, *frames, **settings):
-    return decoder(spoken(decoder.vocabulary, *frames), **settings).text.numpy()[0, 0].decode()
+    return decoder(spoken(decoder.vocabulary, *frames), **settings)[0].text
 
 
 @pytest.mark.parametrize(
@@ -81,25 +81,20 @@ def test_a_negative_boost_suppresses_a_sure_word():
 
 
 def test_hotwords_that_change_in_mid_word():
-    decoder = ctc.Decoder(PRINT)
-    state = decoder.step(decoder.start(1), spoken(PRINT, *"a ca"))
-    state = decoder.step(state, spoken(PRINT, {"t": 0, "x": -3}), hotwords=["cax"])
-    assert decoder.result(state).text[0, 0] == "a cax"
+    stream = ctc.Decoder(PRINT).stream()
+    stream.step(spoken(PRINT, *"a ca"))
+    stream.step(spoken(PRINT, {"t": 0, "x": -3}), hotwords=["cax"])
+    assert stream.result().text == "a cax"
 
 
 def test_hotwords_for_each_row():
     logits = np.repeat(spoken(PRINT, *"ca", {"t": 0, "x": -3, "r": -3}), 3, 0)
     decoder, rows = ctc.Decoder(PRINT), [["cax"], [], ["hat", "car"]]
-    ragged, expected = tf.ragged.constant(rows), [b"cax", b"cat", b"car"]
-    for hotwords in (rows, ragged, ragged.to_tensor("")):
-        assert decoder(logits, hotwords=hotwords).text[:, 0].numpy().tolist() == expected
-    weak = decoder(logits, hotwords=ragged, hotword_boosts=[[1], [], [1, 6]])
-    assert weak.text[:, 0].numpy().tolist() == [b"cat", b"cat", b"car"]
-    with pytest.raises(tf.errors.InvalidArgumentError, match="hotwords for 2 rows"):
+    assert [x.text for x in decoder(logits, hotwords=rows)] == ["cax", "cat", "car"]
+    weak = decoder(logits, hotwords=rows, hotword_boosts=[[1], [], [1, 6]])
+    assert [x.text for x in weak] == ["cat", "cat", "car"]
+    with pytest.raises(ValueError, match="hotwords for 2 rows"):
         decoder(logits, hotwords=rows[:2])
-    inputs = [keras.Input((None, len(PRINT))), keras.Input((None,), dtype="string")]
-    model = keras.Model(inputs, ctc.keras.CTCDecoder(PRINT, 8)(inputs[0], hotwords=inputs[1]))
-    assert model([tf.constant(logits), ragged.to_tensor("")])["text"].numpy().tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -124,7 +119,7 @@ def test_the_model_chooses_between_homophones(tmp_path, line, first):
     model = ngrams_of([f"{first} the boat"]).load(tmp_path)
     decoder = ctc.Decoder(PHONEMES, language_model=model, lexicon=lexicon)
     out = decoder(spoken(PHONEMES, "R", "OW", "|", "DH", "AH", "|", "B", "OW", "T"))
-    assert (out.text[0, 0], out.word_start.to_list()) == (f"{first} the boat", [[[0, 3, 6]]])
+    assert (out[0].text, [x.start for x in out[0].words]) == (f"{first} the boat", [0, 3, 6])
 
 
 def test_one_odd_line_leaves_the_other_spellings_alone(tmp_path):
@@ -173,5 +168,20 @@ def test_a_model_of_characters_over_subwords():
     model = ctc.LanguageModel.from_text(["the cat"] * 3, 4, unit="character")
     decoder = ctc.Decoder(ctc.Vocabulary(PIECES, -1), language_model=model)
     out = decoder(spoken(decoder.vocabulary, "▁the", {"▁h": 0, "▁c": -0.2}, "at"))
-    assert out.text[0, 0] == "the cat"
-    assert np.isclose(out.lm_score[0, 0], model.score(["the cat"])[0], atol=1e-5)
+    assert out[0].text == "the cat"
+    assert np.isclose(out[0].lm_score, model.score(["the cat"])[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("tokens_form", ["NFC", "NFD"])
+@pytest.mark.parametrize("text_form", ["NFC", "NFD"])
+@pytest.mark.parametrize("word", ["Café", "Việt", "한국", "йод"])
+def test_hotwords_and_lexicons_take_the_tokens_form(tokens_form, text_form, word):
+    written, given = (
+        unicodedata.normalize(tokens_form, word.lower()),
+        unicodedata.normalize(text_form, word),
+    )
+    vocabulary = ctc.Vocabulary(dict.fromkeys(" x" + written).keys(), add_blank=True)
+    logits = spoken(vocabulary, *written[:-1], {"x": 0, written[-1]: -1})
+    assert ctc.Decoder(vocabulary)(logits[0]).text != written
+    assert ctc.Decoder(vocabulary, hotwords=[given])(logits[0]).text == written
+    assert ctc.Decoder(vocabulary, lexicon=[given])(logits[0]).text == written

@@ -7,12 +7,10 @@ import numpy as np
 import oracles
 import pytest
 import score_oracle
-import tensorflow as tf
-from arpa_models import SENTENCES, babble, fields_of, ngrams_of, spoken
-from helpers import rows_of
+from arpa_models import SENTENCES, babble, ngrams_of, spoken
 from numpy.testing import assert_allclose
 
-import tf_ctc_ops as ctc
+import tf_ctc_ops.numpy as ctc
 
 LETTERS = ctc.Vocabulary(" acehmnorstx", add_blank=True)
 EXACT = {"token_threshold": None, "beam_threshold": None}
@@ -21,7 +19,11 @@ TINY = ngrams_of(["a ab", "ab ab b", "bab a b", "a"])
 
 
 def best_text(decoder, logits, **options):
-    return decoder(logits, **options).text[0, 0].numpy().decode()
+    return decoder(logits, **options)[0].text
+
+
+def paths_of(out):
+    return [out, *out.alternatives]
 
 
 def text_score(words, ngrams, scorer, lexicon, hotwords):
@@ -70,30 +72,28 @@ def test_against_enumeration(tmp_path, rng, tokens, ngrams, lexicon, hotwords):
     }
     scorer = ngrams and score_oracle.word_scorer(ngrams)
     sums = {}
-    for labels, text in zip(acoustic, vocabulary.decode(list(acoustic)).numpy(), strict=True):
-        if lexicon is None or set(text.decode().split()) <= set(lexicon):
+    for labels, text in zip(acoustic, vocabulary.decode(list(acoustic)), strict=True):
+        if lexicon is None or set(text.split()) <= set(lexicon):
             sums[text] = np.logaddexp(sums.get(text, -math.inf), acoustic[labels])
     expected = {
-        text: total + text_score(text.decode().split(), ngrams, scorer, lexicon, hotwords)
+        text: total + text_score(text.split(), ngrams, scorer, lexicon, hotwords)
         for text, total in sums.items()
     }
 
-    out = {name: rows[0] for name, rows in fields_of(decoder(logits)).items()}
-    count = len(expected)
-    assert out["text"][:count] == sorted(expected, key=expected.get, reverse=True)
-    assert set(out["score"][count:]) == {-math.inf}
-    for n, text in enumerate(out["text"][:count]):
-        lm_score = ngrams.score(text.decode().split()) if ngrams else 0
-        found = [out[name][n] for name in ("score", "acoustic_score", "lm_score")]
+    paths = paths_of(decoder(logits[0]))
+    assert [x.text for x in paths] == sorted(expected, key=expected.get, reverse=True)
+    for out in paths:
+        text, labels = out.text, tuple(x.id for x in out.tokens)
+        lm_score = ngrams.score(text.split()) if ngrams else 0
+        found = [out.score, out.acoustic_score, out.lm_score]
         assert_allclose(found, [expected[text], sums[text], lm_score], atol=3e-5)
-        labels = tuple(out["tokens"][n])
-        assert (vocabulary.decode([labels])[0], out["words"][n]) == (text, text.split())
+        assert (vocabulary.decode(labels), [x.text for x in out.words]) == (text, text.split())
         runs = [
             (c, list(ts)) for c, ts in itertools.groupby(range(6), best_paths[labels].__getitem__)
         ]
         spans = [(ts[0], ts[-1] + 1, np.exp(log_probs[ts, c]).mean()) for c, ts in runs if c]
-        times = [out[f"token_{part}"][n] for part in ("start", "end", "confidence")]
-        assert_allclose(np.transpose(times).ravel(), np.ravel(spans), atol=1e-6)
+        times = [(x.start, x.end, x.confidence) for x in out.tokens]
+        assert_allclose(np.ravel(times), np.ravel(spans), atol=1e-6)
 
 
 def test_a_model_of_characters_against_enumeration(tmp_path, rng):
@@ -105,13 +105,13 @@ def test_a_model_of_characters_against_enumeration(tmp_path, rng):
     logits = 2 * rng.standard_normal((1, 6, 4))
     acoustic = oracles.enumerate_labelings(oracles.log_softmax(logits[0]), 0)
     expected = {}
-    for labels, text in zip(acoustic, vocabulary.decode(list(acoustic)).numpy(), strict=True):
-        bias = WEIGHTS["lm_weight"] * score_oracle.character_score(ngrams, text.decode())
+    for labels, text in zip(acoustic, vocabulary.decode(list(acoustic)), strict=True):
+        bias = WEIGHTS["lm_weight"] * score_oracle.character_score(ngrams, text)
         score = acoustic[labels] + bias + WEIGHTS["word_bonus"] * len(text)
         expected[text] = np.logaddexp(expected.get(text, -math.inf), score)
-    out = {name: rows[0][: len(expected)] for name, rows in fields_of(decoder(logits)).items()}
-    assert out["text"] == sorted(expected, key=expected.get, reverse=True)
-    assert_allclose(out["score"], [expected[text] for text in out["text"]], atol=3e-5)
+    paths = paths_of(decoder(logits[0]))
+    assert [x.text for x in paths] == sorted(expected, key=expected.get, reverse=True)
+    assert_allclose([x.score for x in paths], [expected[x.text] for x in paths], atol=3e-5)
 
 
 @pytest.mark.parametrize(
@@ -132,36 +132,16 @@ def test_bounds_on_the_gain_prune_nothing_that_would_be_kept(rng, tokens, unit):
     wider = ctc.Vocabulary([*tokens, "z"], add_blank=True)
     never = np.concatenate([logits, np.full((30, 40, 1), -np.inf)], -1)
     unbounded = ctc.Decoder(wider, hotwords={"z": 1e4}, **options)(never)
-    assert fields_of(ctc.Decoder(vocabulary, **options)(logits)) == fields_of(unbounded)
-
-
-@pytest.mark.parametrize("dtype", [tf.float32, tf.float64, tf.float16, tf.bfloat16])
-def test_without_guidance_it_is_the_plain_search(rng, simd_target, dtype):
-    # With a space, several sequences of tokens would spell one text and add up.
-    letters = ctc.Vocabulary("acehmnorstx", add_blank=True)
-    logits, lengths = tf.cast(babble(rng, letters, 3, 12), dtype), [12, 0, 7]
-    (tokens,), scores = ctc.ctc_beam_search_decoder(
-        tf.transpose(logits, [1, 0, 2]),
-        lengths,
-        2000,
-        blank_index=0,
-        token_threshold=5,
-        beam_threshold=10,
-    )
-    out = ctc.Decoder(letters, beam_width=2000)(logits, lengths)
-    assert out.tokens[:, 0].to_list() == rows_of(tokens)
-    assert out.text[:, 0].numpy().tolist() == letters.decode(tokens).numpy().tolist()
-    assert_allclose(out.score, scores, atol=0.02)
+    assert ctc.Decoder(vocabulary, **options)(logits) == unbounded
 
 
 def test_times_are_not_when_the_prefix_entered_the_beam():
     logits = spoken(
         LETTERS, {"_": 0, "a": -3}, "_", "_", "a", "a", "_", "t", " ", "_", {"a": 0, "e": -1}
     )
-    out = fields_of(ctc.Decoder(LETTERS)(logits))
-    assert (out["word_start"], out["word_end"]) == ([[[3, 9]]], [[[7, 10]]])
-    first, second = out["word_confidence"][0][0]
-    assert first > 0.9 > second > 0.5
+    first, second = ctc.Decoder(LETTERS)(logits[0]).words
+    assert [(x.start, x.end) for x in (first, second)] == [(3, 7), (9, 10)]
+    assert first.confidence > 0.9 > second.confidence > 0.5
 
 
 def test_old_doubts_do_not_fill_the_beam(tmp_path):
@@ -186,8 +166,8 @@ def test_the_model_corrects_a_word_in_either_case(tmp_path, case):
 def test_tokens_of_both_cases_with_a_model_of_one(tmp_path):
     vocabulary, ngrams = ctc.Vocabulary(" Tthe", add_blank=True), ngrams_of(["the"])
     out = ctc.Decoder(vocabulary, language_model=ngrams.load(tmp_path))(spoken(vocabulary, *"The"))
-    assert out.text[0, 0] == "The"
-    assert_allclose(out.lm_score[0, 0], ngrams.score(["the"]), atol=1e-5)
+    assert out[0].text == "The"
+    assert_allclose(out[0].lm_score, ngrams.score(["the"]), atol=1e-5)
 
 
 def test_case_folding_beyond_ascii(tmp_path):
@@ -195,7 +175,7 @@ def test_case_folding_beyond_ascii(tmp_path):
     decoder = ctc.Decoder(vocabulary, language_model=ngrams_of(["ДОМ"]).load(tmp_path))
     logits = spoken(vocabulary, "д", {"ы": 0, "о": -1}, "м")
     assert best_text(decoder, logits) == "дом"
-    assert best_text(decoder, logits, hotwords=tf.constant(["ДЫМ"])) == "дым"
+    assert best_text(decoder, logits, hotwords=["ДЫМ"]) == "дым"
 
 
 @pytest.mark.parametrize(
@@ -224,8 +204,8 @@ def test_a_useless_model_is_refused(tmp_path, tokens, sentences, cause):
 def test_models_of_tokens(tmp_path, tokens, words, frames, text):
     vocabulary, ngrams = ctc.Vocabulary(tokens, add_blank=True), ngrams_of([words])
     out = ctc.Decoder(vocabulary, language_model=ngrams.load(tmp_path))(spoken(vocabulary, *frames))
-    assert out.text[0, 0] == text
-    assert_allclose(out.lm_score[0, 0], ngrams.score(words.split()), atol=1e-5)
+    assert out[0].text == text
+    assert_allclose(out[0].lm_score, ngrams.score(words.split()), atol=1e-5)
 
 
 def test_a_lexicon_overrules_a_sure_model(tmp_path):
@@ -240,11 +220,12 @@ def test_a_lexicon_search_ends_on_whole_entries_if_it_can():
     decoder = ctc.Decoder(LETTERS, lexicon=["the", "cat"], beam_width=1)
     logits = spoken(LETTERS, *"the ca")
     assert best_text(decoder, logits) == "the"
-    assert np.isfinite(decoder(logits).score[0, 0])
-    so_far = decoder.result(decoder.step(decoder.start(1), logits), final=False)
-    assert so_far.text[0, 0] == "the ca"
+    assert np.isfinite(decoder(logits)[0].score)
+    stream = decoder.stream()
+    stream.step(logits)
+    assert stream.result(final=False).text == "the ca"
     certain = decoder(spoken(LETTERS, *"the ca", sure=math.inf))
-    assert (certain.text[0, 0], certain.score[0, 0]) == ("the", -math.inf)
+    assert (certain[0].text, certain[0].score) == ("the", -math.inf)
 
 
 def test_hotwords(tmp_path):
@@ -252,21 +233,12 @@ def test_hotwords(tmp_path):
     decoder = ctc.Decoder(LETTERS, language_model=model)
     # The x is beyond the token threshold.
     logits = spoken(LETTERS, *"the ca", {"t": 0, "x": -7}, *" sat")
-    plain = fields_of(decoder(logits))
-    assert plain["text"] == [[b"the cat sat"]]
+    (plain,) = decoder(logits)
+    assert plain.text == "the cat sat"
     assert best_text(decoder, logits, hotwords={"CAX": 15}) == "the cax sat"
     assert best_text(decoder, logits, hotwords={"cax sat": 15}) == "the cax sat"
     for failing in ("cax ran", "caxe", "ax", "the cat sat on"):
-        assert_allclose(decoder(logits, hotwords={failing: 15}).score, plain["score"], atol=1e-3)
-
-    @tf.function(
-        input_signature=[tf.TensorSpec([None], tf.string), tf.TensorSpec([None]), tf.TensorSpec([])]
-    )
-    def per_call(hotwords, boosts, weight):
-        return decoder(logits, hotwords=hotwords, hotword_boosts=boosts, lm_weight=weight)
-
-    assert per_call(["", "CAX"], [1, 15], 0.5).text[0, 0] == "the cax sat"
-    assert fields_of(per_call([], [], decoder.weights["lm_weight"])) == plain
+        assert_allclose(decoder(logits, hotwords={failing: 15})[0].score, plain.score, atol=1e-3)
 
 
 def test_hotwords_in_a_script_without_spaces():
@@ -280,22 +252,25 @@ def test_bad_rows_and_empty_input(tmp_path):
     logits = np.repeat(spoken(LETTERS, *"cat_"), 3, 0)
     logits[:2, 3, 0] = np.nan
     out = decoder(logits, [4, 3, 0])
-    assert out.text[:, 0].numpy().tolist() == [b"", b"cat", b""]
-    assert np.isnan(out.score[:, 0]).tolist() == [True, False, False]
-    assert (out.acoustic_score[2, 0], out.score[2, 1]) == (0, -math.inf)
-    assert decoder(logits[:0]).words.shape == (0, 2, None)
-    assert decoder(logits[:, :0]).text.shape == (3, 2)
+    assert [x.text for x in out] == ["", "cat", ""]
+    assert [math.isnan(x.score) for x in out] == [True, False, False]
+    assert (out[2].acoustic_score, out[2].alternatives) == (0, [])
+    assert decoder(logits[:0]) == []
+    assert [x.text for x in decoder(logits[:, :0])] == [""] * 3
 
 
 @pytest.mark.parametrize("kind", ["log_probs", "probs"])
 def test_input_kinds(rng, kind):
     logits = babble(rng, LETTERS, 2, 30)
-    values = (tf.nn.softmax if kind == "probs" else tf.nn.log_softmax)(logits)
-    found, expected = ctc.Decoder(LETTERS, input_kind=kind)(values), ctc.Decoder(LETTERS)(logits)
-    assert_allclose(found.score, expected.score, atol=1e-4)
-    assert_allclose(
-        found.word_confidence.flat_values, expected.word_confidence.flat_values, atol=1e-5
+    log_probs = np.float32(oracles.log_softmax(logits))
+    outs = ctc.Decoder(LETTERS, input_kind=kind)(
+        np.exp(log_probs) if kind == "probs" else log_probs
     )
+    for found, expected in zip(outs, ctc.Decoder(LETTERS)(logits), strict=True):
+        assert_allclose(found.score, expected.score, atol=1e-4)
+        assert_allclose(
+            *([x.confidence for x in out.words] for out in (found, expected)), atol=1e-5
+        )
 
 
 @pytest.mark.parametrize(
@@ -308,7 +283,7 @@ def test_input_kinds(rng, kind):
         ({"hotwords": {"cat": math.inf}}, ValueError, "boost of 'cat'"),
         ({"lexicon": []}, ValueError, "no words"),
         ({"lexicon": ["dog"]}, ValueError, "spell no word"),
-        ({"top_paths": 17}, tf.errors.InvalidArgumentError, "more paths"),
+        ({"top_paths": 17}, ValueError, "more paths"),
         ({"token_threshold": -5}, ValueError, "at least 0"),
     ],
 )
@@ -317,22 +292,9 @@ def test_bad_options(options, error, message):
         ctc.Decoder(LETTERS, **options)
 
 
-def test_bad_calls():
-    decoder, logits = ctc.Decoder(LETTERS), spoken(LETTERS, *"cat")
-    with pytest.raises(ValueError, match="12 classes, but the vocabulary has 13"):
-        decoder(logits[..., 1:])
-    with pytest.raises(ValueError, match="XLA"):
-        tf.function(decoder, jit_compile=True)(logits)
+def test_a_word_of_the_lexicon_that_no_token_spells_is_named():
     with pytest.warns(UserWarning, match="dog"):
         ctc.Decoder(LETTERS, lexicon=["cat", "dog"])
-    for options, message in [
-        ({"lengths": [4]}, "lengths of row 0 is 4"),
-        ({"lm_weight": tf.constant(math.nan)}, "lm_weight is nan"),
-        ({"hotwords": tf.constant(["cat", "dog"])}, "hotword 1 has a character"),
-        ({"hotwords": tf.constant(["cat"]), "hotword_boosts": [1, 2]}, "1 hotwords, but 2 boosts"),
-    ]:
-        with pytest.raises(tf.errors.InvalidArgumentError, match=message):
-            decoder(logits, **options)
 
 
 def test_tuning(tmp_path, capsys):
@@ -358,26 +320,13 @@ def test_tuning_goes_past_its_grid_and_ignores_what_no_token_spells(tmp_path):
     assert tuning.weights["lm_weight"] > 1 and tuning.character_error_rate == 0
 
 
-def test_lists_and_ragged_tensors(rng):
-    decoder, logits, lengths = ctc.Decoder(LETTERS), babble(rng, LETTERS, 3, 20), [20, 0, 7]
-    expected, rows = (
-        fields_of(decoder(logits, lengths)),
-        [x[:n] for x, n in zip(logits, lengths, strict=True)],
-    )
-    ragged = tf.RaggedTensor.from_tensor(logits, lengths)
-    for form in (rows, list(map(tf.constant, rows)), ragged, tf.ragged.constant(rows, tf.float32)):
-        assert fields_of(decoder(form)) == expected
-    assert fields_of(tf.function(decoder)(ragged)) == expected
-    with pytest.raises(ValueError, match="with one C"):
-        decoder([rows[0], rows[2][:, 1:]])
-
-
 def test_more_paths_leave_the_first_alone(tmp_path, rng):
     model, logits = ngrams_of().load(tmp_path), babble(rng, LETTERS, 20, 150)
     one, many = (ctc.Decoder(LETTERS, language_model=model, top_paths=n)(logits) for n in (1, 16))
-    assert many.text[:, 0].numpy().tolist() == one.text[:, 0].numpy().tolist()
-    assert all(len(set(texts)) == 16 for texts in many.text.numpy())
-    assert np.all(np.diff(many.score) <= 0)
+    assert [x.text for x in many] == [x.text for x in one]
+    for paths in map(paths_of, many):
+        assert len({x.text for x in paths}) == 16
+        assert np.all(np.diff([x.score for x in paths]) <= 0)
 
 
 @pytest.mark.parametrize("order", [1, 2, 4])
@@ -387,13 +336,14 @@ def test_further_paths_have_their_own_lm_scores(tmp_path, order):
     decoder = ctc.Decoder(LETTERS, language_model=ngrams.load(tmp_path), top_paths=16)
     choices = [{"c": 0, "h": -1, "m": -2}, "a", {"t": 0, "r": -0.5}]
     frames = [*"the ", *choices, *" sat on a ", *choices, *" ran the ", *choices, *" sat on a"]
-    out = fields_of(decoder(spoken(LETTERS, *frames)))
-    assert len(set(out["text"][0])) == 16
-    expected = [ngrams.score(text.decode().split()) for text in out["text"][0]]
-    assert_allclose(out["lm_score"][0], expected, atol=1e-4)
+    paths = paths_of(decoder(spoken(LETTERS, *frames)[0]))
+    assert len({x.text for x in paths}) == 16
+    expected = [ngrams.score(x.text.split()) for x in paths]
+    assert_allclose([x.lm_score for x in paths], expected, atol=1e-4)
 
 
-@pytest.mark.parametrize(("rival", "text"), [(-4.999, "e"), (-5.001, "")])
-def test_the_token_threshold_in_a_nearly_sure_frame(rival, text):
+@pytest.mark.parametrize(("rival", "others"), [(-4.999, ["e"]), (-5.001, [])])
+def test_the_token_threshold_in_a_nearly_sure_frame(rival, others):
     logits = spoken(LETTERS, {"a": 0, "e": rival}, sure=40)
-    assert ctc.Decoder(LETTERS, top_paths=2)(logits).text[0, 1] == text
+    out = ctc.Decoder(LETTERS, top_paths=2)(logits[0])
+    assert [x.text for x in out.alternatives] == others

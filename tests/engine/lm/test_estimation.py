@@ -6,21 +6,20 @@ import math
 import numpy as np
 import pytest
 from arpa_models import babble, load, ngrams_of
-from helpers import ROOT
+from helpers import KENLM_FILES
 from numpy.testing import assert_allclose
 
-import tf_ctc_ops as ctc
+import tf_ctc_ops.numpy as ctc
 
-FOLDER = ROOT / "tests" / "lm" / "kenlm_files"
-LINES = (FOLDER / "corpus.txt").read_text().splitlines()
+LINES = (KENLM_FILES / "corpus.txt").read_text().splitlines()
 TEXTS = [*LINES, *(" ".join(line.split()[::-1]) for line in LINES), "", "zebra"]
 
 
 def test_it_equals_lmplz(tmp_path):
-    expected = ctc.LanguageModel.from_file(FOLDER / "lmplz.arpa")
+    expected = ctc.LanguageModel.from_file(KENLM_FILES / "lmplz.arpa")
     packed = tmp_path / "corpus.gz"
     packed.write_bytes(gzip.compress(("\ufeff" + "\r\n".join(LINES)).encode()))
-    for source in (FOLDER / "corpus.txt", packed, iter(LINES)):
+    for source in (KENLM_FILES / "corpus.txt", packed, iter(LINES)):
         model = ctc.LanguageModel.from_text(source, 4, prune=[0, 0, 1])
         assert model.counts == expected.counts
         assert_allclose(model.score(TEXTS), expected.score(TEXTS), atol=1e-4)
@@ -50,7 +49,7 @@ def test_characters_and_tokens_are_cut_as_words_would_be():
 @pytest.mark.parametrize("source", ["lmplz.arpa", "trie.bin", None])
 def test_round_trips(tmp_path, method, name, source):
     model = (
-        ctc.LanguageModel.from_file(FOLDER / source)
+        ctc.LanguageModel.from_file(KENLM_FILES / source)
         if source
         else ctc.LanguageModel.from_text(LINES)
     )
@@ -89,8 +88,8 @@ def test_a_kenlm_binary_decodes_as_its_arpa_file(rng, name):
     vocabulary = ctc.Vocabulary(sorted({*"".join(LINES)}), add_blank=True)
     logits = babble(rng, vocabulary, 4, 60)
     binary, arpa = (
-        ctc.Decoder(vocabulary, language_model=ctc.LanguageModel.from_file(FOLDER / x))(logits)
+        ctc.Decoder(vocabulary, language_model=ctc.LanguageModel.from_file(KENLM_FILES / x))(logits)
         for x in (name, "lmplz.arpa")
     )
-    assert binary.text.numpy().tolist() == arpa.text.numpy().tolist()
-    assert_allclose(binary.score, arpa.score, atol=1e-4)
+    assert [x.text for x in binary] == [x.text for x in arpa]
+    assert_allclose([x.score for x in binary], [x.score for x in arpa], atol=1e-4)

@@ -1,21 +1,18 @@
-"""KenLM's binaries; kenlm_files/README.md says how the fixtures were made."""
+"""KenLM's binaries; support/kenlm_files/README.md says how the fixtures were made."""
 
 import gzip
 import json
 import math
-from pathlib import Path
 
-import keras
 import pytest
-import tensorflow as tf
 from arpa_models import load, spoken
+from helpers import KENLM_FILES
 from numpy.testing import assert_allclose, assert_array_equal
 
-import tf_ctc_ops as ctc
+import tf_ctc_ops.numpy as ctc
 from tf_ctc_ops._base import files
 
-FOLDER = Path(__file__).with_name("kenlm_files")
-RECORD = json.loads((FOLDER / "scores.json").read_text())
+RECORD = json.loads((KENLM_FILES / "scores.json").read_text())
 SENTENCES, SCORES = RECORD["sentences"], RECORD["log10_scores"]
 LETTERS = ctc.Vocabulary(" abcdefghijklmnopqrstuvwxyz", add_blank=True)
 each_binary = pytest.mark.parametrize("name", [name for name in SCORES if name.endswith(".bin")])
@@ -24,7 +21,10 @@ each_binary = pytest.mark.parametrize("name", [name for name in SCORES if name.e
 @each_binary
 def test_scores_are_kenlms(tmp_path, monkeypatch, name):
     monkeypatch.setattr(files, "CHUNK_BYTES", 37)
-    for content in ((FOLDER / name).read_bytes(), gzip.compress((FOLDER / name).read_bytes())):
+    for content in (
+        (KENLM_FILES / name).read_bytes(),
+        gzip.compress((KENLM_FILES / name).read_bytes()),
+    ):
         assert_allclose(
             load(tmp_path, content).score(SENTENCES) / math.log(10), SCORES[name], atol=1e-4
         )
@@ -32,7 +32,7 @@ def test_scores_are_kenlms(tmp_path, monkeypatch, name):
 
 @each_binary
 def test_a_truncated_file_is_refused_wherever_it_ends(tmp_path, name):
-    content = (FOLDER / name).read_bytes()
+    content = (KENLM_FILES / name).read_bytes()
     for size in [*range(8, len(content), 41), len(content) - 1]:
         with pytest.raises(ValueError, match=r"model.arpa: the KenLM binary is truncated"):
             load(tmp_path, content[:size])
@@ -52,34 +52,27 @@ def test_a_truncated_file_is_refused_wherever_it_ends(tmp_path, name):
     ],
 )
 def test_foreign_files(tmp_path, offset, replacement, message):
-    content = bytearray((FOLDER / "trie.bin").read_bytes())
+    content = bytearray((KENLM_FILES / "trie.bin").read_bytes())
     content[offset : offset + len(replacement)] = replacement
     with pytest.raises(ValueError, match=message):
         load(tmp_path, bytes(content))
 
 
 def test_only_a_trie_can_be_written_as_arpa(tmp_path):
-    ctc.LanguageModel.from_file(FOLDER / "trie.bin").to_arpa(tmp_path / "out.arpa")
+    ctc.LanguageModel.from_file(KENLM_FILES / "trie.bin").to_arpa(tmp_path / "out.arpa")
     again = ctc.LanguageModel.from_file(tmp_path / "out.arpa")
     assert_allclose(again.score(SENTENCES) / math.log(10), SCORES["trie.bin"], atol=1e-4)
     with pytest.raises(ValueError, match="only hashes"):
-        ctc.LanguageModel.from_file(FOLDER / "probing.bin").to_arpa(tmp_path / "out.arpa")
+        ctc.LanguageModel.from_file(KENLM_FILES / "probing.bin").to_arpa(tmp_path / "out.arpa")
     assert [path.name for path in tmp_path.iterdir()] == ["out.arpa"]
     assert ctc.LanguageModel.from_file(tmp_path / "out.arpa").counts == again.counts
 
 
-def test_kenlms_keys_survive_every_way_of_saving(tmp_path):
-    model = ctc.LanguageModel.from_file(FOLDER / "probing.bin")
+def test_kenlms_keys_survive_saving(tmp_path):
+    model = ctc.LanguageModel.from_file(KENLM_FILES / "probing.bin")
     logits = spoken(LETTERS, *"the c", {"o": 0, "a": -0.5}, *"t sat")
     decoder = ctc.Decoder(LETTERS, language_model=model)
-    assert decoder(logits).text[0, 0] == "the cat sat"
+    assert decoder(logits)[0].text == "the cat sat"
     model.save(tmp_path / "model.ctclm")
     saved = ctc.LanguageModel.from_file(tmp_path / "model.ctclm")
     assert_array_equal(saved.score(SENTENCES), model.score(SENTENCES))
-    tf.saved_model.save(decoder, tmp_path / "saved")
-    assert tf.saved_model.load(tmp_path / "saved")(logits).score == decoder(logits).score
-    frames = keras.Input((None, len(LETTERS)))
-    layer = ctc.keras.CTCDecoder(LETTERS, 16, language_model=model)
-    keras.Model(frames, layer(frames)).save(tmp_path / "model.keras")
-    read = keras.saving.load_model(tmp_path / "model.keras")(logits)
-    assert read["score"] == decoder(logits).score[:, 0]

@@ -9,11 +9,10 @@ import re
 import sys
 
 import pytest
-import tensorflow as tf
 from arpa_models import SENTENCES, Ngrams, load, ngrams_of
 from numpy.testing import assert_allclose, assert_array_equal
 
-import tf_ctc_ops as ctc
+import tf_ctc_ops.numpy as ctc
 from tf_ctc_ops._base import files, progress
 
 CLEAN = ngrams_of().text()
@@ -141,11 +140,6 @@ def test_only_long_loads_show_progress(tmp_path, capsys, monkeypatch):
     load(tmp_path, CLEAN)
     printed = capsys.readouterr()
     assert (printed.out, printed.err.strip()[:7]) == ("", "Reading")
-
-
-def test_scoring_in_a_graph(tmp_path):
-    model = load(tmp_path, CLEAN)
-    assert_array_equal(tf.function(model.score)(tf.constant([TEXTS]))[0], model.score(TEXTS))
 
 
 def test_progress_never_replaces_standard_output(tmp_path, monkeypatch):

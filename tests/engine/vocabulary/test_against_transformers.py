@@ -5,14 +5,13 @@ import pickle
 import random
 
 import pytest
-from helpers import ROOT
+from helpers import KENLM_FILES
 
-import tf_ctc_ops as tf_side
 import tf_ctc_ops.numpy as ctc
 
 pytestmark = pytest.mark.needs("tokenizers", "transformers")
 
-CORPUS = (ROOT / "tests" / "lm" / "kenlm_files" / "corpus.txt").read_text().splitlines()
+CORPUS = (KENLM_FILES / "corpus.txt").read_text().splitlines()
 ODD_WORDS = "Café cafe\u0301 ﬁne ２４ 2024 it's don't (so), well..."
 ODD_WORDS += " 山水 Straße ΑΘΗΝΑ vie\u0302\u0323t 한국 a-b ! ."
 WORDS = sorted({word for line in CORPUS for word in line.split()})[:40] + ODD_WORDS.split()
@@ -24,7 +23,7 @@ def sentences(pick, words, count):
 
 def compare(folder, tokenizer, texts, **decoding):
     vocabulary, compared = ctc.Vocabulary.from_file(folder), 0
-    copy = pickle.loads(pickle.dumps(tf_side.Vocabulary.from_file(folder)))
+    copy = pickle.loads(pickle.dumps(ctc.Vocabulary.from_file(folder)))
     for text in texts:
         ids = tokenizer(text, add_special_tokens=False).input_ids
         try:
@@ -32,9 +31,9 @@ def compare(folder, tokenizer, texts, **decoding):
         except ValueError as error:
             assert "almost all" in str(error) and tokenizer.unk_token_id in ids
             continue
-        assert ours == ids == copy.encode(text).numpy().tolist(), text
+        assert ours == ids == copy.encode(text).tolist(), text
         expected = " ".join(tokenizer.decode(ids, **decoding).split())
-        assert vocabulary.decode(ids) == expected == copy.decode(ids).numpy().decode(), text
+        assert vocabulary.decode(ids) == expected == copy.decode(ids), text
         compared += 1
     assert compared > len(texts) / 2
     return vocabulary

@@ -7,7 +7,6 @@ import re
 import numpy as np
 import pytest
 
-import tf_ctc_ops as tf_side
 import tf_ctc_ops.numpy as ctc
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -41,10 +40,11 @@ def test_a_bare_list(convention):
         "<blk>",
     )
     ids = list(range(7 if convention == "nemo" else 5))
-    copy = tf_side.Vocabulary.from_config(json.loads(json.dumps(vocabulary.get_config())))
-    assert vocabulary.encode(TEXT).tolist() == copy.encode(TEXT).numpy().tolist() == ids
-    assert vocabulary.decode(ids) == copy.decode(ids).numpy().decode() == TEXT
-    assert vocabulary.decode(ids[:-1]) == copy.decode(ids[:-1]).numpy().decode()
+    copy = ctc.Vocabulary.from_config(json.loads(json.dumps(vocabulary.get_config())))
+    assert vocabulary.encode(TEXT).tolist() == copy.encode(TEXT).tolist() == ids
+    assert vocabulary.decode(ids) == copy.decode(ids) == TEXT
+    # Without its last token, a text may end inside a character.
+    assert vocabulary.decode(ids[:-1]) == copy.decode(ids[:-1])
 
     logits = said(vocabulary, [len(vocabulary) - 2, *ids])
     models = [
@@ -135,11 +135,10 @@ def test_stored_vocabularies_keep_their_meaning():
     assert ctc.Vocabulary.from_config(stored).decode([1, 2, 3]) == "<|en|>go@@od"
 
 
-@pytest.mark.parametrize("side", [ctc, tf_side], ids=["numpy", "tensorflow"])
-def test_a_text_that_is_almost_all_unknown_is_no_label(side):
-    vocabulary = side.Vocabulary(["<pad>", "<unk>", *"|EHLO"], unknown_token="<unk>")
+def test_a_text_that_is_almost_all_unknown_is_no_label():
+    vocabulary = ctc.Vocabulary(["<pad>", "<unk>", *"|EHLO"], unknown_token="<unk>")
     assert [list(x) for x in vocabulary.encode(["HELLo", "é"])] == [[4, 3, 5, 5, 1], [1]]
-    with pytest.raises(Exception, match="text 1, almost all of 'Hello' is unknown"):
+    with pytest.raises(ValueError, match="text 1, almost all of 'Hello' is unknown"):
         vocabulary.encode(["HE", "Hello"])
 
 

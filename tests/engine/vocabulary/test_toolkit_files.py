@@ -4,11 +4,11 @@ import json
 import pickle
 
 import pytest
-from helpers import ROOT
+from helpers import KENLM_FILES
 
-import tf_ctc_ops as ctc
+import tf_ctc_ops.numpy as ctc
 
-CORPUS = ROOT / "tests" / "lm" / "kenlm_files" / "corpus.txt"
+CORPUS = KENLM_FILES / "corpus.txt"
 LINES = [*CORPUS.read_text().splitlines(), "  the   theme ", "naïve 猫"]
 
 
@@ -42,7 +42,7 @@ def numbered(tokens):
 def test_lists_of_tokens(tmp_path, name, content, options, blank, ids):
     vocabulary = read(tmp_path, name, content, **options)
     assert vocabulary.blank_index == blank
-    assert vocabulary.encode(["a b"]).to_list() == [ids]
+    assert vocabulary.encode("a b").tolist() == ids
     assert vocabulary.decode([[blank, *ids]])[0] == "a b"
 
 
@@ -71,7 +71,7 @@ def test_bpe_follows_the_merges_of_a_tokenizer_json(tmp_path):
         tmp_path, "tokenizer.json", {"model": model, "pre_tokenizer": {"type": "Metaspace"}}
     )
     assert vocabulary.blank_index == 8
-    assert vocabulary.encode(["abc ab"]).to_list() == [[6, 5, 7]]
+    assert vocabulary.encode("abc ab").tolist() == [6, 5, 7]
 
 
 @pytest.mark.parametrize("kind", ["bpe", "unigram"])
@@ -100,7 +100,7 @@ def test_encode_equals_sentencepiece(tmp_path, kind, byte_fallback):
             ctc.Vocabulary.from_config(config),
             pickle.loads(pickle.dumps(vocabulary)),
         ):
-            assert copy.encode(LINES).to_list() == expected
+            assert [ids.tolist() for ids in copy.encode(LINES)] == expected
 
 
 def test_format_1_keeps_the_rules_that_it_was_stored_with():

@@ -1,18 +1,15 @@
+"""Texts to classes and back, and plain files of tokens."""
+
 import json
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
-import tf_ctc_ops as ctc
+import tf_ctc_ops.numpy as ctc
 
 CHARACTERS = ["<pad>", "<s>", "</s>", "<unk>", "|", "a", "b", "é", "語", "😀"]
 SENTENCEPIECE = ["<blk>", "<unk>", "▁", "▁the", "▁t", "he", "re", "t", "h", "e", "r", "|"]
 WORDPIECE = ["[PAD]", "[UNK]", "play", "##ing", "##s", "a", "##a", "##ab", "##bc", "|"]
-
-
-def texts(strings):
-    return [text.decode() for text in strings.numpy()]
 
 
 @pytest.mark.parametrize(
@@ -31,16 +28,16 @@ def texts(strings):
 )
 def test_round_trip(tokens, text, pieces):
     vocabulary = ctc.Vocabulary(tokens)
-    ids = vocabulary.encode([text])
-    assert ids.dtype == tf.int32
-    assert [tokens[i] for i in ids[0]] == pieces.split()
-    assert texts(vocabulary.decode(ids)) == [text]
+    (ids,) = vocabulary.encode([text])
+    assert ids.dtype == np.int32
+    assert [tokens[i] for i in ids] == pieces.split()
+    assert vocabulary.decode([ids.tolist()]) == [text]
 
 
 def test_white_space_is_one_boundary():
     vocabulary = ctc.Vocabulary(CHARACTERS)
-    assert vocabulary.encode([" a \t b\r\n"]).to_list() == [[5, 4, 6]]
-    assert texts(vocabulary.decode([[4, 1, 5, 4, 0, 4, 6, 6, 4, 2]])) == ["a bb"]
+    assert vocabulary.encode(" a \t b\r\n").tolist() == [5, 4, 6]
+    assert vocabulary.decode([[4, 1, 5, 4, 0, 4, 6, 6, 4, 2]]) == ["a bb"]
 
 
 @pytest.mark.parametrize(
@@ -48,25 +45,11 @@ def test_white_space_is_one_boundary():
     [
         [[5, 6], [], [7]],
         np.array([[5, 6, -1], [-1, -1, -1], [7, 0, 0]]),
-        tf.ragged.constant([[5, 6], [], [7]]),
-        tf.ragged.constant([[5, 6], [], [7]], tf.int64).to_sparse(),
     ],
-    ids=["lists", "padded", "ragged", "sparse"],
+    ids=["lists", "padded"],
 )
 def test_forms_of_ids(ids):
-    assert texts(ctc.Vocabulary(CHARACTERS).decode(ids)) == ["ab", "", "é"]
-
-
-def test_inside_datasets_and_graphs():
-    vocabulary = ctc.Vocabulary(SENTENCEPIECE)
-    lines = ["the tree", "", "here"]
-    dataset = tf.data.Dataset.from_tensor_slices(lines)
-    for batches in (
-        dataset.map(vocabulary.encode).padded_batch(3),
-        dataset.batch(3).map(vocabulary.encode),
-    ):
-        assert texts(next(iter(batches.map(vocabulary.decode)))) == lines
-    assert vocabulary.encode([]).to_list() == []
+    assert ctc.Vocabulary(CHARACTERS).decode(ids) == ["ab", "", "é"]
 
 
 @pytest.mark.parametrize(
@@ -74,22 +57,20 @@ def test_inside_datasets_and_graphs():
     [
         (CHARACTERS, "ab ß", r"text 1, the character 'ß' \(U\+00DF\)"),
         (CHARACTERS, "a|b", r"'\|'"),
-        (CHARACTERS, b"a\xff", "0xFF is not valid UTF-8"),
+        (CHARACTERS, b"a\xff", "(?i)0xff"),
         (["_", "a"], "a a", r"' ' \(U\+0020\)"),
         (SENTENCEPIECE, "the 語", "'語'"),
         (WORDPIECE, "play z", "'z'"),
     ],
 )
 def test_unknown_characters_are_named(tokens, text, message):
-    with pytest.raises(tf.errors.InvalidArgumentError, match=message):
+    with pytest.raises(ValueError, match=message):
         ctc.Vocabulary(tokens).encode(["", text])
 
 
 def test_unknown_token():
-    assert ctc.Vocabulary(CHARACTERS, unknown_token="<unk>").encode(["aß語"]).to_list() == [
-        [5, 3, 8]
-    ]
-    assert ctc.Vocabulary(WORDPIECE, unknown_token="[UNK]").encode(["a 語"]).to_list() == [[5, 1]]
+    assert ctc.Vocabulary(CHARACTERS, unknown_token="<unk>").encode("aß語").tolist() == [5, 3, 8]
+    assert ctc.Vocabulary(WORDPIECE, unknown_token="[UNK]").encode("a 語").tolist() == [5, 1]
 
 
 @pytest.mark.parametrize("kind", ["longest", "bpe"])
@@ -97,7 +78,7 @@ def test_a_kind_that_cannot_separate_the_words_warns(kind):
     tokens = ["<pad>", "|", "a", "b"]
     with pytest.warns(UserWarning, match="words cannot be told apart. Set word_separator"):
         ctc.Vocabulary(tokens, kind=kind)
-    assert ctc.Vocabulary(tokens, 0, "|", kind=kind).encode("a b").numpy().tolist() == [2, 1, 3]
+    assert ctc.Vocabulary(tokens, 0, "|", kind=kind).encode("a b").tolist() == [2, 1, 3]
 
 
 def test_blank_options():
@@ -126,7 +107,7 @@ def test_bad_arguments(arguments, error, message):
 def test_config_has_a_format_version():
     vocabulary = ctc.Vocabulary(["a", "/", "<unk>"], -1, "/", add_blank=True, unknown_token="<unk>")
     config = json.loads(json.dumps(vocabulary.get_config()))
-    assert ctc.Vocabulary.from_config(config).encode(["a ?"]).to_list() == [[0, 1, 2]]
+    assert ctc.Vocabulary.from_config(config).encode("a ?").tolist() == [0, 1, 2]
     with pytest.raises(ValueError, match="format 4"):
         ctc.Vocabulary.from_config(config | {"format_version": 4})
 
