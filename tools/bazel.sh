@@ -12,15 +12,11 @@ runs_pinned_major() {
 }
 
 install_from_conda_forge() {
-  local conda
-  conda=$(command -v micromamba || command -v mamba || command -v conda) || {
+  tools/conda_forge.sh "$conda_bazel" "bazel=$version" || {
     echo "Could not get Bazel $version: install bazelisk, Bazel 7 or micromamba." >&2
     echo "To build without Bazel, run: pip install ." >&2
     exit 1
   }
-  echo "Installing Bazel $version from conda-forge" >&2
-  "$conda" create --yes --quiet --prefix "$conda_bazel" --override-channels \
-    --channel conda-forge "bazel=$version" >&2
   # The package's own launcher splits quoted arguments and needs JAVA_HOME.
   printf '#!/usr/bin/env bash\nJAVA_HOME=%q exec %q --output_user_root=%q "$@"\n' \
     "$conda_bazel/lib/jvm" "$conda_bazel/bin/bazel-real" "$conda_bazel/share/bazel" \

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Tries each way to install, in a new environment outside the checkout, and the builds for
 # other platforms. Arguments choose among the routes that docs/building.md lists. It needs
-# four TensorFlows and large toolchains, so it is not part of CI. The routes that clone take
+# several TensorFlows and large toolchains, so it is not part of CI. The routes that clone take
 # the last commit.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -47,6 +47,25 @@ git_url() {
   main_job False
 }
 
+# uv builds in an environment of its own, and must still keep the TensorFlow that is installed.
+# A second install compiles only the file that has changed.
+with_uv() {
+  new_environment uv
+  git clone --quiet "$root" uv_clone
+  local objects=(find uv_clone/.cache/build/cc -name '*.o' -newer before)
+  (
+    . env/bin/activate
+    uv pip install --quiet 'tensorflow-cpu==2.21.*'
+    (cd uv_clone && TF_CTC_OPS_CUDA=0 uv pip install --quiet .)
+    touch before
+    echo >>uv_clone/cc/core/dtype.cc
+    (cd uv_clone && TF_CTC_OPS_CUDA=0 uv pip install --quiet .)
+  )
+  [[ $("${objects[@]}") == */core/dtype.cc.o && $("${objects[@]}" | wc -l) == 1 ]]
+  main_job False
+  grep -q 'tensorflow_version: 2.21' check.txt
+}
+
 # The README's command for a machine without a CUDA toolkit.
 pypi_nvcc() {
   new_environment 'tensorflow==2.22.*'
@@ -84,13 +103,33 @@ numpy_git() {
 assert abs(ctc_loss(np.zeros((1, 1, 2)), np.zeros((1, 1)), np.array([[1]]), np.zeros((1, 1)))[0] - 0.69315) < 1e-5'
 }
 
+# The oldest releases that tf_ctc_ops/_base/versions.py accepts, on the oldest Python.
+# Needs micromamba, whose PyTorch for the CPU is a tenth the size of PyPI's.
+oldest() {
+  "$root/tools/conda_forge.sh" "$work/oldest" python=3.10 pip numpy=1.26 pytorch-cpu=2.5
+  TF_CTC_OPS_TENSORFLOW=0 oldest/bin/pip install --quiet "$root" pytest pytest-xdist 'numpy==1.26.*' \
+    'transformers==4.56.*' 'av==13.*'
+  oldest/bin/pytest -q --numprocesses 2 "$root"/tests/{engine,bindings,integration/test_command.py}
+  for jax in 0.7.0 0.8.0 0.9.0; do
+    new_environment "jax==$jax" optax pytest pytest-xdist
+    TF_CTC_OPS_TENSORFLOW=0 env/bin/pip install --quiet "$root"
+    env/bin/pytest -q --numprocesses 2 --extras-only "$root/tests/bindings/test_jax.py"
+  done
+}
+
+# Needs what the two scripts name.
+wheels() {
+  "$root/tools/wheels.sh" published
+  "$root/tools/check_wheels.sh" published
+}
+
 # Needs g++-aarch64-linux-gnu and qemu-user.
 neon() {
-  CXX=aarch64-linux-gnu-g++ python3 -B "$root/tools/packaging/build_native_tests.py" neon \
-    cpu_test text_test transcript_test --flags="-O2 -static"
-  qemu-aarch64 neon/cpu_test
-  qemu-aarch64 neon/text_test
-  qemu-aarch64 neon/transcript_test
+  cmake -G Ninja -S "$root" -B neon -DTF_CTC_LOSS=ON -DTF_CTC_TESTS=ON -DCMAKE_SYSTEM_NAME=Linux \
+    -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
+    -DCMAKE_CROSSCOMPILING_EMULATOR='qemu-aarch64;-L;/usr/aarch64-linux-gnu' >/dev/null
+  cmake --build neon -- --quiet
+  ctest --test-dir neon --output-on-failure --parallel 2
 }
 
 in_a_clone() {
@@ -103,6 +142,23 @@ c() {
   local library=clone/out/c/libtf_ctc.so
   (($(stat -c %s $library) <= 3000000))
   [[ $(readelf -d $library | grep NEEDED | grep -cvE 'lib(c|m|dl|pthread|gcc_s|stdc\+\+)\.so|ld-linux') == 0 ]]
+  readelf -d $library | grep -F 'soname: [libtf_ctc.so.1]'
+
+  # A CMake project finds the installed library.
+  cmake -B clone/out/build/c -S clone -U 'CMAKE_INSTALL_*' >/dev/null
+  cmake --build clone/out/build/c >/dev/null
+  cmake --install clone/out/build/c --prefix "$work/prefix" >/dev/null
+  mkdir user
+  cat >user/CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.22)
+project(user C)
+find_package(tf_ctc 0.4 REQUIRED)
+add_executable(user ../clone/tests/c/interface_test.c)
+target_link_libraries(user tf_ctc::tf_ctc m)
+END
+  cmake -S user -B user/build -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
+  cmake --build user/build >/dev/null
+  user/build/user clone/tests/c/cats.ctc | grep passed
 }
 
 # Needs g++-mingw-w64-x86-64-posix and wine.
@@ -123,20 +179,22 @@ onnx_examples() {
   (
     cd clone/out/onnx
     cp ../../tests/js/*.test.mjs ../../tests/c/cats.ctc .
-    npm install --silent playwright-core typescript
+    npm install --silent esbuild playwright-core typescript vite webpack webpack-cli
     npx tsc --noEmit --strict node_modules/tf-ctc-ops/index.d.ts
     CHROMIUM=$(command -v chromium) node --test ./*.test.mjs
     mkdir -p "$root/out" && cp screenshot.png "$root/out/page.png"
   )
 }
 
-(($#)) || set -- wheel sdist git pypi_nvcc numpy_wheel numpy_git neon c windows onnx_examples
+routes=(wheel sdist git uv pypi_nvcc numpy_wheel numpy_git oldest wheels neon c windows onnx_examples)
+(($#)) || set -- "${routes[@]}"
 for route; do
+  [[ " ${routes[*]} " == *" $route "* ]] || { echo "unknown route: $route" >&2 && exit 2; }
   echo "== $route"
   case $route in
-    wheel | sdist | pypi_nvcc | numpy_wheel | numpy_git | neon | c | windows | onnx_examples) "$route" ;;
     git) git_url ;;
-    *) echo "unknown route: $route" >&2 && exit 2 ;;
+    uv) with_uv ;;
+    *) "$route" ;;
   esac
   echo "== $route passed"
 done

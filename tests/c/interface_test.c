@@ -175,6 +175,10 @@ static void test_damaged_files(const char* path) {
 
 int main(int count, char** arguments) {
   CHECK(count == 2);
+  char version[32];
+  sprintf(version, "%d.%d.%d", TF_CTC_VERSION_MAJOR, TF_CTC_VERSION_MINOR,
+          TF_CTC_VERSION_PATCH);
+  CHECK(!strcmp(version, TF_CTC_VERSION) && !strcmp(version, tf_ctc_version()));
   tf_ctc_decoder* decoder = tf_ctc_decoder_open(arguments[1]);
   CHECK(decoder);
   test_decoding(decoder);

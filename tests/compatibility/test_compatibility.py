@@ -1,40 +1,21 @@
 """Programs and files from earlier releases keep working. See releases.py."""
 
-import json
 import pickle
-import re
 
 import numpy as np
 import pytest
 import releases
 import stored_forms
 from numpy.testing import assert_allclose
+from releases import recorded
 
 import tf_ctc_ops as ctc
 
-RELEASES = sorted(releases.FIXTURES.glob("release-*"))
-each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+each_release = pytest.mark.parametrize("release", releases.RELEASES, ids=lambda path: path.name)
 NEVER_IN_A_GRAPH = {"TfCtcDescribeLanguageModel", "TfCtcBuildPronouncingLexicon"}
-# These are read into a new Decoder, whose score is better than the one that recorded the results.
+# These are read into a new Decoder, whose score may be better than the one that recorded the
+# results. They have tests of their own.
 READ_BY_A_NEW_DECODER = {"checkpoint", "stream"}
-# These have a search with a language model, which gets today's score.
-MIGRATED = {
-    "models",
-    "saved_decoder",
-    "pickles",
-    "compiled_model",
-    "guided_decoders",
-    "committed_streams",
-}
-
-
-def recorded(release, name):
-    return json.loads((release / f"{name}.json").read_text())
-
-
-def to_whole_frames(texts):
-    """Cuts time codes to tenths of a second, since a cue is widened by part of a frame."""
-    return [re.sub(r"(:\d\d,\d)\d\d", r"\1", text) for text in texts]
 
 
 def op_breaks(old, new):
@@ -71,32 +52,11 @@ def test_breaks_are_noticed():
     assert list(op_breaks(loss, loss | {"arguments": loss["arguments"][1:]}))
 
 
-@pytest.mark.parametrize(
-    ("release", "name"),
-    [
-        (release, name)
-        for release in RELEASES
-        for name in recorded(release, "results")
-        if name not in READ_BY_A_NEW_DECODER
-    ],
-    ids=lambda value: getattr(value, "name", value),
+@releases.each_recorded_form(
+    {name: x for name, x in stored_forms.FORMS.items() if name not in READ_BY_A_NEW_DECODER}
 )
-def test_stored_forms(tmp_path, release, name):
-    form = stored_forms.FORMS[name]
-    found, expected = form.read(release), recorded(release, "results")[name]
-    if name not in MIGRATED:
-        assert to_whole_frames(found["texts"]) == to_whole_frames(expected["texts"])
-        assert_allclose(found["numbers"], expected["numbers"], atol=3e-4)
-        return
-    # What a search gives is now as from a new one, and all else is as it was.
-    form.write(tmp_path)
-    today = form.read(tmp_path)
-    for text, *allowed in zip(found["texts"], expected["texts"], today["texts"], strict=True):
-        # A stream goes on from the hypotheses that the old score kept, so only its end is sure.
-        end = slice(-3 if name == "committed_streams" else 0, None)
-        assert text.split(" ")[end] in [other.split(" ")[end] for other in allowed]
-    allowed = np.array(expected["numbers"] + today["numbers"])
-    assert_allclose([np.abs(allowed - x).min() for x in found["numbers"]], 0, atol=0.02)
+def test_stored_forms(release, name):
+    releases.check_recorded_form(release, name, stored_forms.FORMS[name])
 
 
 @each_release
@@ -111,10 +71,9 @@ def test_only_the_old_default_weights_change(release):
 
 
 @each_release
-def test_a_checkpoint_restores_the_tables(tmp_path, release):
+def test_a_checkpoint_restores_the_tables(release):
     form = stored_forms.FORMS["checkpoint"]
-    form.write(tmp_path)
-    assert form.read(release) == form.read(tmp_path)
+    assert form.read(release) == releases.stored_today(form)[0]
 
 
 @each_release
@@ -136,11 +95,9 @@ def test_a_stream_in_mid_word_keeps_its_texts_and_goes_on(release):
     assert [x.text.split()[2:] for x in whole] == [x.text.split()[2:] for x in expected]
 
 
-@pytest.mark.parametrize("name", stored_forms.FORMS)
-def test_the_next_release_can_be_recorded(tmp_path, name):
-    form = stored_forms.FORMS[name]
-    form.write(tmp_path)
-    assert not np.isnan(form.read(tmp_path)["numbers"]).any()
+@releases.each_form(stored_forms.FORMS)
+def test_the_next_release_can_be_recorded_and_names_only_public_modules(form):
+    releases.check_form_written_today(form)
 
 
 def test_keras_configurations_from_before_the_later_options():

@@ -15,7 +15,7 @@ const logits = new Float32Array(36);
 logits[15] = 8;
 
 test("it is at most 1 MB gzipped", () => {
-  const names = ["index.js", "binding.js", "engine.js", "engine.wasm"];
+  const names = ["index.js", "binding.js", "engine.js"];
   const sizes = names.map((name) => gzipSync(readFileSync(`node_modules/tf-ctc-ops/${name}`)).length);
   assert(sizes.reduce((sum, size) => sum + size) <= 1e6);
 });

@@ -7,47 +7,11 @@ cc_library(
         "batch.h",
         "cuda_checks.h",
         "testing.h",
-        "text_fixture.h",
-        "threads.h",
-        "transcript_fixture.h",
     ],
     deps = ["//cc/core"],
 )
 
-cc_test(
-    name = "cpu_test",
-    size = "small",
-    srcs = ["cpu_test.cc"],
-    copts = COMPILE_FLAGS,
-    deps = [
-        ":testing",
-        "//cc/labels",
-        "//cc/lattice",
-    ],
-)
-
-cc_test(
-    name = "text_test",
-    size = "small",
-    srcs = ["text_test.cc"],
-    copts = COMPILE_FLAGS,
-    deps = [
-        ":testing",
-        "//cc/decoder",
-    ],
-)
-
-cc_test(
-    name = "transcript_test",
-    size = "small",
-    srcs = ["transcript_test.cc"],
-    copts = COMPILE_FLAGS,
-    deps = [
-        ":testing",
-        "//cc/aligner",
-    ],
-)
-
+# tests/CMakeLists.txt has the tests of the CPU's kernels.
 cc_test(
     name = "serving_test",
     size = "small",

@@ -35,16 +35,8 @@ def test_hardware_check_outlives_steps_that_crash_or_hang(tmp_path, monkeypatch)
 
 
 @needs_cuda_build
-def test_nvcc_gets_the_abi_of_the_host_compiler():
-    flag = "-D_GLIBCXX_USE_CXX11_ABI=0"
-    query = ["env", f"PYTHON={sys.executable}", "tools/bazel.sh", "aquery", "//cc/cuda:compile"]
-    assert flag in output_of(*query, f"--cxxopt={flag}")
-    assert flag not in output_of(*query)
-
-
-@needs_cuda_build
 def test_no_kernel_spills():
-    report = (ROOT / "bazel-bin" / "cc" / "cuda" / "resources.txt").read_text()
+    report = (ROOT / ".cache" / "build" / "cc" / "cuda" / "resources.txt").read_text()
     pattern = (
         r"entry function '(\w+)' for '(\w+)'.*?(\d+) bytes spill stores.*?Used (\d+) registers"
     )

@@ -13,7 +13,7 @@ import pytest
 from helpers import ROOT, output_of
 
 BAZEL = ["env", f"PYTHON={sys.executable}", "tools/bazel.sh"]
-KERNELS = ["cc/sources.bzl", "cc/core/*", "cc/cuda/*", "tests/native/emulator/*"]
+KERNELS = ["tools/bazel_rules/flags.bzl", "cc/core/*", "cc/cuda/*", "tests/native/emulator/*"]
 CPP_TESTS = [
     f"tests/native/{name}" for name in ("batch.h", "testing.h", "cuda_*", "emulator_test.cc")
 ]
@@ -27,8 +27,7 @@ def only_if_changed(suite, patterns):
         files = sorted(path for path in ROOT.glob(pattern) if path.is_file())
         assert files, f"nothing matches {pattern}"
         for path in files:
-            # Other layers' lists of files do not matter.
-            digest.update(re.sub(rb"(?s)\nSOURCES = .*?\n}", b"", path.read_bytes()))
+            digest.update(path.read_bytes())
     record = ROOT / "tests" / "native" / "emulator" / "passed" / suite
     if record.exists() and record.read_text().strip() == digest.hexdigest():
         pytest.skip(f"the {suite} suite has passed on the emulator with these very inputs")
@@ -59,14 +58,11 @@ def test_the_cpu_tests_pass_on_emulated_gpu_kernels():
 
 @pytest.mark.needs("torch", "jax")
 def test_the_hardware_check_passes(tmp_path):
-    callers = [
-        "cc/capi/torch.cc",
-        "cc/capi/jax.cc",
-        "cc/warpctc/*",
-        "tools/gpu_check/*",
-        "examples/warpctc_cuda.cu",
-    ]
+    callers = [f"cc/capi/{name}" for name in ("torch.cc", "jax.cc", "platform.h", "entry_points.*")]
+    callers += ["cc/warpctc/*", "tools/gpu_check/*", "examples/warpctc_cuda.cu"]
     callers += ["tf_ctc_ops/torch/*.py", "tf_ctc_ops/jax/*.py"]
+    callers += ["tf_ctc_ops/_base/native.py", "tf_ctc_ops/_base/gpu_support.py"]
+    callers += ["CMakeLists.txt", "cc/CMakeLists.txt", "cc/engine.exports"]
     with only_if_changed("hardware_check", KERNELS + CPP_TESTS + ADAPTERS + callers):
         path = tmp_path / "report.md"
         output_of(sys.executable, "tools/gpu_check/run.py", "--emulate", "--report", path)

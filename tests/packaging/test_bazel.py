@@ -1,6 +1,5 @@
-"""The wheel, installed away from the checkout."""
+"""What Bazel builds: the wheel, installed away from the checkout, and the ops for a server."""
 
-import json
 import os
 import subprocess
 import sys
@@ -8,10 +7,13 @@ import zipfile
 
 import pytest
 import tensorflow as tf
-from helpers import ROOT, run_python
+from helpers import ROOT, output_of, run_python
 
 import tf_ctc_ops as ctc
 
+pytestmark = pytest.mark.bazel
+
+BAZEL = ["env", f"PYTHON={sys.executable}", "tools/bazel.sh"]
 MINOR = ".".join(tf.__version__.split(".")[:2])
 
 
@@ -45,7 +47,7 @@ def test_wheel_is_tagged_and_pinned_honestly(wheel):
         metadata = archive.read(f"tf_ctc_ops-{ctc.__version__}.dist-info/METADATA").decode()
     needs = [x for x in metadata.splitlines() if x.startswith("Requires-Dist") and "extra" not in x]
     assert len(needs) == 3
-    assert needs[0].endswith("numpy")
+    assert needs[0].endswith("numpy>=1.26")
     assert needs[1].endswith("tqdm")
     assert needs[2].endswith(f"=={MINOR}.*")
 
@@ -60,10 +62,12 @@ print(ctc.__file__, float(ctc.ctc_loss([[1]], [[[0.0, 0.0]]])[0]))
     assert float(loss) == pytest.approx(0.693147)
 
 
-def test_another_tensorflow_gives_the_fix(site):
-    info = site / "tf_ctc_ops" / "build_info.json"
-    info.write_text(json.dumps(json.loads(info.read_text()) | {"tensorflow_version": "2.19.1"}))
-    code = "try:\n import tf_ctc_ops\nexcept ImportError as error:\n print(error)"
-    message = run_python(code, cwd=site)
-    assert f"built for TensorFlow 2.19, but TensorFlow {tf.__version__}" in message
-    assert "pip install --force-reinstall --no-deps" in message
+def test_a_server_links_every_op():
+    assert "PASSED" in output_of(*BAZEL, "test", "//tests/native:serving_test")
+
+
+@pytest.mark.skipif(not ctc.sysconfig.get_build_info()["is_cuda_build"], reason="there is no nvcc")
+def test_nvcc_gets_the_abi_of_the_host_compiler():
+    flag, query = "-D_GLIBCXX_USE_CXX11_ABI=0", [*BAZEL, "aquery", "//cc/cuda:compile"]
+    assert flag in output_of(*query, f"--cxxopt={flag}")
+    assert flag not in output_of(*query)

@@ -39,13 +39,24 @@ def sample_logits():
     return (3 * noise + 5 * np.eye(12)[path]).astype(np.float32)
 
 
-def plain_values(texts, numbers):
+def plain_values(texts, numbers=(), searched=(), after=()):
+    """What a form gave, from lists of arrays.
+
+    The numbers in `searched` come from a text search that ran just now, so a later release's score
+    may change them. Those before and after them must never change.
+    """
+
     def as_text(value):
         return value.decode() if isinstance(value, bytes) else str(value)
 
+    parts = [
+        [round(float(x), 4) for array in arrays for x in np.ravel(array)]
+        for arrays in (numbers, searched, after)
+    ]
     return {
         "texts": [as_text(text) for array in texts for text in np.ravel(array)],
-        "numbers": [round(float(x), 4) for array in numbers for x in np.ravel(array)],
+        "numbers": [x for part in parts for x in part],
+        "counts": list(map(len, parts)),
     }
 
 
@@ -59,7 +70,7 @@ def load(path):
 
 def values_of(transcripts):
     numbers = [[x.score, x.lm_score, x.confidence, *(w.end for w in x.words)] for x in transcripts]
-    return plain_values([[x.text for x in transcripts]], numbers)
+    return plain_values([[x.text for x in transcripts]], searched=numbers)
 
 
 def searches():

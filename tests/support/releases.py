@@ -1,22 +1,104 @@
-"""What a release promises to keep. Run this file to record a new one in tests/compatibility.
+"""What a release promises to keep, and the checks that it is kept.
 
-A record is never made again: later versions have to live with it.
+Run this file to record a new release in tests/compatibility. A record is never made again: later
+versions have to live with it.
 """
 
+import functools
 import json
+import pickletools
+import re
 import sys
+import tempfile
 from pathlib import Path
 
 import plain_stored_forms
-import stored_forms
-from tensorflow.python.framework import op_def_registry
-
-from tf_ctc_ops._tensorflow.library import ops
+import pytest
+from numpy.testing import assert_allclose
 
 FIXTURES = Path(__file__).parents[1] / "compatibility"
+RELEASES = sorted(FIXTURES.glob("release-*"))
+# The text search of these releases is still today's, so all that they stored gives the same results.
+WITH_TODAYS_SEARCH = {"release-0.3.0"}
+
+
+def recorded(release, name):
+    return json.loads((release / f"{name}.json").read_text())
+
+
+def _marks(form):
+    return [pytest.mark.needs(module) for module in form.needs]
+
+
+def each_form(forms):
+    cases = [pytest.param(form, id=name, marks=_marks(form)) for name, form in forms.items()]
+    return pytest.mark.parametrize("form", cases)
+
+
+def each_recorded_form(forms):
+    cases = [
+        pytest.param(release, name, id=f"{release.name}-{name}", marks=_marks(form))
+        for name, form in forms.items()
+        for release in RELEASES
+        if name in recorded(release, "results")
+    ]
+    return pytest.mark.parametrize(("release", "name"), cases)
+
+
+@functools.cache
+def stored_today(form):
+    """What a form gives if today's code writes it, and the modules of ours that its pickles name."""
+    with tempfile.TemporaryDirectory() as name:
+        form.write(Path(name))
+        steps = [
+            x for path in Path(name).glob("*.pickle") for x in pickletools.genops(path.read_bytes())
+        ]
+        texts = {value for _, value, _ in steps if isinstance(value, str)}
+        return form.read(Path(name)), {x for x in texts if x.startswith("tf_ctc_ops.")}
+
+
+def check_form_written_today(form):
+    results, modules = stored_today(form)
+    assert all(number == number for number in results["numbers"])  # None is NaN.
+    assert [name for name in modules if "._" in name] == []
+
+
+def _to_whole_frames(texts):
+    """Cuts time codes to tenths of a second, since a cue is widened by part of a frame."""
+    return [re.sub(r"(:\d\d,\d)\d\d", r"\1", text) for text in texts]
+
+
+def _split(numbers, counts):
+    """The numbers that no search has given, and the others. Only the latter's count may differ."""
+    start, end = counts[0], len(numbers) - counts[2]
+    return numbers[:start] + numbers[end:], numbers[start:end]
+
+
+def check_recorded_form(release, name, form):
+    found, expected = form.read(release), recorded(release, "results")[name]
+    counts = found["counts"]
+    if release.name in WITH_TODAYS_SEARCH or not counts[1]:
+        assert _to_whole_frames(found["texts"]) == _to_whole_frames(expected["texts"])
+        assert_allclose(found["numbers"], expected["numbers"], atol=3e-4)
+        return
+    today, _ = stored_today(form)
+    # A stream goes on from the hypotheses that the old score kept, so only its end is sure.
+    is_stream = name.endswith("streams")
+    end = slice(-3 if is_stream else 0, None)
+    for text, *allowed in zip(found["texts"], expected["texts"], today["texts"], strict=True):
+        assert text.split(" ")[end] in [other.split(" ")[end] for other in allowed]
+    fixed, searched = _split(found["numbers"], counts)
+    assert_allclose(fixed, _split(expected["numbers"], counts)[0], atol=3e-4)
+    assert_allclose(
+        searched, _split((expected if is_stream else today)["numbers"], counts)[1], atol=0.02
+    )
 
 
 def op_definitions():
+    from tensorflow.python.framework import op_def_registry
+
+    from tf_ctc_ops._tensorflow.library import ops
+
     def describe(definition):
         def lines(parts):
             return [" ".join(str(part).split()) for part in parts]
@@ -47,6 +129,8 @@ def write_json(path, entries):
 
 def record(release):
     """Adds to the release's folder the stored forms that it lacks."""
+    import stored_forms
+
     if not release.exists():
         release.mkdir()
         write_json(release / "ops.json", op_definitions())

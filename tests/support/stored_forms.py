@@ -61,8 +61,8 @@ def read_models(folder):
     module = tf.saved_model.load(folder / "saved_model")
     out = module.decode(logits)
     read = keras.saving.load_model(folder / "reader.keras")(logits)
-    numbers = [out.score, out.word_end.flat_values, read["score"], *module.train(logits)]
-    return plain_values([out.text[:, 0], read["text"]], numbers)
+    searched = [out.score, out.word_end.flat_values, read["score"]]
+    return plain_values([out.text[:, 0], read["text"]], [], searched, module.train(logits))
 
 
 def write_saved_decoder(folder):
@@ -73,7 +73,7 @@ def read_saved_decoder(folder):
     decoder, logits = tf.saved_model.load(folder / "saved_decoder"), sample_logits()
     state = decoder.step(decoder.start(2), logits[:, :MID_WORD])
     outs = decoder(logits), decoder.result(decoder.step(state, logits[:, MID_WORD:]))
-    return plain_values([out.text for out in outs], [out.score for out in outs])
+    return plain_values([out.text for out in outs], searched=[out.score for out in outs])
 
 
 def write_pickles(folder):
@@ -109,10 +109,10 @@ def read_pickles(folder):
     assert stored("functions") == (ctc.ctc_loss, ctc.ctc_greedy_decoder, ctc.ctc_forced_align)
     loss, mask = stored("keras_objects")
     texts = [vocabulary.decode(ids).numpy(), out.text, old_out.text, words.words.flat_values]
-    numbers = [ids, model.counts, model.score(TEXTS), out.score, out.word_end.flat_values]
-    numbers += [old_out.score, alignment.log_prob, tuning.word_error_rate]
-    numbers += [loss(VOCABULARY.encode(TEXTS), mask(logits, [40, 39]))]
-    return plain_values(texts, numbers)
+    numbers = [ids, model.counts, model.score(TEXTS)]
+    after = [old_out.score, alignment.log_prob, tuning.word_error_rate]
+    after += [loss(VOCABULARY.encode(TEXTS), mask(logits, [40, 39]))]
+    return plain_values(texts, numbers, [out.score, out.word_end.flat_values], after)
 
 
 def write_checkpoint(folder):
@@ -173,8 +173,8 @@ def read_compiled_model(folder):
     logs = model.evaluate(inputs, labels, verbose=0, return_dict=True)
     layers = keras.saving.load_model(folder / "layers.keras")
     read = layers([*inputs, labels])
-    numbers = [*(logs[name] for name in sorted(logs)), read["score"], read["length"], layers.losses]
-    return plain_values([sorted(logs), read["text"]], numbers)
+    numbers, searched = [logs[name] for name in sorted(logs)], [read["score"], read["length"]]
+    return plain_values([sorted(logs), read["text"]], numbers, searched, [layers.losses])
 
 
 def language_models():
@@ -290,7 +290,9 @@ def read_guided_decoders(folder):
     model.load_weights(folder / "guided.weights.h5")
     exported = tf.saved_model.load(folder / "exported_keras")
     outs += [*model(logits), exported.serve(logits)]
-    return plain_values([x["text"] for x in outs if "text" in x], [x["score"] for x in outs])
+    return plain_values(
+        [x["text"] for x in outs if "text" in x], searched=[x["score"] for x in outs]
+    )
 
 
 def write_committed_streams(folder):
@@ -315,7 +317,7 @@ def read_committed_streams(folder):
         outs += [done, decoder.result(decoder.reset(state, tf.constant([True, False])))]
     served = saved.signatures["serving_default"](logits=rest, lengths=tf.constant([18, 18]))
     texts = [*(out.text for out in outs), served["text"]]
-    return plain_values(texts, [out.word_end.flat_values for out in outs])
+    return plain_values(texts, searched=[out.word_end.flat_values for out in outs])
 
 
 def write_trainers(folder):
@@ -394,7 +396,7 @@ def read_patterned_decoders(folder):
     texts = [*(x.text for x in outs), *(x["text"] for x in read)]
     texts.append(module.read(logits, patterns, tf.constant(["mat"])))
     numbers = [x for out in outs for x in (out.score, out.confidence)]
-    return plain_values(texts, [*numbers, *(x["confidence"] for x in read)])
+    return plain_values(texts, searched=[*numbers, *(x["confidence"] for x in read)])
 
 
 def write_vocabularies_with_steps(folder):

@@ -1,18 +1,18 @@
 """Builds the kernels and the programs of the hardware check, without TensorFlow or Bazel."""
 
 import hashlib
+import sys
 from pathlib import Path
 
 import cuda_build
 import jax
-from commands import ROOT, Build, Command, find_compiler, sources_of
-
-EMULATOR = ["tests/native/emulator/emulator.cc", "tests/native/emulator/kernels.cc"]
+from commands import ROOT, run
 
 
 def _fingerprint(*settings: object) -> str:
     """This goes by contents, because copying a checkout to a GPU's machine changes its dates."""
     digest = hashlib.sha256(repr(settings).encode())
+    digest.update((ROOT / "CMakeLists.txt").read_bytes())
     for folder in ("cc", "examples", "tests/native", "tools"):
         for path in sorted((ROOT / folder).rglob("*")):
             if path.is_file() and path.suffix != ".pyc":
@@ -34,30 +34,12 @@ def build(folder: Path, capability: tuple[int, int] | None) -> None:
 
 def _build(folder: Path, capability: tuple[int, int] | None) -> None:
     """Makes libwarpctc.so, libtf_ctc.so with the bridge, cuda_test and warpctc_cuda."""
-    emulate, steps = capability is None, Build(folder)
-    flags = ["-DCTC_WITH_CUDA", f"-isystem{jax.ffi.include_dir()}"]
-    if capability is None:
-        flags += ["-DCTC_CUDA_EMULATED", "-Itests/native/emulator"]
-        kernels = steps.compile(EMULATOR, flags)
-        driver: Command = [
-            *find_compiler(),
-            "-O2",
-            "-DCTC_CUDA_EMULATED",
-            "-Itests/native/emulator",
-        ]
-    else:
+    options = {"LOSS": "ON", "XLA_HEADERS": jax.ffi.include_dir(), "HARDWARE_CHECK": "emulator"}
+    if capability:
         nvcc = cuda_build.find_nvcc()
         assert nvcc
-        kernels, driver = (
-            [folder / "kernels.o"],
-            [nvcc, "-O2", f"-L{cuda_build.static_runtime(nvcc).parent}"],
-        )
-        cuda_build.build(nvcc, kernels[0], architectures=[10 * capability[0] + capability[1]])
-    steps.engine(flags, [*steps.compile(["tools/gpu_check/bridge.cc"], flags), *kernels])
-    core = [*steps.compile(sources_of("core"), flags), *kernels]
-    test, example = "tests/native/cuda_test.cc", "examples/warpctc_cuda.cu"
-    steps.step("cuda_test", [test, *core], *driver, "-std=c++17", "-I.", test, *core)
-    caller = [*(["-x", "c++"] if emulate else []), example, "-Icc/warpctc", f"-L{folder}"]
-    caller += ["-lwarpctc", "-Xlinker", f"-rpath={folder}"]
-    steps.step("warpctc_cuda", [example, folder / "libwarpctc.so"], *driver, *caller)
-    steps.run()
+        options["HARDWARE_CHECK"] = "sm_{}{}".format(*capability)
+        options |= {"NVCC": nvcc, "CUDA_RUNTIME": str(cuda_build.static_runtime(nvcc))}
+    defines = [f"-DTF_CTC_{name}={value}" for name, value in options.items()]
+    run("cmake", "-G", "Ninja", "-B", folder, f"-DPython_EXECUTABLE={sys.executable}", *defines)
+    run("cmake", "--build", folder)

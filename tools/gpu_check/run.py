@@ -1,4 +1,4 @@
-"""Builds, checks and times the CUDA kernels on a GPU. Needs only nvcc, PyTorch and JAX.
+"""Builds, checks and times the CUDA kernels on a GPU. Needs nvcc, CMake, Ninja, PyTorch and JAX.
 
 Every step runs in a process of its own, so that one that crashes or hangs costs only its own
 lines of the report.

@@ -78,21 +78,32 @@ def build_wheel(
     return scikit_build.build_wheel(wheel_directory, settings, metadata_directory)
 
 
+def _put_native_files_beside_the_source(wheel: zipfile.ZipFile) -> None:
+    (ROOT / "tf_ctc_ops" / "op_libraries.json").unlink(missing_ok=True)
+    for name in wheel.namelist():
+        if name.startswith("tf_ctc_ops/") and not name.endswith((".py", "py.typed")):
+            # A running process may have the old file mapped.
+            (ROOT / name).unlink(missing_ok=True)
+            wheel.extract(name, ROOT)
+
+
 def build_editable(
     wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
 ) -> str:
-    """Puts the native files of a wheel beside the Python source, and that source on the path."""
+    """Makes a wheel that only puts the checkout on Python's path.
+
+    scikit-build-core's own has an import hook, which would win over PYTHONPATH and the working
+    folder. The benchmarks and tests choose other builds of the package through those.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        wheel = Path(folder, build_wheel(folder, config_settings))
-        with zipfile.ZipFile(wheel) as archive:
-            for name in archive.namelist():
-                if name.startswith("tf_ctc_ops/") and not name.endswith((".py", "py.typed")):
-                    # A running process may have the old file mapped.
-                    (ROOT / name).unlink(missing_ok=True)
-                    archive.extract(name, ROOT)
-            if "tf_ctc_ops/op_libraries.json" not in archive.namelist():
-                (ROOT / "tf_ctc_ops" / "op_libraries.json").unlink(missing_ok=True)
-    only_a_path = {"editable.mode": "inplace", "wheel.cmake": "false", "wheel.platlib": "true"}
-    return scikit_build.build_editable(
-        wheel_directory, (config_settings or {}) | only_a_path, metadata_directory
-    )
+        name = build_wheel(folder, config_settings, metadata_directory)
+        with zipfile.ZipFile(Path(folder, name)) as wheel:
+            _put_native_files_beside_the_source(wheel)
+            files = {x: wheel.read(x) for x in wheel.namelist() if ".dist-info/" in x}
+    files["tf_ctc_ops.pth"] = os.fsencode(ROOT) + b"\n"
+    record = next(x for x in files if x.endswith("/RECORD"))
+    files[record] = "".join(f"{x},,\n" for x in files).encode()
+    with zipfile.ZipFile(Path(wheel_directory, name), "w") as editable:
+        for path, content in files.items():
+            editable.writestr(path, content)
+    return name

@@ -40,14 +40,34 @@ def is_wanted() -> bool:
     return wanted != "0" and sys.platform == "linux"
 
 
+def _python_that_uv_installs_into() -> Path | None:
+    """Unlike pip, uv builds with a Python of its own. So this chooses an environment as uv does.
+
+    That is the active virtual environment, or else conda's, or else the nearest `.venv`. uv has
+    replaced VIRTUAL_ENV with its own by now, but the active one is still on the path.
+    """
+    if "UV" not in os.environ:
+        return None
+    working_folder = Path(os.environ.get("PWD", "."))
+    active = [
+        Path(x).parent for x in os.get_exec_path() if (Path(x).parent / "pyvenv.cfg").exists()
+    ]
+    if os.environ.get("CONDA_DEFAULT_ENV", "base") != "base":
+        active.append(Path(os.environ["CONDA_PREFIX"]))
+    nearby = [folder / ".venv" for folder in (working_folder, *working_folder.parents)]
+    pythons = (x / "bin" / "python" for x in (*active, *nearby) if x != Path(sys.prefix))
+    return next((x for x in pythons if x.exists()), None)
+
+
 def find() -> TensorFlow | None:
-    """Prefers the environment being installed into to pip's build environment."""
+    """Prefers the environment being installed into to the build's own environment."""
     finder = Path(__file__).with_name("find_tensorflow.py")
     # pip isolates a build through PYTHONPATH, which -E ignores.
-    for flags in (["-E"], []):
-        result = subprocess.run(
-            [sys.executable, *flags, finder], capture_output=True, text=True, check=False
-        )
+    pythons = [[sys.executable, "-E"], [sys.executable]]
+    if uv_target := _python_that_uv_installs_into():
+        pythons.insert(1, [str(uv_target)])
+    for python in pythons:
+        result = subprocess.run([*python, finder], capture_output=True, text=True, check=False)
         if result.returncode == 0:
             found = json.loads(result.stdout)
             tensorflow = TensorFlow(found["distribution"], found["version"], Path(found["root"]))
