@@ -93,9 +93,10 @@ bool AnswerMetadataQuery(const XLA_FFI_CallFrame& frame,
   if (!extension || extension->type != XLA_FFI_Extension_Metadata) return false;
   XLA_FFI_Metadata& answer =
       *reinterpret_cast<XLA_FFI_Metadata_Extension*>(extension)->metadata;
-  answer.api_version = {
-      XLA_FFI_Api_Version_STRUCT_SIZE, nullptr, XLA_FFI_API_MAJOR,
-      std::min(XLA_FFI_API_MINOR, frame.api->api_version.minor_version)};
+  // An XLA of version 0.1 asks without saying which it is.
+  const int theirs = frame.api ? frame.api->api_version.minor_version : 1;
+  answer.api_version = {XLA_FFI_Api_Version_STRUCT_SIZE, nullptr,
+                        XLA_FFI_API_MAJOR, std::min(XLA_FFI_API_MINOR, theirs)};
   answer.traits = traits;
   return true;
 }

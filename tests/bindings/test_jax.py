@@ -13,6 +13,8 @@ import jax.numpy as jnp  # noqa: E402
 from tf_ctc_ops.jax import _handlers, ctc_loss  # noqa: E402
 
 pytestmark = pytest.mark.needs("optax")
+# JAX 0.7 has this only among its experiments.
+enable_x64 = jax.enable_x64 if hasattr(jax, "enable_x64") else jax.experimental.enable_x64
 
 
 @pytest.fixture
@@ -43,7 +45,7 @@ def test_same_as_optax(inputs, rng, form):
         inputs[2], options = inputs[2] - 1, {"blank_id": inputs[0].shape[2] - 1}
     if form == "padding anywhere":
         inputs[1] = rng.permuted(inputs[1], axis=1)
-    with jax.enable_x64():
+    with enable_x64():
         expected = results(optax.ctc_loss, *inputs, **options)
         assert_all_close(results(ctc_loss, *inputs, **options), expected, 1e-9)
         assert_allclose(jax.jit(lambda *x: ctc_loss(*x, **options))(*inputs), expected[0])
@@ -56,7 +58,7 @@ def test_narrow_types(inputs, dtype, tolerance):
     logits = jnp.asarray(inputs[0], dtype)
     actual = results(ctc_loss, logits, *inputs[1:])
     assert [x.dtype for x in actual] == ["float32", dtype]
-    with jax.enable_x64():
+    with enable_x64():
         expected = results(optax.ctc_loss, np.float64(logits), *inputs[1:])
     assert_all_close(actual, expected, tolerance)
 
@@ -142,3 +144,10 @@ for kind in (AxisType.Auto, AxisType.Explicit):
 print("torch" in sys.modules)
 """
     assert run_python(code).split() == ["False"]
+
+
+def test_pmap(inputs):
+    stacked = [x[None] for x in inputs]
+    assert_array_equal(jax.pmap(ctc_loss)(*stacked)[0], ctc_loss(*inputs))
+    gradient = jax.grad(lambda *x: ctc_loss(*x).sum())
+    assert_array_equal(jax.pmap(gradient)(*stacked)[0], gradient(*inputs))

@@ -1,6 +1,5 @@
 """Arrays that every call of an op takes as inputs."""
 
-
 import tensorflow as tf
 
 from tf_ctc_ops._base.arrays import Array

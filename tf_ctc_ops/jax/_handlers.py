@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from tf_ctc_ops._base import gpu_support, native
-from tf_ctc_ops.jax._row_wise import row_wise, sharded_like
+from tf_ctc_ops.jax._row_wise import row_wise, sharded_like, varying_with_inputs
 
 _LOSS, _GRADIENT = "tf_ctc_ops_loss", "tf_ctc_ops_gradient"
 
@@ -55,9 +55,11 @@ def _on_any_platform(call: Callable[..., list[Array]], *arrays: Array) -> list[A
     """`call` takes whether it is on a GPU, and then the arrays."""
     _register()
     on_cpu = functools.partial(call, False)
-    branches = {"cuda": functools.partial(call, True)} if _can_use_cuda() else {}
+    branches = {"cpu": on_cpu, "default": functools.partial(_through_cpu, on_cpu)}
+    if _can_use_cuda():
+        branches["cuda"] = functools.partial(call, True)
     return jax.lax.platform_dependent(
-        *arrays, cpu=on_cpu, default=functools.partial(_through_cpu, on_cpu), **branches
+        *arrays, **{name: varying_with_inputs(branch) for name, branch in branches.items()}
     )
 
 

@@ -1,6 +1,6 @@
 """Teaches JAX that a function treats each row of a batch on its own."""
 
-import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,29 +12,41 @@ from jax.sharding import AxisType, NamedSharding, PartitionSpec
 Function = Callable[..., Sequence[jax.Array]]
 
 
-def _on_one_shard(function: Function, *arrays: jax.Array) -> list[jax.Array]:
-    """Inside `shard_map`, JAX must be told that an FFI call's results differ between devices."""
+def _varying_axes(array: jax.Array) -> frozenset[str]:
+    """The mesh's axes along which an array differs, inside `shard_map`. JAX 0.10 renamed this."""
+    kind = jax.typeof(array)
+    return kind.manual_axis_type.varying if hasattr(kind, "manual_axis_type") else kind.vma
 
-    def varying(array: jax.Array) -> frozenset[str]:
-        return jax.typeof(array).manual_axis_type.varying
 
-    axes = frozenset().union(*map(varying, arrays))
-    return [jax.lax.pcast(x, tuple(axes - varying(x)), to="varying") for x in function(*arrays)]
+def _as_varying(array: jax.Array, axes: frozenset[str]) -> jax.Array:
+    if not (missing := tuple(axes - _varying_axes(array))):
+        return array
+    if hasattr(jax.lax, "pcast"):  # Early releases have only its predecessor.
+        return jax.lax.pcast(array, missing, to="varying")
+    return jax.lax.pvary(array, missing)
+
+
+def varying_with_inputs(function: Function) -> Function:
+    """Inside `shard_map`, JAX must be told that an outside call's results differ between devices."""
+
+    def call(*arrays: jax.Array) -> list[jax.Array]:
+        axes = frozenset().union(*map(_varying_axes, arrays))
+        return [_as_varying(result, axes) for result in function(*arrays)]
+
+    return call
 
 
 def _partitioned(function: Function) -> Function:
     """Lets the compiler run `function` on each device's own rows."""
 
-    def sharding_rule(_mesh: Any, operands: Sequence[Any], results: Sequence[Any]) -> Any:
-        others: list[str] = []
+    def sharding_rule(_mesh: Any, operands: Sequence[Any], results: Sequence[Any]) -> str:
+        """The arrays share only their rows. `partition` gathers any other axis that is divided."""
+        numbers = itertools.count()
 
         def axes(array: Any) -> str:
-            own = [f"axis{len(others) + i}" for i in range(len(array.shape) - 1)]
-            others.extend(own)
-            return " ".join(["rows", *own])
+            return " ".join(["rows", *(f"axis{next(numbers)}" for _ in array.shape[1:])])
 
-        rule = " -> ".join(", ".join(map(axes, arrays)) for arrays in (operands, results))
-        return rule, {"need_replication_factors": tuple(others)}
+        return " -> ".join(", ".join(map(axes, arrays)) for arrays in (operands, results))
 
     def partition(mesh: Any, operands: Sequence[Any], results: Any) -> Any:
         by_rows = NamedSharding(mesh, PartitionSpec(*operands[0].sharding.spec[:1]))
@@ -47,13 +59,12 @@ def _partitioned(function: Function) -> Function:
         sharding = jax.typeof(arrays[0]).sharding
         kinds = set(sharding.mesh.axis_types)
         if kinds == {AxisType.Manual}:
-            return _on_one_shard(function, *arrays)
+            return function(*arrays)
         if kinds != {AxisType.Explicit}:
             return wrapped(*arrays)
         rows = PartitionSpec(sharding.spec[0])
         arrays = jax.sharding.reshard(arrays, NamedSharding(sharding.mesh, rows))
-        local = functools.partial(_on_one_shard, function)
-        return jax.shard_map(local, mesh=sharding.mesh, in_specs=rows, out_specs=rows)(*arrays)
+        return jax.shard_map(function, mesh=sharding.mesh, in_specs=rows, out_specs=rows)(*arrays)
 
     return call
 
