@@ -49,10 +49,18 @@ old_glibc_compiler() {
   echo "$cache/gcc-$name/bin/$architecture-conda-linux-gnu-g++"
 }
 
-# auditwheel refuses a wheel that needs anything newer than the tag promises.
-as_manylinux() {
-  auditwheel repair --only-plat --plat "manylinux_2_28_$1" --exclude 'libtensorflow_*' \
-    --wheel-dir "$destination" "$work/$platform"/*.whl 2>"$work/audit.log" || { cat "$work/audit.log" >&2 && false; }
+# Builds for an architecture of Linux, and publishes the wheel only if its tag is true. auditwheel
+# names its own copy after the oldest glibc that would do, and would add any library that is missing.
+build_manylinux() {
+  local folder=$work/$platform
+  build "$folder" "manylinux_2_28_$1" "${@:2}"
+  auditwheel repair --exclude 'libtensorflow_*' --wheel-dir "$folder/audited" "$folder"/*.whl 2>"$folder/log" || true
+  local audited=("$folder"/audited/*.whl)
+  if [[ ! ${audited[0]} =~ manylinux_2_(1[0-9]|2[0-8])_ || $(python -m zipfile --list "${audited[0]}") == *.libs/* ]]; then
+    cat "$folder/log" >&2
+    echo "The wheel needs more than manylinux_2_28 promises." >&2 && exit 1
+  fi
+  mv "$folder"/*.whl "$destination"
 }
 
 # Prints VERSION=FOLDER for a minor version of TensorFlow, of which only the headers are kept.
@@ -84,16 +92,14 @@ linux_x86_64() {
     >"$cache/runtime/libstdc++.so"
 
   CXX=$compiler LDFLAGS="-L$cache/runtime" TF_CTC_OPS_CUDA=1 NVCC=$cache/cuda/bin/nvcc NVCC_CCBIN=$compiler \
-    build "$work/$platform" linux_x86_64 "cmake.define.TF_CTC_TENSORFLOWS=$tensorflows"
-  as_manylinux x86_64
+    build_manylinux x86_64 "cmake.define.TF_CTC_TENSORFLOWS=$tensorflows"
 }
 
 linux_aarch64() {
   local compiler
   compiler=$(old_glibc_compiler aarch64 aarch64 14.3)
   CXX=$compiler LDFLAGS=-static-libstdc++ TF_CTC_OPS_CUDA=0 \
-    build "$work/$platform" linux_aarch64 cmake.define.CMAKE_SYSTEM_NAME=Linux
-  as_manylinux aarch64
+    build_manylinux aarch64 cmake.define.CMAKE_SYSTEM_NAME=Linux
 }
 
 with_zig() {
