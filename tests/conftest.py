@@ -1,6 +1,7 @@
 """Options and fixtures for all the tests. Only a test that needs TensorFlow imports it."""
 
 import contextlib
+import gc
 import importlib.util
 import os
 import platform
@@ -39,6 +40,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "long: the test takes minutes, so it starts early")
     if config.getoption("--emulate-cuda"):
         import tensorflow as tf
         from tensorflow.python.framework import kernels
@@ -51,6 +53,16 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--extras-only"):
         items[:] = [item for item in items if item.get_closest_marker("needs")]
+    # `--dist worksteal` deals out equal runs of the list. Two long tests then start side by side.
+    long_ones, total = [item for item in items if item.get_closest_marker("long")], len(items)
+    items[:] = [item for item in items if item not in long_ones]
+    for number, item in enumerate(long_ones):
+        items.insert(number * total // len(long_ones), item)
+
+
+def pytest_collection_finish():
+    # The frameworks have a million objects by now, which the collector need not visit each time.
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

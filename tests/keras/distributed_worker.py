@@ -14,6 +14,7 @@ elif NAME == "workers":
     STRATEGY = tf.distribute.MultiWorkerMirroredStrategy()
 else:
     STRATEGY = tf.distribute.get_strategy()
+    tf.config.run_functions_eagerly(True)  # These results are the reference, and need no graphs.
 
 # A strategy has to exist before any op runs.
 import keras  # noqa: E402

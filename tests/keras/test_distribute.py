@@ -5,12 +5,19 @@ import sys
 from pathlib import Path
 
 import pytest
+from fork_server import run_after_tensorflow
 from helpers import WITH_SUPPORT
 from numpy.testing import assert_allclose
 
+WORKER = Path(__file__).with_name("distributed_worker.py")
+
+
+def run(strategy):
+    return json.loads(run_after_tensorflow(WORKER.read_text(), strategy))
+
 
 def start(strategy, **environment):
-    command = [sys.executable, Path(__file__).with_name("distributed_worker.py"), strategy]
+    command = [sys.executable, WORKER, strategy]
     return subprocess.Popen(command, stdout=subprocess.PIPE, env=WITH_SUPPORT | environment)
 
 
@@ -24,7 +31,7 @@ def finish(*processes):
 
 @pytest.fixture(scope="module")
 def single_device():
-    return finish(start("single"))[0]
+    return run("single")
 
 
 def assert_same(results, expected, count):
@@ -34,7 +41,7 @@ def assert_same(results, expected, count):
 
 
 def test_mirrored_strategy(single_device):
-    assert_same(finish(start("mirrored"))[0], single_device, 6)
+    assert_same(run("mirrored"), single_device, 6)
 
 
 def test_two_workers_on_loopback(single_device):

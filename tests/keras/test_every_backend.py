@@ -116,21 +116,21 @@ def test_options_and_mixed_precision(options, policy):
     assert_allclose(model.get_weights()[0], kernel, atol=tolerance)
 
 
-@pytest.mark.parametrize("side", ["pre", "post"])
 @pytest.mark.parametrize("ends_in_mask_frames", [False, True])
-def test_keras_masks(side, ends_in_mask_frames):
+def test_keras_masks(ends_in_mask_frames):
     rows = [x[:n] for x, n in zip(FEATURES, LENGTHS, strict=True)]
-    padded = keras.utils.pad_sequences(rows, 14, "float32", side)
     layers = [keras.Input((None, models.FEATURES)), keras.layers.Masking(), models.projection()]
-    model = started(keras.Sequential(layers + [ctc.keras.MaskFrames()] * ends_in_mask_frames))
-    # Padding would now be read as a label.
-    model.set_weights([KERNEL, np.array([0, 1e-6, 0, 0], np.float32)])
+    model = keras.Sequential(layers + [ctc.keras.MaskFrames()] * ends_in_mask_frames)
     loss, kernel = reference_step()
     models.compiled(model)
-    logs = model.evaluate(padded, LABELS, sample_weight=WEIGHTS, verbose=0, return_dict=True)
-    assert logs == expected_logs(loss)
-    assert one_step(model, padded, LABELS, sample_weight=WEIGHTS) == expected_logs(loss)
-    assert_allclose(model.get_weights()[0], kernel, atol=1e-5)
+    for side in ("pre", "post"):
+        padded = keras.utils.pad_sequences(rows, 14, "float32", side)
+        # Padding would be read as a label with this bias.
+        model.set_weights([KERNEL, np.array([0, 1e-6, 0, 0], np.float32)])
+        logs = model.evaluate(padded, LABELS, sample_weight=WEIGHTS, verbose=0, return_dict=True)
+        assert logs == expected_logs(loss), side
+        assert one_step(model, padded, LABELS, sample_weight=WEIGHTS) == expected_logs(loss), side
+        assert_allclose(model.get_weights()[0], kernel, atol=1e-5, err_msg=side)
 
 
 def with_own_loss(kind, **options):

@@ -169,33 +169,37 @@ def test_decoder_options():
         ctc.keras.CTCDecoder(vocabulary, blank_index=1)
 
 
+LETTERS = ["<pad>", "|", "a", "b", "é", "語", "<s>"]
+SENTENCEPIECE = ["<blk>", "▁", "▁ab", "a", "b", "▁語é", "<unk>"]
+WORDPIECE = ["[PAD]", "a", "##b", "ab", "##語", "ba", "##a"]
+
+
 @pytest.mark.parametrize("jit", [False, True])
 @pytest.mark.parametrize(
-    ("unit", "tokens"),
+    ("unit", "tokens", "traced"),
     [
-        ("labels", "_abcdef"),
-        *(
-            (unit, tokens)
-            for unit in ("characters", "words")
-            for tokens in (
-                ["<pad>", "|", "a", "b", "é", "語", "<s>"],
-                ["<blk>", "▁", "▁ab", "a", "b", "▁語é", "<unk>"],
-                ["[PAD]", "a", "##b", "ab", "##語", "ba", "##a"],
-            )
-        ),
+        ("labels", "_abcdef", ["ragged", "dense"]),
+        ("characters", LETTERS, ["ragged"]),
+        ("characters", SENTENCEPIECE, ["dense"]),
+        ("characters", WORDPIECE, ["ragged"]),
+        ("words", LETTERS, ["dense"]),
+        ("words", SENTENCEPIECE, ["ragged"]),
+        ("words", WORDPIECE, ["dense"]),
     ],
 )
-def test_error_rates(rng, unit, tokens, jit):
+def test_error_rates(rng, unit, tokens, traced, jit):
+    """Each form of labels has a batch. Tracing takes seconds, so those not `traced` run eagerly."""
     vocabulary = ctc.Vocabulary(tokens)
     metric_class = ctc.keras.WordErrorRate if unit == "words" else ctc.keras.CharacterErrorRate
     metric = metric_class(None if unit == "labels" else vocabulary)
     split = str.split if unit == "words" else list
-    update = tf.function(metric.update_state, jit_compile=jit)
+    in_a_graph = tf.function(metric.update_state, jit_compile=jit)
     edits = length = 0
-    for frames, width in ((8, 14), (20, 6)):
+    for form, frames, width in (("ragged", 8, 14), ("dense", 20, 6)):
+        update = in_a_graph if form in traced else metric.update_state
         batch = random_batch(rng, 30, frames, width)
         batch.logit_length[1], batch.label_length[2], weights = 0, 0, rng.integers(0, 3, 30)
-        labels = batch.ragged_labels() if frames == 8 else batch.ragged_labels().to_tensor()
+        labels = batch.ragged_labels() if form == "ragged" else batch.ragged_labels().to_tensor()
         update(labels, ctc.keras.MaskFrames()(batch_major(batch), batch.logit_length), weights)
         (greedy,), _ = ctc.ctc_greedy_decoder(batch.logits, batch.logit_length, blank_index=0)
         guesses, truths = (

@@ -7,6 +7,7 @@ import pytest
 from helpers import needing, run_python
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("backend", [needing("jax"), needing("torch")])
 def test_the_shared_tests_pass(backend):
     """Keras fixes its back end when it is imported, so each needs a process of its own."""

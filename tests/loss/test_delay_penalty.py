@@ -56,12 +56,19 @@ def test_against_brute_force(rng, kind, backend, xla):
         assert_allclose(gradient[:frames, row], derivative[kind], atol=1e-5, rtol=1e-5)
 
 
+@functools.cache
+def long_rows(penalty):
+    """Arguments, and the portable form's results in float64, which all instruction sets share."""
+    batch = random_batch(np.random.default_rng(0), 2, 301, 70, 9)
+    arguments = batch.arguments(delay_penalty=penalty)
+    wide = arguments | {"logits": batch.logits.astype(np.float64)}
+    return arguments, loss_and_gradient(**wide, backend="portable")
+
+
 @pytest.mark.parametrize("penalty", [0.01, 100])
-def test_long_rows(rng, simd_target, penalty):
-    batch = random_batch(rng, 2, 301, 70, 9)
-    found = loss_and_gradient(**batch.arguments(delay_penalty=penalty))
-    wide = batch.arguments(logits=batch.logits.astype(np.float64), delay_penalty=penalty)
-    expected = loss_and_gradient(**wide, backend="portable")
+def test_long_rows(simd_target, penalty):
+    arguments, expected = long_rows(penalty)
+    found = loss_and_gradient(**arguments)
     assert_allclose(found[0], expected[0], rtol=1e-6)
     assert_allclose(found[1], expected[1], atol=1e-5)
 

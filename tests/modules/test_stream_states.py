@@ -171,7 +171,7 @@ def test_concurrent_calls(rng, decoder):
     options = [{"hotwords": [word]} for word in ("cat", "rest", "a mat", "ore")] * 8
 
     def call(option):
-        return fields_of(decoder(logits, **option))
+        return decoder(logits, **option).to_list()
 
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
         assert list(pool.map(call, options)) == list(map(call, options))

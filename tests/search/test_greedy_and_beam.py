@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import oracles
 import pytest
@@ -71,9 +73,9 @@ def test_greedy_ties_go_to_the_lowest_class(rng):
     assert tuple(decoded.values) == oracles.collapse(inputs[:, 0].argmax(-1), 69, False)
 
 
-@on_every_target
-@pytest.mark.parametrize("seed", range(30))
-def test_beam_is_the_textbook_search(seed):
+@functools.cache
+def textbook_searches(seed):
+    """Random logits, their tolerance, and pairs of options and the slow oracle's hypotheses."""
     rng = np.random.default_rng(seed)
     classes, width = rng.choice([2, 3, 5, 19, 40]), rng.choice([1, 2, 3, 8, 20])
     dtype, tolerance = [(np.float32, 2e-6), (np.float64, 1e-12)][seed % 2]
@@ -82,15 +84,30 @@ def test_beam_is_the_textbook_search(seed):
     logits[:, blank] += rng.choice([0, 3])
     logits[rng.integers(25, size=5), 0] = -np.inf
     thresholds = [{}, {"token_threshold": 2.0}, {"token_threshold": 5.0, "beam_threshold": 3.0}]
-    for options in [*thresholds, {"beam_threshold": 0.0}]:
-        actual = hypotheses(logits, beam_width=width, top_paths=width, blank_index=blank, **options)
-        expected = oracles.beam_search(oracles.log_softmax(logits), blank, width, **options)
-        assert_same_hypotheses(actual, expected, tolerance)
+    sizes = {"beam_width": width, "top_paths": width, "blank_index": blank}
+    searches = [
+        (sizes | options, oracles.beam_search(oracles.log_softmax(logits), blank, width, **options))
+        for options in [*thresholds, {"beam_threshold": 0.0}]
+    ]
+    return logits, tolerance, searches
 
 
-def test_long_search_survives_compacting_its_tree(rng):
-    logits = 0.7 * rng.standard_normal((1200, 4))
-    expected = oracles.beam_search(oracles.log_softmax(logits), 3, 40)
+@on_every_target
+@pytest.mark.parametrize("seed", range(30))
+def test_beam_is_the_textbook_search(seed):
+    logits, tolerance, searches = textbook_searches(seed)
+    for options, expected in searches:
+        assert_same_hypotheses(hypotheses(logits, **options), expected, tolerance)
+
+
+@pytest.fixture(scope="module")
+def long_search():
+    logits = 0.7 * np.random.default_rng(0).standard_normal((1200, 4))
+    return logits, oracles.beam_search(oracles.log_softmax(logits), 3, 40)
+
+
+def test_long_search_survives_compacting_its_tree(long_search):
+    logits, expected = long_search
     assert_same_hypotheses(hypotheses(logits, beam_width=40, top_paths=40), expected, 1e-11)
 
 

@@ -1,6 +1,7 @@
 """Small n-gram models, as ARPA text and as a plain reference."""
 
 import dataclasses
+import functools
 import math
 
 import numpy as np
@@ -14,7 +15,7 @@ SENTENCES = ["the cat sat", "the cat ran", "a cat sat", "the car ran", "the hat 
 class Ngrams:
     entries: dict  # From a tuple of words to its log10 probability and backoff.
 
-    @property
+    @functools.cached_property
     def order(self):
         return max(map(len, self.entries))
 

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -13,7 +14,8 @@ from tf_ctc_ops import sysconfig
 from tf_ctc_ops._base import native
 
 FOLDER = sysconfig.get_lib()
-LIBRARY = ctypes.CDLL(f"{FOLDER}/libwarpctc.so")
+# Off Linux, the engine itself has these functions.
+LIBRARY = ctypes.CDLL(f"{FOLDER}/libwarpctc.so" if sys.platform == "linux" else str(native.LIBRARY))
 SUCCESS, INVALID_VALUE = 0, 2
 
 

@@ -8,6 +8,7 @@ import pytest
 from helpers import KENLM_FILES
 
 import tf_ctc_ops.numpy as ctc
+from tf_ctc_ops.numpy import Vocabulary
 
 pytestmark = pytest.mark.needs("tokenizers", "transformers")
 
@@ -22,7 +23,8 @@ def sentences(pick, words, count):
 
 
 def compare(folder, tokenizer, texts, **decoding):
-    vocabulary, compared = ctc.Vocabulary.from_file(folder), 0
+    """Only the copy is TensorFlow's when tests/modules runs this, since its ops are slower."""
+    vocabulary, compared = Vocabulary.from_file(folder), 0
     copy = pickle.loads(pickle.dumps(ctc.Vocabulary.from_file(folder)))
     for text in texts:
         ids = tokenizer(text, add_special_tokens=False).input_ids
