@@ -74,11 +74,11 @@ genrule(
 filegroup(
     name = "native_files",
     srcs = [
-        ":op_libraries",
         ":engine",
         ":headers",
         ":libtf_ctc_ops.so",
         ":libwarpctc.so",
+        ":op_libraries",
     ],
 )
 

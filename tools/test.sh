@@ -7,4 +7,4 @@ PATH=$PWD/.venv/bin:$PATH
 cmake -B .cache/build -DTF_CTC_TESTS=ON --log-level=WARNING >/dev/null
 cmake --build .cache/build
 ctest --test-dir .cache/build --output-on-failure --parallel 2
-exec pytest --numprocesses 2 --dist loadfile "$@"
+exec pytest --numprocesses 2 --dist worksteal "$@"

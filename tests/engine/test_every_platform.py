@@ -10,12 +10,20 @@ import pytest
 from plain_stored_forms import ARPA, TEXTS, VOCABULARY, sample_logits
 
 import tf_ctc_ops.numpy as ctc
+from tf_ctc_ops import sysconfig
 from tf_ctc_ops._command.main import main
 
 
 @pytest.fixture
 def decoder():
     return ctc.Decoder(VOCABULARY, language_model=ctc.LanguageModel.from_text(TEXTS))
+
+
+def test_the_best_instruction_set_is_found():
+    core = np.core if np.__version__.startswith("1.") else np._core
+    has = core._multiarray_umath.__cpu_features__
+    on_x86 = "avx512" if has.get("AVX512_SKX") else "avx2" if has.get("AVX2") else "baseline"
+    assert sysconfig.get_build_info()["simd"] == ("neon" if has.get("ASIMD") else on_x86)
 
 
 def test_decoding_and_aligning(simd_target, decoder):

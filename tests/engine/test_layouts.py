@@ -39,7 +39,7 @@ void PrintAll(const void* start, const Fields&... fields) { (Print(start, fields
 
 
 def native_layout(folder, name, fields, source=None):
-    """A struct that no header has is cut from `source`. A wrong count of fields does not compile."""
+    """A struct that no header has is cut from `source`. A wrong field count does not compile."""
     pattern = rf"^struct {name} {{.*?^}};"
     definition = re.search(pattern, (ROOT / source).read_text(), re.M | re.S)[0] if source else ""
     names = ", ".join(f"field{i}" for i in range(fields))

@@ -45,7 +45,7 @@ def test_the_cpp_tests_pass():
 
 
 def test_the_cpu_tests_pass_on_emulated_gpu_kernels():
-    files = ["tests/integration/test_cases.py", "tests/alignment/test_forced_align.py"]
+    files = ["tests/integration/test_cases.py", "tests/loss/test_forced_align.py"]
     files += ["tests/loss/test_loss_*.py", "tests/loss/test_delay_penalty.py", "tests/search/*.py"]
     wrappers = [f"cc/tf/{name}" for name in ("adapter.h", "device.h", "*_kernels.*")]
     wrappers += ["tf_ctc_ops/_tensorflow/loss/*.py", "tf_ctc_ops/_tensorflow/labels/*.py"]

@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose
 
 FIXTURES = Path(__file__).parents[1] / "compatibility"
 RELEASES = sorted(FIXTURES.glob("release-*"))
-# The text search of these releases is still today's, so all that they stored gives the same results.
+# The text search of these releases is still today's, so what they stored gives the same results.
 WITH_TODAYS_SEARCH = {"release-0.3.0"}
 
 
@@ -47,7 +47,7 @@ def each_recorded_form(forms):
 
 @functools.cache
 def stored_today(form):
-    """What a form gives if today's code writes it, and the modules of ours that its pickles name."""
+    """What a form gives if today's code writes it, and our modules that its pickles name."""
     with tempfile.TemporaryDirectory() as name:
         form.write(Path(name))
         steps = [

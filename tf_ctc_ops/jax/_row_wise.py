@@ -27,7 +27,7 @@ def _as_varying(array: jax.Array, axes: frozenset[str]) -> jax.Array:
 
 
 def varying_with_inputs(function: Function) -> Function:
-    """Inside `shard_map`, JAX must be told that an outside call's results differ between devices."""
+    """Inside `shard_map`, JAX must be told that a kernel's results differ between devices."""
 
     def call(*arrays: jax.Array) -> list[jax.Array]:
         axes = frozenset().union(*map(_varying_axes, arrays))
