@@ -16,7 +16,12 @@ import cuda_build
 import target_tensorflow
 from commands import ROOT
 from scikit_build_core import build as scikit_build
-from scikit_build_core.build import *  # noqa: F403
+
+# These hooks need nothing of ours.
+build_sdist = scikit_build.build_sdist
+get_requires_for_build_sdist = scikit_build.get_requires_for_build_sdist
+prepare_metadata_for_build_wheel = scikit_build.prepare_metadata_for_build_wheel
+prepare_metadata_for_build_editable = scikit_build.prepare_metadata_for_build_wheel
 
 Settings = dict[str, Any] | None
 
