@@ -2,6 +2,7 @@
 
 import _thread
 import multiprocessing
+import signal
 import threading
 import time
 
@@ -61,9 +62,12 @@ def test_a_forked_worker_starts_threads_of_its_own(decoder):
         assert pool.apply_async(decoder, [batch]).get(120) == expected
 
 
-def test_ctrl_c_stops_a_long_call(rng):
+def test_ctrl_c_stops_a_long_call(rng, request):
     """This raises the signal's flag without ending a wait, as Ctrl-C does on Windows."""
     decoder, logits = ctc.Decoder(VOCABULARY, beam_width=5000), rng.normal(size=(300_000, 12))
+    # A shell starts a background job with Ctrl-C ignored.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     threading.Timer(0.5, _thread.interrupt_main).start()
     start = time.monotonic()
     with pytest.raises(KeyboardInterrupt):

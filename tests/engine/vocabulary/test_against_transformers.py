@@ -186,8 +186,7 @@ def trained_tokenizer(pick):
 
 @pytest.mark.parametrize("seed", range(80))
 def test_folders_with_a_tokenizer_json(tmp_path, seed):
-    import transformers
-
+    transformers = pytest.importorskip("transformers", "5")  # It has the first such CTC model.
     pick = random.Random(seed)
     tokenizer = transformers.TokenizersBackend(
         tokenizer_object=trained_tokenizer(pick), pad_token="<pad>", unk_token="<unk>"
