@@ -12,7 +12,7 @@ import numpy as np
 import optax
 import tensorflow as tf
 import torch
-from shapes import SHAPES, Shape
+from shapes import PLATES, SHAPES, Shape
 from speech_data import SpeechData
 
 import tf_ctc_ops as ctc
@@ -173,6 +173,7 @@ def main() -> None:
     harness.start(options.simd, harness.all_cores(), ["torch", "jax", "optax"])
     print_trivial_call()
     print_table(map(Batch.of, SHAPES))
+    print_table(map(Batch.of, [PLATES]))
     if options.folder:
         print_table(real_batches(options.folder))
 

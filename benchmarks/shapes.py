@@ -28,3 +28,5 @@ SHAPES = (
     Shape("OCR", 256, 64, 12, 96),
     Shape("long", 2, 5000, 1000, 32),
 )
+# This is left out of the means over the six above, so that those stay comparable.
+PLATES = Shape("plates", 512, 24, 8, 37)

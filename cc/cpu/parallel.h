@@ -50,6 +50,8 @@ class Spans {
     int64_t row, begin, end;
   };
 
+  static constexpr int64_t kFrames = 8;  // The most that a span has.
+
   explicit Spans(const FrameLayout& layout)
       : layout_(layout), per_row_(DivideUp(layout.frames, kFrames)) {}
 
@@ -66,8 +68,6 @@ class Spans {
              const std::function<void(int64_t, int64_t)>& run) const;
 
  private:
-  static constexpr int64_t kFrames = 8;
-
   FrameLayout layout_;
   int64_t per_row_;
 };

@@ -2,7 +2,7 @@
 // softmax is computed again, which is cheaper than storing it.
 //
 // target.inc compiles this file once per instruction set. It needs vector.inc,
-// convert.inc, exp.inc and frame.inc.
+// convert.inc, exp.inc, frame.inc and row_frames.inc.
 
 // A gradient of this size would not stay in the cache, so it is streamed.
 inline constexpr int64_t kLeastStreamedBytes = 16 << 20;
@@ -166,6 +166,98 @@ void WriteSpan(const GradientTask& task, Spans::Span span, Spans::Span next,
   if (!kStreams) clear(zeros);
 }
 
+// The same for frames of few classes, where most of that time would go on each
+// frame's edges and on waiting for its scattered posteriors. This writes the
+// softmax of the whole span, each frame with a last vector that overlaps the
+// one before it. It then takes the posteriors off in place. `converted` needs
+// room for the span.
+template <bool kSoftmax, class Real>
+void WriteSmallFrames(const GradientTask& task, Spans::Span span,
+                      Spans::Span next, Real* converted, Real*) {
+  using V = Vec<Real>;
+  constexpr int kWidth = kLanes<Real>, kFrames = Spans::kFrames;
+  const LossProblem& problem = *task.problem;
+  const FramesView logits = problem.values;
+  const int64_t classes = logits.classes, last = classes - kWidth;
+  const int64_t slots = problem.slots, value_bytes = SizeOf(logits.dtype);
+  const Real* peaks = PeaksOf<Real>(task, span.row) + span.begin;
+  const Real* sums = peaks + logits.frames;
+  const Real weight = task.weights[span.row];
+  const bool direct = logits.dtype == kDTypeOf<Real>;
+  const RowOffsets offsets = logits.OffsetsOf(span.row);
+  const RowOffsets next_offsets = logits.OffsetsOf(next.row);
+  const char* const input = static_cast<const char*>(logits.data);
+  char* const output = task.output;
+  Prefetch(PeaksOf<Real>(task, next.row) + next.begin);
+  Prefetch(PeaksOf<Real>(task, next.row) + logits.frames + next.begin);
+  PrefetchBytes(PosteriorsAt<Real>(task, next.row, next.begin),
+                (next.end - next.begin) * slots * sizeof(Real));
+
+  // The frames that have a gradient come first in a row.
+  const int64_t real = std::min<int64_t>(span.end, problem.lengths[span.row]);
+  int count = 0;
+  const Real* given[kFrames];
+  Real* results[kFrames];
+  Real softmax_weights[kFrames];
+  int64_t upcoming[kFrames];
+  for (; span.begin + count < real && sums[count] != 0; ++count) {
+    const int64_t at = offsets[span.begin + count];
+    Real* const own = converted + count * classes;
+    given[count] = kSoftmax ? ReadFrame(logits, input + at, own) : nullptr;
+    results[count] = direct ? reinterpret_cast<Real*>(output + at) : own;
+    // In a row with bad values, the sum is NaN.
+    softmax_weights[count] = kSoftmax ? weight / sums[count] : 0 * sums[count];
+    upcoming[count] = next_offsets[std::min(next.begin + count, next.end - 1)];
+  }
+  for (int64_t t = span.begin + count; t < span.end; ++t)
+    std::memset(output + offsets[t], 0, logits.frame_bytes());
+
+  for (int i = 0; i < count; ++i) {
+    const Real* const frame = given[i];
+    Real* const result = results[i];
+    const V peak = Splat<V>(peaks[i]), constant = Splat<V>(softmax_weights[i]);
+    const WeightedExp<V> exp(softmax_weights[i]);
+    const auto softmax = [&](int64_t c) __attribute__((always_inline)) {
+      return kSoftmax ? exp(Load(frame + c) - peak, V{}) : constant;
+    };
+    const V tail = softmax(last);  // The result may overwrite the frame.
+    int64_t ahead = upcoming[i];
+    for (int64_t c = 0; c < last; c += kWidth, ahead += kWidth * value_bytes) {
+      if (kSoftmax) Prefetch(input + ahead);
+      PrefetchToWrite(output + ahead);
+      Store(softmax(c), result + c);
+    }
+    Store(tail, result + last);
+  }
+
+  // Both layouts of the posteriors must round alike, so nothing is fused.
+  const Real* posteriors = PosteriorsAt<Real>(task, span.row, span.begin);
+  const int32_t* labels = problem.labels.row(span.row);
+  const int32_t label_count = problem.labels.length(span.row);
+  for (int i = 0; i < count; ++i, posteriors += slots) {
+    Real* const result = results[i];
+    if (problem.slots_are_classes()) {
+      const V tail = Load(result + last) - Load(posteriors + last) * weight;
+      for (int64_t c = 0; c < last; c += kWidth)
+        Store(Load(result + c) - Load(posteriors + c) * weight, result + c);
+      Store(tail, result + last);
+    } else {
+      result[problem.blank] -= posteriors[0] * weight;
+      CTC_PRAGMA(GCC unroll 4)
+      for (int32_t u = 0; u < label_count; ++u)
+        result[labels[u]] -= posteriors[u + 1] * weight;
+    }
+    if constexpr (sizeof(Real) == 4) {
+      if (!direct)
+        ConvertTo(logits.dtype, result, classes,
+                  output + offsets[span.begin + i]);
+    }
+  }
+}
+
+static_assert(Spans::kFrames * kFewClasses * sizeof(float) <= kPage,
+              "WriteSmallFrames converts a span in the scratch's page");
+
 template <class Real>
 void WriteGradient(const GradientTask& task, int64_t first_span,
                    int64_t last_span, Real* scratch) {
@@ -174,11 +266,15 @@ void WriteGradient(const GradientTask& task, int64_t first_span,
                        logits.frame_bytes() >= kLargeFrameBytes &&
                        logits.dtype == kDTypeOf<Real> &&
                        task.output != logits.data;
-  const auto write = task.with_softmax
-                         ? (streams ? WriteSpan<true, true, Real>
-                                    : WriteSpan<true, false, Real>)
-                         : (streams ? WriteSpan<false, true, Real>
-                                    : WriteSpan<false, false, Real>);
+  auto write = task.with_softmax ? WriteSpan<true, false, Real>
+                                 : WriteSpan<false, false, Real>;
+  if (streams) {
+    write = task.with_softmax ? WriteSpan<true, true, Real>
+                              : WriteSpan<false, true, Real>;
+  } else if (logits.classes >= kLanes<Real> && logits.classes <= kFewClasses) {
+    write = task.with_softmax ? WriteSmallFrames<true, Real>
+                              : WriteSmallFrames<false, Real>;
+  }
   const Spans spans(logits);
   Spans::Span next = spans[first_span];
   for (int64_t i = first_span; i < last_span; ++i) {

@@ -68,45 +68,81 @@ LossPlan::LossPlan(const LossProblem& problem, const ThreadPool& pool,
       options_(options),
       rows_(problem.values.batch) {
   std::vector<double> costs(rows_.size());
+  std::vector<int32_t> short_rows;
   for (size_t i = 0; i < rows_.size(); ++i) {
     rows_[i].shape = RowShape::Of(problem, i);
     rows_[i].shape.block_bytes = options.block_bytes;
     costs[i] = RowCycles(rows_[i].shape);
+    (!options.for_hessian && IsShort(problem, i) ? short_rows : order_)
+        .push_back(i);
   }
   const double total = std::accumulate(costs.begin(), costs.end(), 0.0);
   const int threads = WorkersFor(pool, total);
   workers_ = std::min<int64_t>(threads, rows_.size());
-  order_ = CostliestFirst(costs);
+  std::stable_sort(order_.begin(), order_.end(),
+                   [&](int32_t a, int32_t b) { return costs[a] > costs[b]; });
+  for (const int32_t row : order_)
+    // A team does a quarter more work than one thread, so a row gets a team
+    // only if it costs well over one thread's share of the batch.
+    PlanRow(row, threads > 1 ? threads * costs[row] / total + 0.4 : 1);
+  first_short_turn_ = order_.size();
+  PlanShortRows(std::move(short_rows));
+
   // Each task takes a share of the work that is left. So a thread mostly knows
   // its next row, and the last tasks are small enough to even the threads out.
   double left = total, taken = 0;
-  for (size_t turn = 0; turn < order_.size(); ++turn) {
-    taken += costs[order_[turn]];
-    if (turn + 1 == order_.size() ||
-        taken + costs[order_[turn + 1]] > left / (4 * threads)) {
-      task_starts_.push_back(turn + 1);
+  for (int64_t turn = 0, count = order_.size(); turn < count;) {
+    for (const int64_t end = NextTurn(turn); turn < end; ++turn)
+      taken += costs[order_[turn]];
+    if (turn == count || taken + costs[order_[turn]] > left / (4 * threads)) {
+      task_starts_.push_back(turn);
       left -= std::exchange(taken, 0);
     }
   }
+}
 
-  for (size_t i = 0; i < rows_.size(); ++i) {
-    RowShape& shape = rows_[i].shape;
-    // A team does a quarter more work than one thread, so a row gets a team
-    // only if it costs well over one thread's share of the batch.
-    if (const int team = threads > 1 ? threads * costs[i] / total + 0.4 : 1;
-        team > 1) {
-      const int64_t alone = RowBytes(shape);
-      shape.team = team;
-      while (shape.team > 1 && RowBytes(shape) - alone > kTeamBytes)
-        --shape.team;
-    }
-    if (shape.team > 1) {
-      rows_[i].own_offset = team_bytes_;
-      team_bytes_ += RowBytes(shape);
-    } else {
-      worker_bytes_ = std::max(worker_bytes_, RowBytes(shape));
-    }
+void LossPlan::PlanRow(int64_t row, int team) {
+  RowShape& shape = rows_[row].shape;
+  if (team > 1) {
+    const int64_t alone = RowBytes(shape);
+    shape.team = team;
+    while (shape.team > 1 && RowBytes(shape) - alone > kTeamBytes) --shape.team;
   }
+  if (shape.team > 1) {
+    rows_[row].own_offset = team_bytes_;
+    team_bytes_ += RowBytes(shape);
+  } else {
+    worker_bytes_ = std::max(worker_bytes_, RowBytes(shape));
+  }
+}
+
+// A group takes as long as its longest row, so rows of like lengths go
+// together.
+void LossPlan::PlanShortRows(std::vector<int32_t> rows) {
+  if (rows.empty()) return;
+  const auto is_longer = [&](int32_t a, int32_t b) {
+    return problem_.lengths[a] > problem_.lengths[b];
+  };
+  if (!std::is_sorted(rows.begin(), rows.end(), is_longer))
+    std::stable_sort(rows.begin(), rows.end(), is_longer);
+  RowShape largest = rows_[rows[0]].shape;
+  // Any of them may turn out to need a workspace of its own kind.
+  int64_t planned_frames[kShortRowLabels + 1] = {};
+  for (const int32_t row : rows) {
+    const RowShape& shape = rows_[row].shape;
+    largest.Cover(shape);
+    if (std::exchange(planned_frames[shape.labels], shape.frames) !=
+        shape.frames)
+      PlanRow(row, 1);
+  }
+  worker_bytes_ =
+      std::max(worker_bytes_, kernels_.short_rows_workspace_bytes(largest));
+  order_.insert(order_.end(), rows.begin(), rows.end());
+}
+
+int64_t LossPlan::NextTurn(int64_t turn) const {
+  const int rows = turn < first_short_turn_ ? 1 : kernels_.short_rows_at_once;
+  return std::min<int64_t>(turn + rows, order_.size());
 }
 
 // The size includes room to solve the row again in float64. That costs nothing
@@ -132,14 +168,17 @@ void LossPlan::Run(Saving saving, SavedState saved, Workspace workspace,
   }
   char* base = Arena(workspace).Take<char>(workspace_bytes() - kCacheLine);
   const int64_t count = order_.size();
+  const auto workspace_of = [&](int worker) {
+    return Workspace{base + team_bytes_ + worker * worker_bytes_,
+                     worker_bytes_};
+  };
   const auto solve = [&](int64_t turn, int worker) {
     const int64_t row = order_[turn];
     const RowShape& shape = rows_[row].shape;
     const Workspace own =
         shape.team > 1
             ? Workspace{base + rows_[row].own_offset, RowBytes(shape)}
-            : Workspace{base + team_bytes_ + worker * worker_bytes_,
-                        worker_bytes_};
+            : workspace_of(worker);
     const RowTask task = {&problem_,
                           row,
                           order_[std::min(turn + 1, count - 1)],
@@ -158,11 +197,37 @@ void LossPlan::Run(Saving saving, SavedState saved, Workspace workspace,
     }
     losses[row] = loss ? *loss : *kernels_.float64.solve_row(task);
   };
+  const auto solve_short = [&](int64_t first, int worker) {
+    // Only the values show which rows kAuto takes for probabilities.
+    int32_t rows[kMostShortRows];
+    int64_t turns[kMostShortRows];
+    int size = 0;
+    for (int64_t turn = first; turn < NextTurn(first); ++turn) {
+      if (problem_.KindOf(order_[turn]) == InputKind::kProbs) {
+        solve(turn, worker);
+      } else {
+        rows[size] = order_[turn];
+        turns[size++] = turn;
+      }
+    }
+    if (size == 0) return;
+    std::optional<double> found[kMostShortRows];
+    kernels_.solve_short_rows(
+        {&problem_, rows, size, saving, saved, workspace_of(worker), found});
+    for (int i = 0; i < size; ++i) {
+      if (found[i]) {
+        losses[rows[i]] = *found[i];
+      } else {
+        solve(turns[i], worker);
+      }
+    }
+  };
   ParallelFor(pool_, workers_, task_starts_.size() - 1,
               [&](int64_t task, int worker) {
                 for (int64_t turn = task_starts_[task];
-                     turn < task_starts_[task + 1]; ++turn)
-                  solve(turn, worker);
+                     turn < task_starts_[task + 1]; turn = NextTurn(turn))
+                  turn < first_short_turn_ ? solve(turn, worker)
+                                           : solve_short(turn, worker);
               });
 }
 

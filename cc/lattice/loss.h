@@ -17,9 +17,9 @@ struct PlanOptions {
 };
 
 // Shares a batch's rows out among threads. An especially costly row gets a
-// team: several threads that work on it together. The constructor reads only
-// the problem's sizes, so the workspace's size is known before the values
-// exist.
+// team: several threads that work on it together. Short rows go in groups. The
+// constructor reads only the problem's sizes, so the workspace's size is known
+// before the values exist.
 class LossPlan {
  public:
   // The first two arguments must outlive the plan.
@@ -53,15 +53,21 @@ class LossPlan {
     int64_t own_offset;
   };
 
+  void PlanRow(int64_t row, int team);
+  void PlanShortRows(std::vector<int32_t> rows);
   int64_t RowBytes(const RowShape& shape) const;
+  // A turn is a place in `order_`. This gives the first one after the row, or
+  // the group of short rows, that starts at `turn`.
+  int64_t NextTurn(int64_t turn) const;
 
   const LossProblem& problem_;
   const ThreadPool& pool_;
   const Kernels& kernels_;
   const PlanOptions options_;
   std::vector<PlannedRow> rows_;
-  std::vector<int32_t> order_;
-  std::vector<int32_t> task_starts_ = {0};  // Places in `order_`.
+  std::vector<int32_t> order_;  // The short rows come last.
+  int64_t first_short_turn_ = 0;
+  std::vector<int32_t> task_starts_ = {0};  // These are turns.
   int workers_ = 1;
   int64_t team_bytes_ = 0;
   int64_t worker_bytes_ = 0;

@@ -8,6 +8,13 @@
 #include "cc/lattice/loss.h"
 
 namespace tf_ctc::ops {
+namespace {
+
+LossInputs OnlyShapes(const FrameLayout& layout, int64_t label_width) {
+  return {{layout, nullptr}, {{}, layout.batch, label_width, {}}, {}, {}};
+}
+
+}  // namespace
 
 Status Lattice::Prepare(const FramesView& logits, const DenseLabels& labels,
                         const std::optional<IndexView>& logit_length,
@@ -119,13 +126,18 @@ Status Lattice::Align(const AlignmentOutputs& outputs) const {
 
 int64_t GpuWorkspaceBytes(const FrameLayout& layout, int64_t label_width,
                           Saving saving) {
-  [[maybe_unused]] const LossInputs shapes = {
-      {layout, nullptr}, {{}, layout.batch, label_width, {}}, {}, {}};
+  [[maybe_unused]] const LossInputs shapes = OnlyShapes(layout, label_width);
   if constexpr (kWithCuda) {
     return saving == Saving::kPosteriors
                ? cuda::PosteriorsWorkspaceBytes(shapes)
                : cuda::LossWorkspaceBytes(shapes, saving);
   }
+  return 0;
+}
+
+int64_t GpuAlignWorkspaceBytes(const FrameLayout& layout, int64_t label_width) {
+  [[maybe_unused]] const LossInputs shapes = OnlyShapes(layout, label_width);
+  if constexpr (kWithCuda) return cuda::AlignWorkspaceBytes(shapes);
   return 0;
 }
 

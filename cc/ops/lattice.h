@@ -62,6 +62,8 @@ class Lattice {
 // for callers that must know it when they compile. It is 0 without CUDA.
 int64_t GpuWorkspaceBytes(const FrameLayout& layout, int64_t label_width,
                           Saving saving);
+// The same for Align.
+int64_t GpuAlignWorkspaceBytes(const FrameLayout& layout, int64_t label_width);
 
 }  // namespace tf_ctc::ops
 

@@ -3,6 +3,7 @@
 #ifndef CC_SIMD_KERNELS_H_
 #define CC_SIMD_KERNELS_H_
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -23,12 +24,35 @@ inline constexpr int64_t kBlockBytes = 256 << 10;
 
 inline constexpr uint64_t kPage = 4096;
 
+// A short row is within these limits; see cc/lattice/short_rows.inc.
+inline constexpr int64_t kShortRowFrames = 128;
+inline constexpr int64_t kShortRowLabels = 15;
+inline constexpr int64_t kShortRowClasses = 128;
+// The most short rows that any instruction set solves at once.
+inline constexpr int kMostShortRows = 16;
+
+// This depends on nothing else in the batch, since it changes the row's bits.
+inline bool IsShort(const LossProblem& problem, int64_t row) {
+  const LossOptions& options = problem.options;
+  return problem.lengths[row] > 0 && problem.lengths[row] <= kShortRowFrames &&
+         problem.labels.length(row) <= kShortRowLabels &&
+         problem.values.classes <= kShortRowClasses &&
+         problem.values.dtype != DType::kFloat64 && options.merge_repeated &&
+         options.delay_penalty == 0 && options.input_kind != InputKind::kProbs;
+}
+
 // Everything that determines the size of a row's workspace.
 struct RowShape {
   static RowShape Of(const LossProblem& problem, int64_t row) {
     return {problem.lengths[row], problem.labels.length(row),
             problem.values.classes, problem.slots_are_classes(),
             problem.options.delay_penalty != 0};
+  }
+
+  // Grows to as many frames and labels as another row has.
+  void Cover(const RowShape& other) {
+    frames = std::max(frames, other.frames);
+    labels = std::max(labels, other.labels);
   }
 
   int64_t frames;
@@ -63,6 +87,19 @@ struct RowTask {
   const ThreadPool* pool;
   // Only for `solve_tangents`. It has the logits' layout and dtype.
   const void* direction;
+};
+
+// Short rows, whose inputs are taken as logits unless they are
+// log-probabilities.
+struct ShortRowsTask {
+  const LossProblem* problem;
+  const int32_t* rows;
+  int count;  // From 1 to Kernels::short_rows_at_once.
+  Saving saving;
+  SavedState saved;
+  Workspace workspace;
+  // One for each row. It is left empty if the row needs `solve_row`.
+  std::optional<double>* losses;
 };
 
 // Asks for `weights[row] * (softmax - posterior)` in the logits' layout.
@@ -155,6 +192,10 @@ struct Kernels {
   // computed in float64.
   int64_t (*tangent_workspace_bytes)(const RowShape& shape);
   std::optional<double> (*solve_tangents)(const RowTask& task);
+  int short_rows_at_once;
+  // `largest` has the most frames and the most labels of any of the rows.
+  int64_t (*short_rows_workspace_bytes)(const RowShape& largest);
+  void (*solve_short_rows)(const ShortRowsTask& task);
 };
 
 // The builds that this CPU can run, fastest first.

@@ -98,6 +98,54 @@ CTC_INLINE void Transpose(V* rows) {
   }
 }
 
+struct Largest {
+  template <class V>
+  static CTC_INLINE V Of(V a, V b) {
+    return Max(a, b);
+  }
+};
+
+struct Total {
+  template <class V>
+  static CTC_INLINE V Of(V a, V b) {
+    return a + b;
+  }
+};
+
+// Is TransposeUnits, but combines each pair of results, which halves the rows
+// in each round. It leaves one row, in `rows[0]`.
+template <class Operation, int kRun, int kUnit, class V>
+CTC_INLINE void ReduceUnits(V* rows) {
+  constexpr int kWidth = kLanes<Lane<V>>;
+  CTC_UNROLL
+  for (int half = kRun / kUnit / 2; half > 0; half /= 2) {
+    CTC_UNROLL
+    for (int i = 0; i < half; ++i) {
+      const auto a = (Signed<V>)rows[i * kUnit];
+      const auto b = (Signed<V>)rows[(i + half) * kUnit];
+      rows[i * kUnit] =
+          Operation::Of((V)Shuffle<Zip<kWidth, kRun, kUnit, 0>>(a, b),
+                        (V)Shuffle<Zip<kWidth, kRun, kUnit, 1>>(a, b));
+    }
+  }
+}
+
+// Lane i of the result combines the lanes of `vectors[i]`, in an order that is
+// the same for every i. `Operation` is Largest or Total.
+template <class Operation, class V>
+CTC_INLINE V ReduceEach(const V* vectors) {
+  constexpr int kWidth = kLanes<Lane<V>>;
+  constexpr int kBlock = 16 / sizeof(Lane<V>);
+  V rows[kWidth];
+  CTC_UNROLL
+  for (int i = 0; i < kWidth; ++i) rows[i] = vectors[i];
+  CTC_UNROLL
+  for (int i = 0; i < kWidth; i += kBlock)
+    ReduceUnits<Operation, kBlock, 1>(rows + i);
+  if constexpr (kWidth > kBlock) ReduceUnits<Operation, kWidth, kBlock>(rows);
+  return rows[0];
+}
+
 // Loads a vector from each of `rows`, and transposes that square.
 template <class Real>
 CTC_INLINE void LoadTransposed(const Real* const* rows, Vec<Real>* square) {

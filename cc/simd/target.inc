@@ -69,6 +69,7 @@ namespace {
 #include "cc/lattice/row_emissions.inc"
 #include "cc/lattice/row_sweeps.inc"
 #include "cc/lattice/row_solver.inc"
+#include "cc/lattice/short_rows.inc"
 #include "cc/lattice/gradient.inc"
 #include "cc/lattice/hessian.inc"
 #include "cc/lattice/viterbi.inc"
@@ -93,10 +94,15 @@ constexpr TypedKernels<Real> kTypedKernels = {
 }  // namespace
 
 // A build of the text engine alone leaves the rest null.
-const Kernels kKernels = {
-    CTC_SIMD_NAME, kTypedKernels<float>, kTypedKernels<double>,
+const Kernels kKernels = {CTC_SIMD_NAME,
+                          kTypedKernels<float>,
+                          kTypedKernels<double>,
 #ifndef CTC_TEXT_ONLY
-    RowWorkspaceBytes<double, Dual>, SolveRow<double, Dual>
+                          RowWorkspaceBytes<double, Dual>,
+                          SolveRow<double, Dual>,
+                          kLanes<float>,
+                          ShortRowsWorkspaceBytes,
+                          SolveShortRows
 #endif
 };
 
