@@ -16,6 +16,16 @@ Status CheckBatchSize(const char* name, int64_t rows, int64_t batch) {
                          ", but the logits have batch size ", batch);
 }
 
+Status CheckBatchSize(const char* name, int64_t rows,
+                      const FrameLayout& logits) {
+  const Status status = CheckBatchSize(name, rows, logits.batch);
+  if (status.ok() || rows != logits.frames) return status;
+  return InvalidArgument(
+      status.message, ". They are read as ",
+      logits.time_major ? "[time, batch, classes]" : "[batch, time, classes]",
+      "; are their first two axes swapped?");
+}
+
 Status CheckLengths(const IndexView& lengths, const char* name, int64_t batch,
                     int64_t limit, const char* unit) {
   CTC_RETURN_IF_ERROR(CheckBatchSize(name, lengths.size(), batch));
@@ -49,6 +59,7 @@ Status CheckEmissions(const FramesView& values,
                       Emissions* emissions) {
   CTC_RETURN_IF_ERROR(CheckLayout(values, blank_index));
   if (lengths) {
+    CTC_RETURN_IF_ERROR(CheckBatchSize(lengths_name, lengths->size(), values));
     CTC_RETURN_IF_ERROR(CheckLengths(*lengths, lengths_name, values.batch,
                                      values.frames, "frames"));
   }

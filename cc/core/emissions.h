@@ -41,6 +41,9 @@ Status InRow(int64_t row, int64_t rows, const Status& status);
 
 Status CheckAxis(const char* name, int64_t size);
 Status CheckBatchSize(const char* name, int64_t rows, int64_t batch);
+// The same, but it also says so if the logits' first two axes look swapped.
+Status CheckBatchSize(const char* name, int64_t rows,
+                      const FrameLayout& logits);
 
 // Checks for one length in [0, limit] per row. `unit` says what they count.
 Status CheckLengths(const IndexView& lengths, const char* name, int64_t batch,

@@ -35,7 +35,7 @@ Status BadLabel(int64_t row, int64_t position, int64_t value,
 Status PackLabels(const DenseLabels& labels, const LabelOptions& options,
                   const Emissions& emissions, PackedLabels* packed) {
   const int64_t batch = emissions.values.batch;
-  CTC_RETURN_IF_ERROR(CheckBatchSize("labels", labels.rows, batch));
+  CTC_RETURN_IF_ERROR(CheckBatchSize("labels", labels.rows, emissions.values));
   CTC_RETURN_IF_ERROR(CheckAxis("labels", labels.width));
   if (labels.lengths) {
     CTC_RETURN_IF_ERROR(CheckLengths(*labels.lengths, "label_length", batch,

@@ -29,14 +29,20 @@ Status NoAlignment(const LossProblem& problem, int64_t row) {
 
 void WarnOnce(const LossProblem& problem, int64_t row) {
   static std::atomic<bool> warned[2];
-  const bool costs_zero = CostsZero(problem.options.on_infeasible);
+  const OnInfeasible policy = problem.options.on_infeasible;
+  const bool costs_zero = CostsZero(policy);
   if (warned[costs_zero].exchange(true)) return;
   std::ostringstream message;
   message << "WARNING: tf_ctc_ops: row " << row << " has no alignment for its "
-          << problem.labels.length(row) << " labels, so it costs "
-          << (costs_zero ? "0" : "inf") << " and teaches nothing. ";
-  if (const int64_t needed = problem.FramesNeeded(row);
-      needed > problem.lengths[row]) {
+          << problem.labels.length(row) << " labels, so it ";
+  if (policy != OnInfeasible::kExplainInf)
+    message << "costs " << (costs_zero ? "0" : "inf") << " and ";
+  message << "teaches nothing. ";
+  if (problem.lengths[row] == 0 && problem.values.frames > 0) {
+    message << "All of its frames count as padding. Check its length, and that "
+               "no mask is inverted: paddings are 1 where a mask is 0.";
+  } else if (const int64_t needed = problem.FramesNeeded(row);
+             needed > problem.lengths[row]) {
     message << "These labels need " << needed << " frames, but the row has "
             << problem.lengths[row]
             << ". Give the model more frames, with less stride or pooling, or "
@@ -45,7 +51,8 @@ void WarnOnce(const LossProblem& problem, int64_t row) {
     message << "Every path has probability 0. Check for masked classes, or for "
                "a softmax that has underflowed, which logits avoid.";
   }
-  if (!costs_zero) message << " on_infeasible=\"zero\" makes such rows cost 0.";
+  if (policy == OnInfeasible::kWarnInf)
+    message << " on_infeasible=\"zero\" makes such rows cost 0.";
   std::fprintf(stderr, "%s This is logged once.\n", message.str().c_str());
 }
 
@@ -61,7 +68,8 @@ bool IsDistribution(const char* frame, const FrameLayout& layout) {
 
 Status ReportInfeasible(const LossProblem& problem, int64_t row) {
   const OnInfeasible policy = problem.options.on_infeasible;
-  if (policy == OnInfeasible::kWarn || policy == OnInfeasible::kWarnInf)
+  if (policy == OnInfeasible::kWarn || policy == OnInfeasible::kWarnInf ||
+      policy == OnInfeasible::kExplainInf)
     WarnOnce(problem, row);
   return IsError(policy, problem.labels.length(row), problem.lengths[row])
              ? NoAlignment(problem, row)
@@ -76,9 +84,10 @@ Status Parse(std::string_view name, InputKind* kind) {
 }
 
 Status Parse(std::string_view name, OnInfeasible* policy) {
-  return ParseChoice(
-      "on_infeasible", name,
-      {"inf", "zero", "error", "error_if_longer", "warn", "warn_inf"}, policy);
+  return ParseChoice("on_infeasible", name,
+                     {"inf", "zero", "error", "error_if_longer", "warn",
+                      "warn_inf", "explain_inf"},
+                     policy);
 }
 
 Status CheckLossOptions(const LossOptions& options) {

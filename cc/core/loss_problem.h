@@ -40,6 +40,7 @@ enum class OnInfeasible {
   kErrorIfLonger,  // An error for more labels than frames, otherwise inf.
   kWarn,           // Zero, with a warning the first time in a process.
   kWarnInf,        // Inf, with such a warning.
+  kExplainInf,     // The same, for a caller whose users have no such option.
 };
 
 CTC_HOST_DEVICE constexpr bool CostsZero(OnInfeasible policy) {

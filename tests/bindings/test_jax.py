@@ -1,6 +1,9 @@
 """tf_ctc_ops.jax against optax, under JAX's transformations."""
 
+import itertools
+
 import numpy as np
+import oracles
 import pytest
 from helpers import random_batch, run_python
 from numpy.testing import assert_allclose, assert_array_equal
@@ -151,3 +154,41 @@ def test_pmap(inputs):
     assert_array_equal(jax.pmap(ctc_loss)(*stacked)[0], ctc_loss(*inputs))
     gradient = jax.grad(lambda *x: ctc_loss(*x).sum())
     assert_array_equal(jax.pmap(gradient)(*stacked)[0], gradient(*inputs))
+
+
+def test_the_delay_penalty_weighs_each_path_by_when_its_labels_start():
+    logits = jax.random.normal(jax.random.key(0), (1, 4, 3))
+
+    def by_enumeration(logits):
+        log_probs = jax.nn.log_softmax(logits[0])
+        weights = [
+            log_probs[np.arange(4), path].sum() + 0.3 * (2 - path.index(1))
+            for path in itertools.product([0, 1], repeat=4)
+            if oracles.collapse(path, 0) == (1,)
+        ]
+        return -jax.nn.logsumexp(jnp.stack(weights))[None]
+
+    actual = results(ctc_loss, logits, np.zeros((1, 4)), [[1]], [[0]], delay_penalty=0.3)
+    assert_all_close(actual, results(by_enumeration, logits), 1e-5)
+
+
+def test_masks_in_the_place_of_paddings_and_swapped_axes_are_named(inputs):
+    logits, frame_paddings, labels, label_paddings = inputs
+    with pytest.warns(UserWarning, match="label_paddings has padding before a label.*inverted"):
+        ctc_loss(logits, frame_paddings, labels, 1 - label_paddings)
+    with pytest.warns(UserWarning, match="logit_paddings marks every frame.*inverted"):
+        ctc_loss(logits, np.ones_like(frame_paddings), labels, np.ones_like(label_paddings))
+    with pytest.raises(ValueError, match="look time-major"):
+        ctc_loss(logits.transpose(1, 0, 2), *inputs[1:])
+    with pytest.raises(ValueError, match="blank_id 7 is out of range"):
+        ctc_loss(*inputs, blank_id=7)
+
+
+def test_an_inverted_mask_is_named_under_jit_too():
+    code = """
+import os, jax, numpy as np
+from tf_ctc_ops.jax import ctc_loss
+os.dup2(1, 2)
+print(jax.jit(ctc_loss)(np.zeros((1, 4, 3)), np.ones((1, 4)), np.array([[1]]), np.zeros((1, 1))))
+"""
+    assert "no mask is inverted" in run_python(code)

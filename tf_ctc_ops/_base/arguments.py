@@ -13,6 +13,7 @@ import numpy as np
 INPUT_KINDS = ("logits", "log_probs", "probs")
 MAX_BEAM_WIDTH = 65536
 MAX_TOP_PATHS = 4096
+MAX_DELAY_PENALTY = 100
 
 
 def warn(message: str) -> None:
@@ -49,11 +50,19 @@ def as_float(name: str, value: Any) -> float:
     return float(number)
 
 
-def as_blank_index(value: Any, classes: int | None) -> int:
+def as_delay_penalty(value: Any) -> float:
+    if not 0 <= (penalty := as_float("delay_penalty", value)) <= MAX_DELAY_PENALTY:
+        raise ValueError(
+            f"delay_penalty is {penalty}, but must be between 0 and {MAX_DELAY_PENALTY}"
+        )
+    return penalty
+
+
+def as_blank_index(value: Any, classes: int | None, name: str = "blank_index") -> int:
     """A negative index stays negative, since the number of classes may not be known yet."""
-    index = as_int("blank_index", value)
+    index = as_int(name, value)
     if classes and not -classes <= index < classes:
-        raise ValueError(f"blank_index {index} is out of range for {classes} classes")
+        raise ValueError(f"{name} {index} is out of range for {classes} classes")
     return index
 
 

@@ -1,13 +1,25 @@
 """Translates the arguments of `optax.ctc_loss` for our handlers."""
 
-import operator
-
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
 from tf_ctc_ops._base import arguments, native
 from tf_ctc_ops.jax import _handlers
+
+
+def _warn_of_masks(is_real: Array, has_gaps: Array) -> None:
+    """Under `jit` the values are unknown here, and only the CPU's kernel can report such a row."""
+    if isinstance(is_real, jax.core.Tracer) or isinstance(has_gaps, jax.core.Tracer):
+        return
+    if has_gaps.any():
+        fault = "label_paddings has padding before a label, so that row's loss is NaN"
+    elif is_real.size and not is_real.any():
+        fault = "logit_paddings marks every frame as padding"
+    else:
+        return
+    arguments.warn(f"{fault}. Is it inverted? Paddings are 1 for padding, where a mask is 0.")
 
 
 def ctc_loss(
@@ -19,6 +31,7 @@ def ctc_loss(
     blank_id: int = 0,
     log_epsilon: ArrayLike = -1e5,
     input_kind: str = "logits",
+    delay_penalty: float = 0.0,
 ) -> Array:
     """Computes the CTC loss, in place of `optax.ctc_loss`.
 
@@ -34,6 +47,8 @@ def ctc_loss(
         blank_id: the blank's class.
         log_epsilon: a row without an alignment costs minus this, and has a gradient of 0.
         input_kind: `"log_probs"` and `"probs"` are taken as given, without a softmax.
+        delay_penalty: favours paths that emit early, as for `tf_ctc_ops.ctc_loss`. It must be a
+            plain number, and not a traced one.
 
     Returns:
         `[B]` losses in float32, or in float64 for such logits. A bad label raises on a CPU, and
@@ -52,9 +67,19 @@ def ctc_loss(
         len(logits),
     ):
         shapes = ", ".join(str(x.shape) for x in (logits, is_real, labels, is_label))
-        raise ValueError(f"the shapes must be [B, T, C], [B, T], [B, L], [B, L], but are {shapes}")
-    function = _handlers.loss_function(blank_index=operator.index(blank_id), input_kind=input_kind)
+        is_time_major = logits.ndim == 3 and logits.shape[1] == len(labels) != len(logits)
+        advice = ". The logits look time-major; swap their first two axes" if is_time_major else ""
+        raise ValueError(
+            f"the shapes must be [B, T, C], [B, T], [B, L], [B, L], but are {shapes}{advice}"
+        )
+    function = _handlers.loss_function(
+        blank_index=arguments.as_blank_index(blank_id, logits.shape[2], "blank_id"),
+        input_kind=input_kind,
+        on_infeasible="explain_inf",
+        delay_penalty=arguments.as_delay_penalty(delay_penalty),
+    )
     has_gaps = jnp.any(is_label[:, 1:] & ~is_label[:, :-1], 1)
+    _warn_of_masks(is_real, has_gaps)
     counts = jnp.where(has_gaps, 0, is_label.sum(1, dtype=jnp.int32))
     losses = function(logits, is_real, labels.astype(int), counts)
     losses = jnp.where(jnp.isposinf(losses), jnp.negative(log_epsilon).astype(losses.dtype), losses)

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from tf_ctc_ops._base import arguments
 from tf_ctc_ops._tensorflow import checks
 
 ON_INFEASIBLE = ("inf", "zero", "error")
-MAX_DELAY_PENALTY = 100
 
 
 class LossOptions(NamedTuple):
@@ -24,9 +24,5 @@ class LossOptions(NamedTuple):
     ) -> "LossOptions":
         """The options that users choose, outside `compat.v1`."""
         checks.check_choice("on_infeasible", on_infeasible, ON_INFEASIBLE)
-        penalty = checks.as_float("delay_penalty", delay_penalty)
-        if not 0 <= penalty <= MAX_DELAY_PENALTY:
-            raise ValueError(
-                f"delay_penalty is {penalty}, but must be between 0 and {MAX_DELAY_PENALTY}"
-            )
+        penalty = arguments.as_delay_penalty(delay_penalty)
         return cls(on_infeasible, bool(norm_by_times), delay_penalty=penalty)
