@@ -128,6 +128,7 @@ SOURCES = json.decode("""{
       "decoder.cc",
       "entry_points.cc",
       "jax.cc",
+      "labels.cc",
       "language_models.cc",
       "text.cc",
       "torch.cc"

@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, output_of
 
 from tf_ctc_ops._base import arrays, native
-from tf_ctc_ops.numpy import _results
+from tf_ctc_ops.numpy import _labels, _results
 from tf_ctc_ops.numpy._aligner import aligner
 from tf_ctc_ops.numpy._decoder import search
 
@@ -75,6 +75,7 @@ MIRRORS = {
     "tf_ctc_text": (aligner._TEXT, 5),
     "capi::Bytes": (native._Bytes, 2),
     "Weights": (native.Weights, 3),
+    "RowToAlign": (_labels._ROW_TO_ALIGN, 7, "cc/capi/labels.cc"),
     "StoredOptions": (
         struct.Struct(search._OPTIONS.format.replace("4x", "I")),
         12,

@@ -139,9 +139,14 @@ _PRIVATE: dict[str, list[Any]] = {
     "BuildLexicon": [_buffer, _Bytes, _Bytes, _Bytes, c_bool],
     "NewAligner": [_object, _Bytes, c_int32],
     "ForeignWords": [_buffer, c_void_p, _Bytes],
+    # cc/capi/labels.cc
+    "AlignRows": [_status, c_void_p, c_void_p, c_int64, c_int64, c_char_p],
+    "DecodeGreedily": [_status, c_void_p, c_void_p, c_int64, c_int64, c_void_p],
     # cc/capi/torch.cc
     "Loss": [_status, *[c_void_p] * 5, c_int64, c_void_p],
     "Gradient": [_status, *[c_void_p] * 6],
+    "Align": [_status, *[c_void_p] * 3, c_int64, *[c_void_p] * 5],
+    "AlignWorkspaceBytes": [c_int64, c_void_p],
     "TakePages": [c_void_p, c_size_t],
     "ReturnPages": [None, c_void_p],
     "WorkspaceBytes": [c_int64, c_bool, c_bool, *[c_int64] * 4, c_bool],

@@ -5,6 +5,7 @@ from tf_ctc_ops.numpy._aligner.aligner import Aligner
 from tf_ctc_ops.numpy._decoder.decoder import Decoder
 from tf_ctc_ops.numpy._decoder.stream import Stream
 from tf_ctc_ops.numpy._decoder.tuning import Tuning
+from tf_ctc_ops.numpy._labels import Alignment, forced_align, greedy_decode
 from tf_ctc_ops.numpy._model.language_model import LanguageModel
 from tf_ctc_ops.numpy._results import AlignedTranscript, Span, Token, Transcript
 from tf_ctc_ops.numpy._subtitles.subtitles import to_subtitles
@@ -13,6 +14,7 @@ from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 __all__ = [
     "AlignedTranscript",
     "Aligner",
+    "Alignment",
     "Decoder",
     "LanguageModel",
     "Span",
@@ -21,6 +23,8 @@ __all__ = [
     "Transcript",
     "Tuning",
     "Vocabulary",
+    "forced_align",
+    "greedy_decode",
     "to_subtitles",
 ]
 
