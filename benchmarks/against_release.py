@@ -4,22 +4,23 @@ One process cannot load two builds, so each has a worker process, and they take 
 """
 
 import argparse
+import functools
 import json
 import os
 import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from shapes import SHAPES, Shape
+from shapes import PLATES, SHAPES, Shape
 
 HOUR = Shape("an hour", 1, 180_000, 50_000, 32)
 ROUNDS, SECONDS_PER_TURN = 5, 0.3
 
 
-def serve() -> None:
-    """Reads a shape on each line, and answers with the times of one turn."""
+def tensorflow_step(shape: Shape) -> Callable[[], object]:
     import tensorflow as tf
 
     import tf_ctc_ops as ctc
@@ -32,12 +33,33 @@ def serve() -> None:
         return tape.gradient(losses, logits)
 
     tf.config.set_visible_devices([], "GPU")
+    inputs = [tf.constant(x) for x in shape.make_inputs()]
+    return functools.partial(step.get_concrete_function(*inputs), *inputs)
+
+
+def torch_step(shape: Shape) -> Callable[[], object]:
+    """On one thread, the time is nearly all the kernels'."""
+    import torch
+
+    from tf_ctc_ops.torch import ctc_loss
+
+    torch.set_num_threads(1)
+    labels, logits = map(torch.tensor, shape.make_inputs())
+    rest = labels.long(), *(torch.full([shape.batch], x) for x in (shape.frames, shape.labels))
+    logits.requires_grad_()
+    return lambda: torch.autograd.grad(ctc_loss(logits, *rest, input_kind="logits"), logits)
+
+
+STEPS = {"tensorflow": tensorflow_step, "torch": torch_step}
+
+
+def serve(framework: str) -> None:
+    """Reads a shape on each line, and answers with the times of one turn."""
     for line in sys.stdin:
-        inputs = [tf.constant(x) for x in Shape(*json.loads(line)).make_inputs()]
-        function, times = step.get_concrete_function(*inputs), []
+        step, times = STEPS[framework](Shape(*json.loads(line))), []
         deadline = time.perf_counter() + SECONDS_PER_TURN
         while (begin := time.perf_counter()) < deadline:
-            function(*inputs)
+            step()
             times.append(1e3 * (time.perf_counter() - begin))
         print(json.dumps(times), flush=True)
 
@@ -45,20 +67,22 @@ def serve() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path, help="the folder that holds the other tf_ctc_ops")
-    here = Path(__file__).resolve().parent
+    parser.add_argument("--framework", choices=STEPS, default="tensorflow")
+    options, here = parser.parse_args(), Path(__file__).resolve().parent
+    program = f"import against_release; against_release.serve({options.framework!r})"
     workers = [
         subprocess.Popen(
-            [sys.executable, "-c", "import against_release; against_release.serve()"],
+            [sys.executable, "-c", program],
             cwd=here,
             env=os.environ | {"PYTHONPATH": str(root), "TF_CPP_MIN_LOG_LEVEL": "2"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
         )
-        for root in (here.parent, parser.parse_args().other.resolve())
+        for root in (here.parent, options.other.resolve())
     ]
     print("| shape (ms) | this | other | speed-up |\n| --- | --- | --- | --- |")
-    for shape in (*SHAPES, HOUR):
+    for shape in (*SHAPES, PLATES, HOUR):
         times: list[list[float]] = [[], []]
         for _ in range(1 if shape is HOUR else ROUNDS):
             for worker, own in zip(workers, times, strict=True):

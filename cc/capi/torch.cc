@@ -1,5 +1,6 @@
-// Runs the loss on raw pointers, for tf_ctc_ops.torch. That module checks the
-// arrays' shapes and types, so nothing here is compiled against PyTorch.
+// Runs the loss and alignment on raw pointers, for tf_ctc_ops.torch. That
+// module checks the arrays' shapes and types, so nothing here is compiled
+// against PyTorch.
 
 #include <vector>
 
@@ -34,6 +35,11 @@ struct Call {
 
 namespace {
 
+FrameLayout LayoutOf(const Call& call) {
+  return FrameLayout::Of(static_cast<DType>(call.dtype), call.first_axis,
+                         call.second_axis, call.classes, call.time_major);
+}
+
 template <class Body>
 Status Run(const Call& call, cuda::Stream stream, Workspace on_gpu, Body body) {
   LossOptions options;
@@ -64,9 +70,7 @@ Status Run(const Call& call, cuda::Stream stream, Workspace on_gpu, Body body) {
     device.labels_on_gpu = true;
   }
 
-  const FrameLayout layout =
-      FrameLayout::Of(static_cast<DType>(call.dtype), call.first_axis,
-                      call.second_axis, call.classes, call.time_major);
+  const FrameLayout layout = LayoutOf(call);
   DenseLabels labels = {IndexView(call.labels, layout.batch * call.label_width),
                         layout.batch, call.label_width, std::nullopt};
   if (call.label_length)
@@ -105,6 +109,28 @@ CTC_EXPORT tf_ctc_status TfCtcPrivateGradient(
       return lattice.Gradient({posteriors, normalizers}, upstream, gradient);
     });
   });
+}
+
+// The workspace is that of TfCtcPrivateAlignWorkspaceBytes.
+CTC_EXPORT tf_ctc_status TfCtcPrivateAlign(const Call* call,
+                                           cuda::Stream stream, void* workspace,
+                                           int64_t workspace_bytes,
+                                           int32_t* path, int32_t* start,
+                                           int32_t* end, void* confidence,
+                                           void* log_prob) {
+  return Try([&] {
+    return Run(*call, stream, {workspace, workspace_bytes},
+               [&](const ops::Lattice& lattice) {
+                 return lattice.Align({call->label_width, path, start, end,
+                                       confidence, log_prob});
+               });
+  });
+}
+
+CTC_EXPORT int64_t TfCtcPrivateAlignWorkspaceBytes(const Call* call) {
+  return UsesCuda(call->is_on_gpu)
+             ? ops::GpuAlignWorkspaceBytes(LayoutOf(*call), call->label_width)
+             : 0;
 }
 
 CTC_EXPORT void* TfCtcPrivateTakePages(size_t bytes) {

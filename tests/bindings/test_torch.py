@@ -1,8 +1,10 @@
 """tf_ctc_ops.torch against PyTorch's own loss."""
 
+import itertools
 import os
 
 import numpy as np
+import oracles
 import pytest
 from helpers import loss_and_gradient, random_batch, run_python
 
@@ -67,6 +69,53 @@ def test_values_that_are_not_normalised_are_taken_as_given(inputs):
     torch.testing.assert_close(ctc_loss(*inputs), reference(*inputs))
     expected = reference(inputs[0].log_softmax(-1), *inputs[1:])
     torch.testing.assert_close(ctc_loss(*inputs, input_kind="logits"), expected)
+
+
+@pytest.mark.parametrize("shift", [-100, 0, 20])
+def test_raw_logits_get_pytorchs_gradient(inputs, shift):
+    """That gradient is not their true derivative, but it is what lets such a script train."""
+    leaf = (inputs[0] + shift).requires_grad_()
+    ours, theirs = (torch.autograd.grad(f(leaf, *inputs[1:]), leaf) for f in (ctc_loss, reference))
+    torch.testing.assert_close(ours, theirs)
+    compiled = torch.compile(ctc_loss, fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(torch.autograd.grad(compiled(leaf, *inputs[1:]), leaf), theirs)
+
+
+def test_a_script_that_passes_raw_logits_still_trains():
+    logits = torch.zeros(12, 1, 5, requires_grad=True)
+    optimizer = torch.optim.Adam([logits], 0.1)
+    for _ in range(200):
+        optimizer.zero_grad()
+        (loss := ctc_loss(logits, torch.tensor([[1, 2, 3]]), [12], [3])).backward()
+        optimizer.step()
+    path = logits.argmax(-1).flatten().unique_consecutive()
+    assert abs(loss) < 0.5 and path[path != 0].tolist() == [1, 2, 3]
+
+
+def test_the_delay_penalty_weighs_each_path_by_when_its_labels_start():
+    log_probs = torch.randn(4, 3, dtype=torch.float64).log_softmax(-1).requires_grad_()
+    weights = [
+        log_probs[range(4), path].sum() + 0.3 * (2 - path.index(1))
+        for path in itertools.product([0, 1], repeat=4)
+        if oracles.collapse(path, 0) == (1,)
+    ]
+    expected = -torch.stack(weights).logsumexp(0)
+    loss = ctc_loss(log_probs, torch.tensor([1]), 4, 1, input_kind="log_probs", delay_penalty=0.3)
+    torch.testing.assert_close(loss, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(x, log_probs) for x in (loss, expected)))
+
+
+def test_too_few_frames_are_explained():
+    code = """
+import os, torch
+from tf_ctc_ops.torch import ctc_loss
+os.dup2(1, 2)
+for _ in range(2):
+    ctc_loss(torch.zeros(2, 1, 3), torch.tensor([[1, 1]]), [2], [2])
+"""
+    message = run_python(code)
+    assert message.count("These labels need 3 frames, but the row has 2") == 1
+    assert "on_infeasible" not in message
 
 
 def test_rows_without_an_alignment(inputs):
@@ -147,15 +196,18 @@ def test_recycled_gradients_do_not_share_memory():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"targets": torch.tensor([[1], [9]])}, r"row 1 at position 0 is 9"),
+        ({"targets": torch.tensor([[1], [9]])}, r"the target in row 1 at position 0 is 9"),
         ({"targets": torch.tensor([1, 2, 3])}, "must add up"),
-        ({"targets": torch.tensor([[1]])}, r"labels must have shape \(2, 1\)"),
+        ({"targets": torch.tensor([[1]])}, r"targets must have shape \(2, 1\)"),
         ({"targets": torch.tensor([[1.5], [2]])}, "must be whole numbers"),
-        ({"input_lengths": [3, 4]}, "row 1 is 4"),
+        ({"input_lengths": [3, 4]}, "input_lengths of row 1 is 4"),
+        ({"target_lengths": [1, 2]}, "target_lengths of row 1 is 2.*columns in targets"),
+        ({"log_probs": torch.zeros(2, 3, 4)}, r"\[time, batch, ...\]; does it need .transpose"),
+        ({"delay_penalty": -1}, "delay_penalty is -1"),
         ({"input_lengths": [3]}, "input_lengths has 1 values"),
         ({"target_lengths": [1.0, 1.0]}, "must be integers"),
-        ({"log_probs": torch.zeros(3, 2, 4).int()}, "must be floats"),
-        ({"blank": 4}, "out of range"),
+        ({"log_probs": torch.zeros(3, 2, 4).int()}, "log_probs must be floats"),
+        ({"blank": 4}, "blank 4 is out of range"),
         ({"reduction": "max"}, "reduction must be"),
         ({"input_kind": "scores"}, "input_kind must be one of 'logits', 'log_probs', 'probs'"),
     ],

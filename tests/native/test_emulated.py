@@ -74,6 +74,8 @@ def test_the_hardware_check_passes(tmp_path):
             "loss, ours, JAX",
             "beam, ours",
             "frameworks, 16-bit input",
+            "frameworks, alignment",
+            "frameworks, other losses",
         ):
             assert f"passed: {step}" in report
         time = r" [\d.]+ / n/a \|"

@@ -42,8 +42,15 @@ def _refuse_second_derivative(*_: Any) -> NoReturn:
     raise NotImplementedError("tf_ctc_ops.torch.ctc_loss has no second derivative")
 
 
-class _Gradient(Function):
-    generate_vmap_rule = True
+class _Batched(Function):
+    """The rule that `generate_vmap_rule` makes fails for these functions in PyTorch 2.5."""
+
+    @classmethod
+    def vmap(cls, *arguments: Any) -> Any:
+        return _operators.as_one_batch(cls.apply, *arguments)
+
+
+class _Gradient(_Batched):
     backward = jvp = staticmethod(_refuse_second_derivative)
 
     @staticmethod
@@ -79,8 +86,7 @@ def _backward(ctx: Any, upstream: Tensor | None, *_: Any) -> tuple[Tensor | None
 _operators.loss.register_autograd(_backward, setup_context=_remember)
 
 
-class _TransformedLoss(Function):
-    generate_vmap_rule = True
+class _TransformedLoss(_Batched):
     setup_context = staticmethod(_remember)
     backward = staticmethod(_backward)
 

@@ -1,6 +1,6 @@
-"""Calls the loss and its gradient in our core, through ctypes, on PyTorch's memory.
+"""Calls the loss, its gradient and alignment in our core, through ctypes, on PyTorch's memory.
 
-Both take the logits, the labels, their lengths and then the options. Losses are float32, or
+All take the logits, the labels, their lengths and then the options. Losses are float32, or
 float64 for such logits. Every training step runs this code, and on a GPU it takes longer than the
 kernels do, so it makes as few calls into PyTorch as it can.
 """
@@ -22,6 +22,11 @@ _DTYPE_NUMBERS = {getattr(torch, name): i for i, name in enumerate(native.DTYPE_
 _CPU = torch.device("cpu")
 # PyTorch's allocator does as well with smaller tensors.
 _LEAST_RECYCLED_BYTES = 1 << 20
+
+# This input kind has the loss of "log_probs", and PyTorch's gradient, `exp(x) - posterior`.
+AS_PYTORCH = "as_pytorch"
+# Float32 holds exp(x) up to about 88.
+_LARGEST_EXPONENT = 80
 
 
 class _Arguments(ctypes.Structure):
@@ -99,6 +104,7 @@ class Call:
         reduction: str = "none",
     ) -> None:
         time_major, blank_index, input_kind, on_infeasible, norm_by_times, delay_penalty = options
+        self._is_as_pytorch = input_kind == AS_PYTORCH
         self._shape, self._dtype, self._home = logits.shape, logits.dtype, logits.device
         if self._dtype not in _DTYPE_NUMBERS:
             raise TypeError(f"the logits must be floats, but are {self._dtype}")
@@ -114,7 +120,7 @@ class Call:
             read("labels", labels, (*rows, width), torch.int64),
             None if label_length is None else read("label_length", label_length, rows, torch.int64),
             read("logit_length", logit_length, rows, torch.int64),
-            input_kind.encode(),
+            b"log_probs" if self._is_as_pytorch else input_kind.encode(),
             on_infeasible.encode(),
             *self._shape,
             width,
@@ -178,6 +184,11 @@ class Call:
 
     def gradient(self, upstream: Tensor, posteriors: Tensor, normalizers: Tensor) -> Tensor:
         result = _empty(self._shape, self._dtype, self._device)
+        if self._is_as_pytorch:
+            # The gradient for logits starts with exp(x - peak) / sum, and the saved sums are 1.
+            self._arguments.input_kind, normalizers = b"logits", normalizers.clone()
+            peaks, sums = normalizers.unbind(1)
+            sums.div_(peaks.clamp(-_LARGEST_EXPONENT, _LARGEST_EXPONENT).exp_())
         self._run(
             native.library().TfCtcPrivateGradient,
             self._read("posteriors", posteriors, self._shapes[1], self._wide),
@@ -186,3 +197,23 @@ class Call:
             result.data_ptr(),
         )
         return self._at_home(result)
+
+    def align(self) -> tuple[Tensor, Tensor]:
+        """Returns the `[B, T]` best paths, padded with -1, and their log-probabilities."""
+        library, (batch, frames, _) = native.library(), self._shapes[1]
+        size = library.TfCtcPrivateAlignWorkspaceBytes(ctypes.byref(self._arguments))
+        by_label = batch, self._arguments.label_width
+        workspace, *outputs = [
+            torch.empty(shape, dtype=dtype, device=self._device)
+            for shape, dtype in (
+                ((size,), torch.uint8),
+                ((batch, frames), torch.int32),
+                (by_label, torch.int32),
+                (by_label, torch.int32),
+                (by_label, self._wide),
+                ((batch,), self._wide),
+            )
+        ]
+        addresses = (x.data_ptr() for x in outputs)
+        self._run(library.TfCtcPrivateAlign, workspace.data_ptr(), size, *addresses)
+        return self._at_home(outputs[0]), self._at_home(outputs[-1])

@@ -56,9 +56,13 @@ def _fake_loss(*arguments: Any) -> tuple[Tensor, ...]:
 gradient.register_fake(lambda logits, *_: logits.new_empty(logits.shape))
 
 
-def _as_one_batch(operator: Any, info: Any, mapped_axes: Sequence[Any], *arguments: Any) -> Any:
-    """Under `vmap`, the mapped axis becomes a part of the batch."""
-    count = 4 if operator is loss else 7
+def as_one_batch(function: Any, info: Any, mapped_axes: Sequence[Any], *arguments: Any) -> Any:
+    """Under `vmap`, the mapped axis becomes a part of the batch.
+
+    `function` has the arguments and the results of `loss` or of `gradient`.
+    """
+    is_gradient = isinstance(arguments[4], Tensor)
+    count = 7 if is_gradient else 4
     size, batch_axis = info.batch_size, int(arguments[count])
 
     def merged(tensor: Tensor | None, mapped_axis: int | None, axis: int) -> Tensor | None:
@@ -69,11 +73,11 @@ def _as_one_batch(operator: Any, info: Any, mapped_axes: Sequence[Any], *argumen
         return tensor.movedim(mapped_axis, axis).flatten(axis, axis + 1)
 
     tensors = map(merged, arguments[:count], mapped_axes, [batch_axis, *[0] * count])
-    results = operator(*tensors, *arguments[count:])
-    if operator is gradient:
+    results = function(*tensors, *arguments[count:])
+    if is_gradient:
         return results.unflatten(batch_axis, (size, -1)), batch_axis
     return tuple(x.unflatten(0, (size, len(x) // size)) for x in results), (0, 0, 0)
 
 
-loss.register_vmap(functools.partial(_as_one_batch, loss))
-gradient.register_vmap(functools.partial(_as_one_batch, gradient))
+loss.register_vmap(functools.partial(as_one_batch, loss))
+gradient.register_vmap(functools.partial(as_one_batch, gradient))

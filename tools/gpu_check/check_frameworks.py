@@ -1,4 +1,4 @@
-"""Checks the PyTorch and JAX losses in the ways that training programs use a GPU."""
+"""Checks the PyTorch and JAX functions in the ways that training programs use a GPU."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +10,7 @@ import torch
 from shapes import Shape
 
 import tf_ctc_ops.jax
+import tf_ctc_ops.numpy
 import tf_ctc_ops.torch
 
 SHAPE = Shape("", 4, 50, 9, 300)
@@ -64,6 +65,34 @@ def check_half_types(device: str) -> None:
         _compare((torch.tensor(float(loss)), torch.tensor(restored)), narrow, labels)
 
 
+def check_alignment(device: str) -> None:
+    """The NumPy side always aligns on the CPU. The last row has too few frames."""
+    labels, logits = _inputs(device)
+    log_probs, frames = logits.transpose(0, 1).log_softmax(-1), [*LENGTHS[0][:-1].tolist(), 3]
+    rows = [row[:count] for row, count in zip(labels, LENGTHS[1], strict=True)]
+    expected = tf_ctc_ops.numpy.forced_align(log_probs, rows, frames, input_kind="log_probs")
+    # On the emulator the tensors are the CPU's, where a row without an alignment raises.
+    count = len(rows) - (device == "cpu")
+    arguments = (x[:count] for x in (log_probs, labels, frames, LENGTHS[1]))
+    paths, scores = tf_ctc_ops.torch.forced_align(*arguments)
+    for path, own_scores, wanted in zip(paths, scores, expected, strict=False):
+        assert path[: len(wanted.path)].tolist() == wanted.path.tolist()
+        total = wanted.log_prob if np.isfinite(wanted.log_prob) else np.nan
+        np.testing.assert_allclose(float(own_scores.sum()), total, rtol=1e-5)
+
+
+def check_other_losses(device: str) -> None:
+    """These are the default kind of input, and the loss from features."""
+    labels, logits = _inputs(device)
+    leaf = logits.detach().requires_grad_()
+    weight = torch.eye(SHAPE.classes, device=device)
+    for loss in (
+        tf_ctc_ops.torch.ctc_loss(leaf.log_softmax(-1), labels, *LENGTHS),
+        tf_ctc_ops.torch.ctc_loss_from_features(leaf, weight, None, labels, *LENGTHS),
+    ):
+        _compare((loss.detach(), torch.autograd.grad(loss, leaf)[0]), logits, labels)
+
+
 def check_jax_memory(_device: str) -> None:
     shapes = (32, 400, 1024), (32, 400), (32, 80), (32, 80)
     arrays = list(map(jax.ShapeDtypeStruct, shapes, ("float32", "float32", "int32", "float32")))
@@ -105,6 +134,8 @@ def check_graph_capture(device: str) -> None:
 
 CHECKS: dict[str, Callable[[str], None]] = {
     "16-bit input": check_half_types,
+    "alignment": check_alignment,
+    "other losses": check_other_losses,
     "JAX's memory": check_jax_memory,
     "a side stream": check_side_stream,
     "graph capture": check_graph_capture,
