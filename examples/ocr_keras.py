@@ -52,7 +52,7 @@ def main() -> None:
     model = recogniser.make_model()
     model.compile(
         optimizer=recogniser.make_optimizer(options.epochs * STEPS_PER_EPOCH),
-        loss=ctc.keras.CTCLoss(),
+        loss=ctc.keras.CTCLoss(vocabulary=VOCABULARY),
         metrics=[ctc.keras.CharacterErrorRate(VOCABULARY)],
     )
     model.fit(training, validation_data=validation, epochs=options.epochs, shuffle=False)

@@ -32,7 +32,8 @@ def make_model() -> keras.Model:
     """Maps images and their unpadded widths to logits, masked so that padding adds no loss."""
     images = keras.Input((HEIGHT, None, 1), name="images")
     widths = keras.Input((), dtype="int32", name="widths")
-    logits = ctc.keras.MaskFrames()(logits_of(images), widths // COLUMNS_PER_FRAME)
+    masking = ctc.keras.MaskFrames(vocabulary=VOCABULARY)
+    logits = masking(logits_of(images), widths // COLUMNS_PER_FRAME)
     return keras.Model({"images": images, "widths": widths}, logits)
 
 
@@ -40,4 +41,4 @@ def as_example(lines: Lines) -> tuple[dict[str, Any], tf.Tensor]:
     """A batch for `make_model`. Label padding follows the image width to limit recompiles."""
     labels = VOCABULARY.encode(lines.texts)
     width = max(lines.images.shape[2] // 6, int(labels.bounding_shape()[1]))
-    return {"images": lines.images, "widths": lines.widths}, labels.to_tensor(shape=[None, width])
+    return {"images": lines.images, "widths": lines.widths}, labels.to_tensor(-1, [None, width])

@@ -44,7 +44,7 @@ def test_keras_recogniser_learns_exports_and_draws(tmp_path):
 
 def with_its_extras(page):
     extras = re.findall(
-        r"^import (datasets|jax|optax|torch|transformers)$", page.read_text(), re.MULTILINE
+        r"^import (datasets|jax|optax|tf2onnx|torch|transformers)$", page.read_text(), re.MULTILINE
     )
     return pytest.param(page, id=page.name, marks=[pytest.mark.needs(x) for x in extras])
 

@@ -8,9 +8,9 @@ from typing import Any
 import keras
 from keras import ops
 
-from tf_ctc_ops._tensorflow import checks
+from tf_ctc_ops._tensorflow import checks, padded_rows
 from tf_ctc_ops._tensorflow.modules.vocabulary import Vocabulary
-from tf_ctc_ops.keras import _backend, _input_kinds, _rows
+from tf_ctc_ops.keras import _backend, _input_kinds, _masked_blanks, _rows
 
 serializable = keras.saving.register_keras_serializable("tf_ctc_ops")
 
@@ -86,6 +86,13 @@ def weighted_mean(losses: Any, sample_weight: Any) -> Any:
     return total / ops.cast(ops.maximum(ops.shape(losses)[0], 1), total.dtype)
 
 
+def select(condition: Any, chosen: Any, otherwise: Any) -> Any:
+    """Is `ops.where`, for values that may be infinite or NaN in a model that is exported."""
+    return (padded_rows.select if _backend.IS_TENSORFLOW else ops.where)(
+        condition, chosen, otherwise
+    )
+
+
 def blank_class(logits: Any, blank_index: int) -> Any:
     return checks.as_blank_index(blank_index, static_size(logits, 2)) % ops.shape(logits)[2]
 
@@ -98,7 +105,7 @@ def certain_blank(logits: Any, blank_index: int, is_probs: Any) -> Any:
     classes = ops.arange(ops.shape(logits)[2], dtype="int32")
     is_blank = ops.equal(classes, blank_class(logits, blank_index))
     probs, logs = ops.where(is_blank, 1.0, 0.0), ops.where(is_blank, 0.0, -math.inf)
-    return ops.cast(ops.where(is_probs, probs, logs), logits.dtype)
+    return ops.cast(select(is_probs, probs, logs), logits.dtype)
 
 
 def mask_of(frames: Any) -> Any:
@@ -108,6 +115,7 @@ def mask_of(frames: Any) -> Any:
 
 def read_frames(logits: Any, lengths: Any, blank_index: int, input_kind: str) -> tuple[Any, Any]:
     """The logits and their lengths, which come from a Keras mask if none are given."""
+    _masked_blanks.check(logits, blank_index)
     mask, logits = mask_of(logits), as_frames("logits", logits)
     if lengths is not None:
         return logits, as_lengths("lengths", lengths)
@@ -118,7 +126,7 @@ def read_frames(logits: Any, lengths: Any, blank_index: int, input_kind: str) ->
     blank = certain_blank(
         logits, blank_index, _input_kinds.holds_probabilities(logits, mask, input_kind)
     )
-    return ops.where(ops.expand_dims(mask, -1), logits, blank), _rows.end_of(mask)
+    return select(ops.expand_dims(mask, -1), logits, blank), _rows.end_of(mask)
 
 
 def as_vocabulary(value: Vocabulary | Mapping[str, Any] | None) -> Vocabulary | None:
@@ -129,7 +137,7 @@ def as_vocabulary(value: Vocabulary | Mapping[str, Any] | None) -> Vocabulary | 
 
 def blank_of(vocabulary: Vocabulary | None, blank_index: int | None) -> int:
     if vocabulary is None:
-        return checks.as_int("blank_index", blank_index or 0)
+        return checks.as_int("blank_index", 0 if blank_index is None else blank_index)
     if blank_index not in (None, vocabulary.blank_index, vocabulary.blank_index - len(vocabulary)):
         raise ValueError(
             f"blank_index is {blank_index}, but the vocabulary's is {vocabulary.blank_index}"

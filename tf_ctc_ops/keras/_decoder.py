@@ -17,6 +17,7 @@ from tf_ctc_ops._tensorflow.modules.search_op import SearchOp
 from tf_ctc_ops._tensorflow.modules.vocabulary import Vocabulary
 from tf_ctc_ops.keras import _backend, _common, _greedy, _input_kinds, _stored_tables
 from tf_ctc_ops.numpy._decoder import search, settings
+from tf_ctc_ops.numpy._decoder.decoder import Decoder
 from tf_ctc_ops.numpy._decoder.lexicons import Lexicon
 from tf_ctc_ops.numpy._decoder.patterns import Pattern
 from tf_ctc_ops.numpy._decoder.search import Search, Threshold
@@ -173,11 +174,41 @@ class CTCDecoder(_common.Layer):
                 **options,
                 **weights,
             )
-        self._op = SearchOp(self._vocabulary, self._search)
-        given = {
-            "language_model": model and tables.value_of(model._tables),
-            "lexicon": lexicon_tables,
-        }
+        self._start_search(self._search, model, lexicon_tables, stored)
+
+    @classmethod
+    def from_decoder(
+        cls, decoder: Decoder, *, return_confidence: bool = False, **kwargs: Any
+    ) -> "CTCDecoder":
+        """A layer that searches exactly as a `Decoder` does, such as a calibrated or a loaded one.
+
+        Args:
+            decoder: one of either side. Its language model and lexicon become the layer's weights.
+            return_confidence: as for the constructor.
+            **kwargs: Keras's own, such as `name`.
+        """
+        if not isinstance(decoder, Decoder):
+            raise TypeError(f"decoder must be a tf_ctc_ops.Decoder, not {type(decoder).__name__}")
+        decided, model = decoder._search, decoder._language_model
+        layer = cls(
+            decoder.vocabulary,
+            decided.beam_width,
+            top_paths=decided.top_paths,
+            input_kind=decided.input_kind,
+            return_confidence=return_confidence,
+            **kwargs,
+        )
+        lexicon = None if decoder._lexicon is None else decoder._lexicon_array()
+        layer._start_search(decided, model and LanguageModel._of(model), lexicon)
+        return layer
+
+    def _start_search(
+        self, decided: Search, model: LanguageModel | None, lexicon: Any, stored: Any = None
+    ) -> None:
+        """`stored` has the sizes of the tables that a file is about to give."""
+        assert self._vocabulary is not None
+        self._search, self._op = decided, SearchOp(self._vocabulary, decided)
+        given = {"language_model": model and tables.value_of(model._tables), "lexicon": lexicon}
         self._model_tables, self._lexicon_tables = (
             _stored_tables.add_weight(self, name, value, stored[name] if stored else 0)
             for name, value in given.items()

@@ -10,6 +10,7 @@ from keras import ops
 from tf_ctc_ops._tensorflow import backends, checks
 from tf_ctc_ops._tensorflow.loss.options import LossOptions
 from tf_ctc_ops.keras import _backend, _common, _input_kinds, _rows
+from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary, check_classes
 
 
 def loss_options(
@@ -32,6 +33,8 @@ class _RowLosses:
     norm_by_times: bool
     backend: str
     delay_penalty: float
+    # It only checks the number of classes, so a configuration leaves it out.
+    vocabulary: Vocabulary | None = None
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> "_RowLosses":
@@ -39,11 +42,16 @@ class _RowLosses:
         given = cls(**{field.name: arguments[field.name] for field in dataclasses.fields(cls)})
         _input_kinds.checked(given.input_kind)
         checks.check_choice("backend", given.backend, backends.BACKENDS)
+        vocabulary = _common.as_vocabulary(given.vocabulary)
         return dataclasses.replace(
             given,
-            blank_index=checks.as_int("blank_index", given.blank_index),
+            vocabulary=vocabulary,
+            blank_index=_common.blank_of(vocabulary, given.blank_index),
             delay_penalty=given._loss_options().delay_penalty,
         )
+
+    def config(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "vocabulary"}
 
     def _loss_options(self) -> LossOptions:
         return loss_options(self.on_infeasible, self.norm_by_times, self.delay_penalty)
@@ -59,6 +67,7 @@ class _RowLosses:
         logits, logit_length = _common.read_frames(
             logits, logit_length, self.blank_index, self.input_kind
         )
+        check_classes(self.vocabulary, _common.static_size(logits, 2))
         # A half type has too few digits for a loss.
         logits = ops.cast(logits, "float64" if dtype == "float64" else "float32")
         if self.norm_by_times or self.delay_penalty:
@@ -111,7 +120,8 @@ class CTCLoss(keras.losses.Loss):
     to keep padded frames out.
 
     Args:
-        blank_index: negative values count from the end.
+        blank_index: the vocabulary's, or else 0. Negative values count from the end.
+        vocabulary: gives the blank.
         on_infeasible: what a row without an alignment costs: `"inf"` or `"zero"`, both with a
             gradient of 0 and a warning the first time; or `"error"`.
         input_kind: `"logits"`, `"log_probs"` or `"probs"`. `"auto"` takes a row for probabilities
@@ -125,8 +135,9 @@ class CTCLoss(keras.losses.Loss):
 
     def __init__(
         self,
-        blank_index: int = 0,
+        blank_index: int | None = None,
         *,
+        vocabulary: Vocabulary | None = None,
         on_infeasible: str = "inf",
         input_kind: str = "auto",
         norm_by_label_length: bool = False,
@@ -155,7 +166,7 @@ class CTCLoss(keras.losses.Loss):
         return self._row_losses(y_true, y_pred, self.dtype)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), **dataclasses.asdict(self._row_losses), "dtype": self.dtype}
+        return {**super().get_config(), **self._row_losses.config(), "dtype": self.dtype}
 
 
 @_common.serializable
@@ -173,8 +184,9 @@ class CTCLossLayer(_common.Layer):
 
     def __init__(
         self,
-        blank_index: int = 0,
+        blank_index: int | None = None,
         *,
+        vocabulary: Vocabulary | None = None,
         on_infeasible: str = "inf",
         input_kind: str = "auto",
         norm_by_label_length: bool = False,
@@ -207,4 +219,4 @@ class CTCLossLayer(_common.Layer):
         return keras.KerasTensor(logits.shape, logits.dtype)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), **dataclasses.asdict(self._row_losses)}
+        return {**super().get_config(), **self._row_losses.config()}

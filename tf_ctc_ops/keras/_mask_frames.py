@@ -5,7 +5,8 @@ import keras
 from keras import ops
 
 from tf_ctc_ops._tensorflow import checks
-from tf_ctc_ops.keras import _backend, _common, _input_kinds
+from tf_ctc_ops.keras import _backend, _common, _input_kinds, _masked_blanks
+from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary, check_classes
 
 
 def overwrite_padding(logits: Any, real: Any, good: Any, blank_index: int, input_kind: str) -> Any:
@@ -15,8 +16,10 @@ def overwrite_padding(logits: Any, real: Any, good: Any, blank_index: int, input
     if good is not None:
         # In compiled code nothing can raise, and a row with a bad length is NaN instead.
         fill = fill + ops.cast(ops.where(good, 0.0, math.nan), logits.dtype)[:, None, None]
-    result = ops.where(ops.expand_dims(real, -1), logits, fill)
-    return checks.with_shape(result, logits.shape) if _backend.IS_TENSORFLOW else result
+    result = _common.select(ops.expand_dims(real, -1), logits, fill)
+    result = checks.with_shape(result, logits.shape) if _backend.IS_TENSORFLOW else result
+    _masked_blanks.remember(result, blank_index)
+    return result
 
 
 @_common.serializable
@@ -27,7 +30,8 @@ class MaskFrames(_common.Layer):
     `compile(loss=...)` is told no lengths. Make it the last layer that touches the logits.
 
     Args:
-        blank_index: negative values count from the end.
+        blank_index: the vocabulary's, or else 0. Negative values count from the end.
+        vocabulary: gives the blank.
         input_kind: `"logits"` and `"log_probs"` get 0 for the blank and -inf for the rest;
             `"probs"` gets 1 and 0. `"auto"` chooses for each row, as `CTCLoss` does.
 
@@ -37,13 +41,22 @@ class MaskFrames(_common.Layer):
             Keras mask.
     """
 
-    def __init__(self, blank_index: int = 0, *, input_kind: str = "auto", **kwargs: Any) -> None:
+    def __init__(
+        self,
+        blank_index: int | None = None,
+        *,
+        vocabulary: Vocabulary | None = None,
+        input_kind: str = "auto",
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
-        self._blank_index = checks.as_int("blank_index", blank_index)
+        self._vocabulary = _common.as_vocabulary(vocabulary)
+        self._blank_index = _common.blank_of(self._vocabulary, blank_index)
         self._input_kind = _input_kinds.checked(input_kind)
 
     def call(self, logits: Any, lengths: Any = None) -> Any:
         real, good, logits = _common.mask_of(logits), None, _common.as_frames("logits", logits)
+        check_classes(self._vocabulary, _common.static_size(logits, 2))
         if lengths is not None:
             real, good = _common.real_frames(logits, _common.as_lengths("lengths", lengths))
         elif real is None:
