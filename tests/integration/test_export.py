@@ -120,3 +120,22 @@ def test_c_program_without_python(tmp_path):
     assert (
         subprocess.check_output(command, input=numbers, text=True, env={}).splitlines() == expected
     )
+
+
+@pytest.mark.needs("tf2onnx", "onnxruntime")
+@pytest.mark.parametrize("activation", [None, "softmax"])
+def test_masked_logits_and_the_portable_decoder_run_in_onnx_runtime(rng, tmp_path, activation):
+    import onnxruntime
+
+    features, lengths = keras.Input((None, 4)), keras.Input((), dtype="int32")
+    logits = ctc.keras.MaskFrames()(keras.layers.Dense(5, activation)(features), lengths)
+    outputs = {"logits": logits, **ctc.keras.CTCDecoder(backend="portable")(logits)}
+    model = keras.Model([features, lengths], outputs)
+    model([np.zeros((1, 1, 4), "f"), np.ones(1, "i")])
+    model.export(tmp_path / "model.onnx", format="onnx", verbose=False)
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    for counts in [6, 6], [1], [33, 0, 17, 2, 30]:
+        inputs = [rng.standard_normal((len(counts), max(counts), 4), "f"), np.int32(counts)]
+        feed = {x.name: inputs[len(x.shape) == 1] for x in session.get_inputs()}
+        for name, expected in model(inputs).items():
+            assert_allclose(session.run([name], feed)[0], expected, atol=1e-5, equal_nan=False)

@@ -1,5 +1,6 @@
 """Works on a matrix whose rows are padded to one width, in stock ops that XLA can compile."""
 
+import math
 from typing import Any
 
 import tensorflow as tf
@@ -15,6 +16,19 @@ def positions(rows: tf.Tensor) -> tf.Tensor:
 def within(rows: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
     """A mask that is true for the first `lengths` columns of each row."""
     return positions(rows) < tf.cast(lengths, tf.int32)[:, None]
+
+
+def select(
+    condition: tf.Tensor | bool, chosen: tf.Tensor, otherwise: tf.Tensor | float
+) -> tf.Tensor:
+    """Is `tf.where`, for values that may be infinite or NaN, in a form that survives tf2onnx.
+
+    That converter turns a selection into products with 0 and 1, in which such a value makes NaN.
+    It keeps the selection only if the condition is a test for NaN, so a graph gets one of those.
+    """
+    if not (tf.executing_eagerly() or backends.compiling()):
+        condition = tf.math.is_nan(tf.where(condition, math.nan, 0.0))
+    return tf.where(condition, chosen, otherwise)
 
 
 def count(mask: tf.Tensor) -> tf.Tensor:
@@ -36,20 +50,14 @@ def shift(rows: tf.Tensor, columns: int, fill: Any) -> tf.Tensor:
     return tf.pad(rows, [[0, 0], [columns, 0]], constant_values=fill)[:, :-columns]
 
 
-def sum_into_columns(values: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
-    """Adds each value to the given column of its row, or drops it if that is negative."""
-    batch, width = tf.shape(values)[0], tf.shape(values)[1]
-    # LiteRT refuses negative segment ids, so an extra segment takes the dropped values.
-    size = batch * width
-    segments = tf.where(columns < 0, size, columns + width * tf.range(batch)[:, None])
-    sums = tf.math.unsorted_segment_sum(values, segments, size + 1)[:-1]
-    return checks.with_shape(tf.reshape(sums, [batch, width]), values.shape)
-
-
 def compact(rows: tf.Tensor, keep: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """The kept entries moved to the left and padded with -1, and their counts."""
-    columns = tf.where(keep, tf.cumsum(tf.cast(keep, tf.int32), axis=1) - 1, -1)
-    return sum_into_columns(rows + 1, columns) - 1, count(keep)
+    batch, width = tf.shape(rows)[0], tf.shape(rows)[1]
+    places = tf.cumsum(tf.cast(keep, tf.int32), axis=1) - 1 + width * tf.range(batch)[:, None]
+    # One more place takes all that is dropped. ONNX has such a scatter, and no sum over segments.
+    places = tf.reshape(tf.where(keep, places, batch * width), [-1, 1])
+    moved = tf.scatter_nd(places, tf.reshape(rows + 1, [-1]), [batch * width + 1])[:-1] - 1
+    return checks.with_shape(tf.reshape(moved, [batch, width]), rows.shape), count(keep)
 
 
 def densify(

@@ -45,14 +45,14 @@ def portable(
     if softmax:
         # LiteRT cannot convert `peaks[..., None]` if two of its sizes are unknown.
         sums = tf.reduce_sum(tf.exp(inputs - tf.expand_dims(peaks, -1)), -1)
-        peaks = tf.where(is_probs, tf.math.log(peaks), -tf.math.log(sums))
+        peaks = padded_rows.select(is_probs, tf.math.log(peaks), -tf.math.log(sums))
     # Not every device's maximum passes a NaN on.
     numbers = tf.reduce_all(inputs <= math.inf, -1) & (peaks <= math.inf)
     good &= tf.reduce_all(numbers | ~real, 1)
     keep = real & good[:, None] & tf.not_equal(best, blank_index % tf.shape(inputs)[2])
     if merge_repeated:
         keep &= tf.not_equal(best, padded_rows.shift(best, 1, -1))
-    score = tf.where(good, tf.reduce_sum(tf.where(real, peaks, 0), 1), math.nan)
+    score = tf.where(good, tf.reduce_sum(padded_rows.select(real, peaks, 0), 1), math.nan)
     return BestPath(*padded_rows.compact(best, keep), score)
 
 
