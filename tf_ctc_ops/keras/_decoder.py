@@ -191,7 +191,7 @@ class CTCDecoder(_common.Layer):
             raise TypeError(f"decoder must be a tf_ctc_ops.Decoder, not {type(decoder).__name__}")
         decided, model = decoder._search, decoder._language_model
         layer = cls(
-            decoder.vocabulary,
+            Vocabulary._of(decoder.vocabulary),
             decided.beam_width,
             top_paths=decided.top_paths,
             input_kind=decided.input_kind,
@@ -199,7 +199,7 @@ class CTCDecoder(_common.Layer):
             **kwargs,
         )
         lexicon = None if decoder._lexicon is None else decoder._lexicon_array()
-        layer._start_search(decided, model and LanguageModel._of(model), lexicon)
+        layer._start_search(decided, None if model is None else LanguageModel._of(model), lexicon)
         return layer
 
     def _start_search(

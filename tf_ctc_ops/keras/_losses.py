@@ -9,8 +9,9 @@ from keras import ops
 
 from tf_ctc_ops._tensorflow import backends, checks
 from tf_ctc_ops._tensorflow.loss.options import LossOptions
+from tf_ctc_ops._tensorflow.modules.vocabulary import Vocabulary
 from tf_ctc_ops.keras import _backend, _common, _input_kinds, _rows
-from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary, check_classes
+from tf_ctc_ops.numpy._vocabulary.vocabulary import check_classes
 
 
 def loss_options(

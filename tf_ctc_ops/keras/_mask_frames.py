@@ -5,8 +5,9 @@ import keras
 from keras import ops
 
 from tf_ctc_ops._tensorflow import checks
+from tf_ctc_ops._tensorflow.modules.vocabulary import Vocabulary
 from tf_ctc_ops.keras import _backend, _common, _input_kinds, _masked_blanks
-from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary, check_classes
+from tf_ctc_ops.numpy._vocabulary.vocabulary import check_classes
 
 
 def overwrite_padding(logits: Any, real: Any, good: Any, blank_index: int, input_kind: str) -> Any:

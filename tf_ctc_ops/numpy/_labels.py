@@ -75,7 +75,7 @@ def forced_align(
     native.library().TfCtcPrivateAlignRows(
         arrays.Frames(rows), b"".join(jobs), len(rows), blank, input_kind.encode()
     )
-    found = [Alignment(*x[:4], float(x[4])) for x in outputs]
+    found = [Alignment._make([*x[:4], float(x[4])]) for x in outputs]
     return found if is_batch else found[0]
 
 
