@@ -1,5 +1,7 @@
 """Translates the arguments of `torchaudio.functional.forced_align` for our kernels."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -10,7 +12,9 @@ from tf_ctc_ops.torch._arguments import Lengths
 def _explain_missing_paths(
     log_prob: Tensor, targets: Tensor, counts: Tensor, lengths: Tensor
 ) -> None:
-    for row in torch.nonzero(~log_prob.isfinite()).flatten().tolist():
+    for row, value in enumerate(log_prob.tolist()):
+        if math.isfinite(value):
+            continue
         own = targets[row, : counts[row]]
         needed = len(own) + int((own[1:] == own[:-1]).sum())
         if needed > lengths[row]:
@@ -18,7 +22,7 @@ def _explain_missing_paths(
                 f"targets length is too long for CTC: the {len(own)} targets of row {row} need "
                 f"{needed} frames, counting a blank between repeats, but it has {lengths[row]}"
             )
-        cause = "has a NaN or +inf" if log_prob[row].isnan() else "gives every path -inf"
+        cause = "has a NaN or +inf" if math.isnan(value) else "gives every path -inf"
         raise RuntimeError(f"row {row} has no alignment, because log_probs {cause}")
 
 
@@ -71,11 +75,13 @@ def forced_align(
         path, log_prob = _kernels.Call(log_probs, labels, counts, lengths, options).align()
     except (TypeError, ValueError) as error:
         raise _arguments.reworded(error) from None
+    is_padding = path < 0
+    path = path.masked_fill(is_padding, blank % classes).long()
+    scores = log_probs.detach().gather(2, path.unsqueeze(2)).squeeze(2).masked_fill_(is_padding, 0)
     if log_prob.is_cpu:
         _explain_missing_paths(log_prob, labels, counts, lengths)
-    is_real, has_path = path >= 0, log_prob.isfinite()[:, None]
-    scores = log_probs.detach().gather(2, path.clamp(min=0).long()[..., None])[..., 0]
-    return (
-        torch.where(is_real | ~has_path, path, blank % classes).to(targets.dtype),
-        torch.where(has_path, torch.where(is_real, scores, 0), torch.nan),
-    )
+    else:
+        has_no_path = ~log_prob.isfinite().unsqueeze(1)
+        path.masked_fill_(has_no_path, -1)
+        scores.masked_fill_(has_no_path, math.nan)
+    return path.to(targets.dtype), scores
