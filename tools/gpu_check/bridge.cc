@@ -1,4 +1,5 @@
-// What the hardware check needs beyond the bindings for JAX and PyTorch.
+// What the hardware check needs beyond the bindings for JAX and PyTorch. The
+// prefix TfCtc makes the library export these; see cc/engine.exports.
 
 #include <cstdio>
 
@@ -8,8 +9,8 @@
 namespace tf_ctc {
 
 // A workspace that serves the loss or the posteriors of one float32 row.
-extern "C" int64_t BridgeWorkspaceBytes(int64_t frames, int64_t classes,
-                                        int64_t label_width) {
+extern "C" int64_t TfCtcBridgeWorkspaceBytes(int64_t frames, int64_t classes,
+                                             int64_t label_width) {
   return ops::GpuWorkspaceBytes(
       FrameLayout::Of(DType::kFloat32, frames, 1, classes, true), label_width,
       Saving::kPosteriors);
@@ -20,13 +21,13 @@ extern "C" int64_t BridgeWorkspaceBytes(int64_t frames, int64_t classes,
 //
 // A `width` of 0 selects greedy decoding. `lengths`, `labels` ([B, paths, T])
 // and `scores` ([B, paths]) are in host memory.
-extern "C" int64_t BridgeDecode(const float* inputs, int64_t frames,
-                                int64_t batch, int64_t classes,
-                                const int32_t* lengths, int64_t blank,
-                                int64_t width, int64_t paths,
-                                const char* normalize, int32_t* labels,
-                                double* scores, void* workspace,
-                                cuda::Stream stream) {
+extern "C" int64_t TfCtcBridgeDecode(const float* inputs, int64_t frames,
+                                     int64_t batch, int64_t classes,
+                                     const int32_t* lengths, int64_t blank,
+                                     int64_t width, int64_t paths,
+                                     const char* normalize, int32_t* labels,
+                                     double* scores, void* workspace,
+                                     cuda::Stream stream) {
   const FrameLayout layout =
       FrameLayout::Of(DType::kFloat32, frames, batch, classes, true);
   BeamOptions options = {width, paths};

@@ -61,7 +61,7 @@ class Kernels:
         lengths = torch.full([batch], frames, dtype=torch.int32)
         options = blank_index, beam_width, top_paths, normalize.encode()
         call = self._prepare(
-            "BridgeDecode", inputs, *inputs.shape, lengths, *options, labels, scores
+            "TfCtcBridgeDecode", inputs, *inputs.shape, lengths, *options, labels, scores
         )
 
         def run() -> tuple[Any, Any]:
@@ -75,7 +75,7 @@ def through_ffi(logits: Any, labels: Any, frames: int, **options: Any) -> dict[s
     """One row's loss, gradient and posteriors, compiled by XLA."""
     steps, _, classes = logits.shape
     inputs = logits, labels, np.array([labels.size], np.int32), np.array([frames], np.int32)
-    size = native.library().BridgeWorkspaceBytes(
+    size = native.library().TfCtcBridgeWorkspaceBytes(
         *map(ctypes.c_int64, (steps, classes, labels.size))
     )
     saved = native.saved_shapes(1, steps, min(classes, labels.size + 1))
