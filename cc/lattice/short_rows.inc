@@ -205,9 +205,15 @@ class ShortRows : ShortRowArrays {
     return underflows;
   }
 
-  // For the rows from `first` on, the product of the frames' sums, and the sum
-  // of the peaks that the loss must not leave out.
-  std::pair<Doubles, Doubles> Normalizers(int first) {
+  // This is no std::pair, since the standard templates are compiled without
+  // this instruction set and cannot take its vectors.
+  struct RowNormalizers {
+    Doubles product;   // Of the frames' sums.
+    Doubles peak_sum;  // Of the peaks that the loss must not leave out.
+  };
+
+  // Returns those of the rows from `first` on.
+  RowNormalizers Normalizers(int first) {
     const Floats counts = __builtin_convertvector(frame_counts_, Floats);
     const Doubles ends = HalfOf(&counts, first), one = Splat<Doubles>(1);
     Doubles product = one, peak_sum = {};
@@ -224,7 +230,7 @@ class ShortRows : ShortRowArrays {
   Doubles SweepAlpha(int first) {
     const int labels = slots - 1, stride = 2 * slots;
     Doubles* before = alpha;
-    std::fill_n(before, stride, Doubles{});
+    std::memset(before, 0, stride * sizeof(Doubles));
     before[0] = Splat<Doubles>(1);
     for (int t = 0; t < frames; ++t, before += stride) {
       Doubles* after = before + stride;
@@ -254,7 +260,7 @@ class ShortRows : ShortRowArrays {
   void SweepBeta(int first, Doubles scale) {
     const int labels = slots - 1, stride = 2 * slots;
     Doubles beta[2 * (kShortRowLabels + 1)];
-    std::fill_n(beta, stride, Doubles{});
+    std::memset(beta, 0, stride * sizeof(Doubles));
     for (int i = 0; i < kHalf; ++i)
       beta[2 * label_counts_[first + i]][i] = scale[i];
     for (int t = frames; t-- > 0;) {
