@@ -12,13 +12,8 @@
 
 namespace tf_ctc::capi {
 
-// tf_ctc_ops/torch/_kernels.py mirrors this. All arrays are contiguous and on
-// one device.
+// The shapes and options of a call. tf_ctc_ops/torch/_kernels.py mirrors this.
 struct Call {
-  const void* logits;
-  const int64_t* labels;
-  const int64_t* label_length;  // Null if the labels are padded.
-  const int64_t* logit_length;
   const char* input_kind;
   const char* on_infeasible;
   int64_t first_axis, second_axis, classes;
@@ -30,10 +25,19 @@ struct Call {
   int32_t threads;
   bool time_major;
   bool norm_by_times;
+  bool has_pytorchs_gradient;
   bool is_on_gpu;
 };
 
 namespace {
+
+// All arrays are contiguous and on one device.
+struct Inputs {
+  const void* logits;
+  const int64_t* labels;
+  const int64_t* label_length;  // Null if the labels are padded.
+  const int64_t* logit_length;
+};
 
 FrameLayout LayoutOf(const Call& call) {
   return FrameLayout::Of(static_cast<DType>(call.dtype), call.first_axis,
@@ -41,13 +45,15 @@ FrameLayout LayoutOf(const Call& call) {
 }
 
 template <class Body>
-Status Run(const Call& call, cuda::Stream stream, Workspace on_gpu, Body body) {
+Status Run(const Call& call, const Inputs& inputs, cuda::Stream stream,
+           Workspace on_gpu, Body body) {
   LossOptions options;
   options.blank_index = call.blank_index;
   options.norm_by_times = call.norm_by_times;
   options.delay_penalty = call.delay_penalty;
   options.reduction = static_cast<Reduction>(call.reduction);
   options.wide_losses = true;
+  options.has_pytorchs_gradient = call.has_pytorchs_gradient;
   CTC_RETURN_IF_ERROR(Parse(call.input_kind, &options.input_kind));
   CTC_RETURN_IF_ERROR(Parse(call.on_infeasible, &options.on_infeasible));
   CTC_RETURN_IF_ERROR(CheckLossOptions(options));
@@ -71,56 +77,61 @@ Status Run(const Call& call, cuda::Stream stream, Workspace on_gpu, Body body) {
   }
 
   const FrameLayout layout = LayoutOf(call);
-  DenseLabels labels = {IndexView(call.labels, layout.batch * call.label_width),
-                        layout.batch, call.label_width, std::nullopt};
-  if (call.label_length)
-    labels.lengths = IndexView(call.label_length, layout.batch);
+  DenseLabels labels = {
+      IndexView(inputs.labels, layout.batch * call.label_width), layout.batch,
+      call.label_width, std::nullopt};
+  if (inputs.label_length)
+    labels.lengths = IndexView(inputs.label_length, layout.batch);
   ops::Lattice lattice(device);
   CTC_RETURN_IF_ERROR(
-      lattice.Prepare({layout, call.logits}, labels,
-                      IndexView(call.logit_length, layout.batch), options));
+      lattice.Prepare({layout, inputs.logits}, labels,
+                      IndexView(inputs.logit_length, layout.batch), options));
   return body(lattice);
 }
 
 }  // namespace
 
-// Losses and `upstream` are in the
-// accumulator type. The saved state is null for a loss without a gradient.
-CTC_EXPORT tf_ctc_status TfCtcPrivateLoss(const Call* call, cuda::Stream stream,
-                                          void* posteriors, void* normalizers,
-                                          void* workspace,
-                                          int64_t workspace_bytes,
-                                          void* losses) {
+// Losses and `upstream` are in the accumulator type. The saved state is null
+// for a loss without a gradient.
+CTC_EXPORT tf_ctc_status TfCtcPrivateLoss(
+    cuda::Stream stream, const Call* call, const void* logits,
+    const int64_t* labels, const int64_t* label_length,
+    const int64_t* logit_length, void* posteriors, void* normalizers,
+    void* workspace, int64_t workspace_bytes, void* losses) {
   std::optional<SavedState> saved;
   if (normalizers) saved = SavedState{posteriors, normalizers};
   return Try([&] {
-    return Run(*call, stream, {workspace, workspace_bytes},
-               [&](const ops::Lattice& lattice) {
+    return Run(*call, {logits, labels, label_length, logit_length}, stream,
+               {workspace, workspace_bytes}, [&](const ops::Lattice& lattice) {
                  return lattice.Loss(saved, losses);
                });
   });
 }
 
 CTC_EXPORT tf_ctc_status TfCtcPrivateGradient(
-    const Call* call, cuda::Stream stream, const void* posteriors,
+    cuda::Stream stream, const Call* call, const void* logits,
+    const int64_t* labels, const int64_t* label_length,
+    const int64_t* logit_length, const void* posteriors,
     const void* normalizers, const void* upstream, void* gradient) {
   return Try([&] {
-    return Run(*call, stream, {}, [&](const ops::Lattice& lattice) {
-      return lattice.Gradient({posteriors, normalizers}, upstream, gradient);
-    });
+    return Run(*call, {logits, labels, label_length, logit_length}, stream, {},
+               [&](const ops::Lattice& lattice) {
+                 return lattice.Gradient({posteriors, normalizers}, upstream,
+                                         gradient);
+               });
   });
 }
 
 // The workspace is that of TfCtcPrivateAlignWorkspaceBytes.
-CTC_EXPORT tf_ctc_status TfCtcPrivateAlign(const Call* call,
-                                           cuda::Stream stream, void* workspace,
-                                           int64_t workspace_bytes,
-                                           int32_t* path, int32_t* start,
-                                           int32_t* end, void* confidence,
-                                           void* log_prob) {
+CTC_EXPORT tf_ctc_status
+TfCtcPrivateAlign(cuda::Stream stream, const Call* call, const void* logits,
+                  const int64_t* labels, const int64_t* label_length,
+                  const int64_t* logit_length, void* workspace,
+                  int64_t workspace_bytes, int32_t* path, int32_t* start,
+                  int32_t* end, void* confidence, void* log_prob) {
   return Try([&] {
-    return Run(*call, stream, {workspace, workspace_bytes},
-               [&](const ops::Lattice& lattice) {
+    return Run(*call, {logits, labels, label_length, logit_length}, stream,
+               {workspace, workspace_bytes}, [&](const ops::Lattice& lattice) {
                  return lattice.Align({call->label_width, path, start, end,
                                        confidence, log_prob});
                });

@@ -28,10 +28,6 @@ CTC_HOST_DEVICE constexpr int64_t SampledFrame(int sample, int64_t frames) {
   return sample * (frames - 1) / (kSampledFrames - 1);
 }
 
-CTC_HOST_DEVICE constexpr bool MayHaveSoftmax(InputKind kind) {
-  return kind == InputKind::kLogits || kind == InputKind::kAuto;
-}
-
 // What a row without an alignment does.
 enum class OnInfeasible {
   kInf,
@@ -75,7 +71,27 @@ struct LossOptions : LabelOptions {
   // If set, losses and their upstream gradients are float32 for 16-bit logits.
   bool wide_losses = false;
   Reduction reduction = Reduction::kNone;
+  // With kLogProbs, this gives PyTorch's gradient, `exp(x) - posterior`, in
+  // place of the true derivative.
+  bool has_pytorchs_gradient = false;
 };
+
+// Whether the gradient has a term `exp(x - shift) / sum`.
+CTC_HOST_DEVICE constexpr bool MayHaveSoftmax(const LossOptions& options) {
+  return options.input_kind == InputKind::kLogits ||
+         options.input_kind == InputKind::kAuto ||
+         options.has_pytorchs_gradient;
+}
+
+// That term's shift, for a frame with this peak. PyTorch's gradient has none,
+// unless float32 would overflow.
+template <class Real>
+CTC_HOST_DEVICE constexpr Real SoftmaxShift(const LossOptions& options,
+                                            Real peak) {
+  constexpr Real kLargestExponent = 80;
+  if (!options.has_pytorchs_gradient) return peak;
+  return peak > kLargestExponent ? peak - kLargestExponent : 0;
+}
 
 // What a row's loss, and so its gradient, is divided by.
 CTC_HOST_DEVICE constexpr int64_t RowDivisor(const LossOptions& options,

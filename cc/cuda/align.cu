@@ -74,8 +74,8 @@ __global__ void NormalizeFrames(Trellis<Real> p) {
   if (LaneIndex() == 0)
     p.out.path[at.row * p.rows.logits.frames + at.frame] = -1;
   if (at.frame < p.rows.info[at.row].frames) {
-    NormalizeFrame<Element>(p.rows, at, p.rows.options.input_kind,
-                            p.normalizers);
+    NormalizeFrame<Element, kLoadsInFlight>(
+        p.rows, at, p.rows.options.input_kind, p.normalizers);
   }
 }
 

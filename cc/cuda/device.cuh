@@ -21,6 +21,9 @@ namespace tf_ctc::cuda {
 inline constexpr int kWarp = 32;
 inline constexpr unsigned kWholeWarp = 0xffffffff;
 inline constexpr int kWarpsPerBlock = 4;
+// The compiler keeps each load behind the store or branch before it. So a loop
+// that would wait for memory loads this many values in each lane at once.
+inline constexpr int kLoadsInFlight = 8;
 
 Status Check(cudaError_t error, const char* action);
 

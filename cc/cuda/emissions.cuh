@@ -18,7 +18,7 @@ CTC_HOST_DEVICE FrameLayout EmissionWarps(const Lattice<Real>& p) {
 
 // Stores each frame's normalizers and emissions. The labels are packed at the
 // same time, so the emissions go by the given labels; see Rows::EmissionSlot.
-template <class Element, class Real = RealOf<Element>>
+template <class Element, int kPerLane, class Real = RealOf<Element>>
 __global__ void ReadEmissions(Lattice<Real> p) {
   EmptyMailboxes(p);
   const Rows& rows = p.rows;
@@ -32,8 +32,10 @@ __global__ void ReadEmissions(Lattice<Real> p) {
   }
   const int32_t frames = rows.GivenFrames(at.row);
   Emission<Real>* emissions = p.EmissionsAt(warp.row, at.frame);
+  uint8_t& flag = p.is_extreme[warp.row * p.padded_frames() + at.frame];
   if (at.frame >= frames) {
     if (at.frame / kChunk >= ChunksOf(frames)) return;
+    if (LaneIndex() == 0) flag = false;
     for (int32_t slot = LaneIndex(); slot < rows.slots; slot += kWarp) {
       emissions[slot] = slot == rows.blank_slot() ? Emission<Real>::One()
                                                   : Emission<Real>::Zero();
@@ -42,7 +44,8 @@ __global__ void ReadEmissions(Lattice<Real> p) {
   }
   const Element* values = FrameAt<Element>(rows.logits, at);
   const bool probs = kind == InputKind::kProbs;
-  const Real peak = NormalizeFrame<Element>(rows, at, kind, p.normalizers);
+  const Real peak =
+      NormalizeFrame<Element, kPerLane>(rows, at, kind, p.normalizers);
   const int32_t slots =
       rows.slots_are_classes() ? rows.slots : rows.GivenColumns(at.row) + 1;
   // Only the general form computes derivatives.
@@ -60,8 +63,19 @@ __global__ void ReadEmissions(Lattice<Real> p) {
     emissions[slot] = ToEmission(y);
   }
   is_extreme = WarpAny(is_extreme);
-  if (LaneIndex() == 0)
-    p.is_extreme[warp.row * p.padded_frames() + at.frame] = is_extreme;
+  if (LaneIndex() == 0) flag = is_extreme;
+}
+
+// Wide frames need many loads in flight to fill the bus. Narrow ones need many
+// warps at once, and so few registers.
+template <class Element, class Real>
+Status LaunchEmissions(const Lattice<Real>& p, Stream stream) {
+  constexpr int kFew = 4, kMany = 128 / sizeof(Real);
+  const bool is_wide = p.rows.logits.classes > 2 * kFew * kWarp;
+  const FrameLayout warps = EmissionWarps(p);
+  return LaunchWarps(
+      is_wide ? ReadEmissions<Element, kMany> : ReadEmissions<Element, kFew>,
+      warps.batch * warps.frames, stream, p);
 }
 
 }  // namespace tf_ctc::cuda

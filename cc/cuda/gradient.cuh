@@ -14,10 +14,6 @@ struct GradientParameters {
   void* output;
 };
 
-// The compiler keeps each load behind the store before it, so a lane loads this
-// many values at once. That keeps enough of them in flight to fill the bus.
-inline constexpr int kLoadsInFlight = 8;
-
 // Evaluates equation 16 of Graves et al. (2006), with one warp per frame. It
 // reads the labels as they were given, and so needs no workspace.
 template <class Element, class Real = RealOf<Element>>
@@ -32,7 +28,8 @@ __global__ void WriteGradient(GradientParameters p) {
       static_cast<char*>(p.output) + rows.logits.offset(at.row, at.frame));
   const Real* normalizers =
       static_cast<const Real*>(p.saved.normalizers) + rows.PeakAt(at);
-  const Real peak = normalizers[0], sum = normalizers[rows.logits.frames];
+  const Real peak = SoftmaxShift(rows.options, normalizers[0]);
+  const Real sum = normalizers[rows.logits.frames];
   if (at.frame >= frames || sum == 0) {
     for (int32_t c = LaneIndex(); c < classes; c += kWarp)
       output[c] = Element(0.0f);
@@ -49,8 +46,7 @@ __global__ void WriteGradient(GradientParameters p) {
     weight /=
         RowDivisor(rows.options, rows.logits.batch, rows.GivenColumns(at.row));
   if (p.as_posteriors) weight = -1;
-  const bool softmax =
-      !p.as_posteriors && MayHaveSoftmax(rows.options.input_kind);
+  const bool softmax = !p.as_posteriors && MayHaveSoftmax(rows.options);
   const Real softmax_weight =
       softmax ? weight / sum : 0 * sum;  // 0 * sum is NaN in a bad row.
   const auto base = [&](Real logit) {

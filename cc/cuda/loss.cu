@@ -12,9 +12,7 @@ namespace {
 
 template <class Element, class Real>
 Status SolveGroup(Lattice<Real> p, Stream stream) {
-  const FrameLayout warps = EmissionWarps(p);
-  CTC_RETURN_IF_ERROR(LaunchWarps(ReadEmissions<Element>,
-                                  warps.batch * warps.frames, stream, p));
+  CTC_RETURN_IF_ERROR(LaunchEmissions<Element>(p, stream));
   for (int32_t segment = 0; segment < p.segments; ++segment) {
     p.alpha_segment = segment;
     p.beta_segment = p.segments - 1 - segment;

@@ -35,25 +35,42 @@ CTC_INLINE InputKind KindOf(const Rows& rows, int64_t row) {
 }
 
 // Stores a frame's peak and sum, and returns the peak. The whole warp must call
-// it.
-template <class Element, class Real>
+// it. It reads the frame once, kPerLane values a lane at a time, and scales the
+// sum so far whenever the peak rises.
+template <class Element, int kPerLane, class Real>
 CTC_INLINE Real NormalizeFrame(const Rows& rows, FramePlace at, InputKind kind,
                                Real* normalizers) {
-  const Element* values = FrameAt<Element>(rows.logits, at);
-  const int32_t classes = rows.logits.classes;
+  const Element* values = FrameAt<Element>(rows.logits, at) + LaneIndex();
   const bool probs = kind == InputKind::kProbs;
   Real peak = -INFINITY;
+  double total = 0;
   bool good = true;
-#pragma unroll 8
-  for (int32_t c = LaneIndex(); c < classes; c += kWarp) {
-    const Real x = values[c];
-    peak = x > peak ? x : peak;
-    good &= x < INFINITY && !(probs && x < 0);
+  for (int32_t left = rows.logits.classes; left > 0;
+       left -= kPerLane * kWarp, values += kPerLane * kWarp) {
+    Element given[kPerLane];
+    const Element absent(probs ? 0 : -INFINITY);
+#pragma unroll
+    for (int i = 0; i < kPerLane; ++i)
+      given[i] = i * kWarp < left - LaneIndex() ? values[i * kWarp] : absent;
+    Real top = peak;
+#pragma unroll
+    for (const Real x : given) {
+      top = x > top ? x : top;
+      good &= x < INFINITY && !(probs && x < 0);
+    }
+    top = WarpMax(top);
+    if (kind == InputKind::kLogits && top > -INFINITY) {
+      Real partial = 0;
+#pragma unroll
+      for (const Real x : given) partial += Exp(x - top);
+      total = total * Exp(peak - top) + partial;
+    }
+    peak = top;
   }
-  peak = probs ? 0 : WarpMax(peak);
-  const Real sum =
-      kind == InputKind::kLogits ? WarpSumOfExp(values, classes, peak) : 1;
-  good = !WarpAny(!good);
+  if (probs) peak = 0;
+  const Real sum = kind == InputKind::kLogits ? WarpSum(Real(total)) : 1;
+  // The sum is 0 if all logits are -inf.
+  good = !WarpAny(!good) && sum > 0;
   if (LaneIndex() == 0) {
     normalizers[rows.PeakAt(at)] =
         probs && rows.options.input_kind == InputKind::kAuto ? INFINITY : peak;
@@ -68,11 +85,24 @@ template <class Real>
 CTC_INLINE double WarpLogNormalizer(const Rows& rows, int64_t row,
                                     const Real* normalizers, int peak_sign) {
   const Real* peaks = normalizers + rows.PeakAt({row, 0});
+  const int32_t frames = rows.info[row].frames;
   double logarithm = 0, product = 1;
-  for (int32_t t = LaneIndex(); t < rows.info[row].frames; t += kWarp) {
-    if (peak_sign != 0) logarithm += peak_sign * peaks[t];
-    product *= peaks[rows.logits.frames + t];
-    if (product > 1e250) {
+  for (int64_t first = LaneIndex(); first < frames;
+       first += kLoadsInFlight * kWarp) {
+    Real own_peaks[kLoadsInFlight], sums[kLoadsInFlight];
+#pragma unroll
+    for (int i = 0; i < kLoadsInFlight; ++i) {
+      const int64_t t = first + i * kWarp;
+      own_peaks[i] = t < frames && peak_sign != 0 ? peaks[t] : 0;
+      sums[i] = t < frames ? peaks[rows.logits.frames + t] : 1;
+    }
+#pragma unroll
+    for (int i = 0; i < kLoadsInFlight; ++i) {
+      logarithm += peak_sign * own_peaks[i];
+      product *= sums[i];
+    }
+    // A sum is below 2^31, so the next round cannot overflow.
+    if (product > 1e200) {
       logarithm += log(product);
       product = 1;
     }

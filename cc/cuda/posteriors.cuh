@@ -43,7 +43,12 @@ class ChunkPosteriors {
     // The lower half of the warp sums blanks, and the upper half labels.
     const int half = LaneIndex() / kChunk, frame = LaneIndex() % kChunk;
     Real sum = 0;
-    for (int32_t tile = 0; tile <= top_tile_; ++tile) {
+    const TileRange tiles = TilesThatMatter();
+    if (half == 0) {
+      memory_.blanks[frame] =
+          p_.EmissionsAt(member_, FirstFrame() + frame)[p_.rows.blank_slot()];
+    }
+    for (int32_t tile = tiles.first; tile <= tiles.last; ++tile) {
       FindShares(tile);
       __syncwarp();
       Real tile_sum = 0;
@@ -61,8 +66,47 @@ class ChunkPosteriors {
   }
 
  private:
+  struct TileRange {
+    int32_t first, last;
+  };
+
   CTC_INLINE int64_t FirstFrame() const {
     return (int64_t{p_.alpha_segment} * p_.segment_chunks + chunk_) * kChunk;
+  }
+
+  // On a long row, nearly all the probability passes through a few tiles. In
+  // the chunk's first frame, the exponents of alpha and beta bound a position's
+  // posterior, and a path then climbs by at most one position a frame. The
+  // paths through each position that is left out have less than 2^-55 of the
+  // likelihood, which float32 cannot show beside the rest.
+  CTC_INLINE TileRange TilesThatMatter() const {
+    constexpr int kNegligibleExponent = -60;
+    if (sizeof(Real) == 8 || IsDerivative() || top_tile_ == 0)
+      return {0, top_tile_};
+    if (FirstFrame() == 0) return {0, 0};
+    const States<Value>* alpha =
+        p_.template Checkpoint<Value>(member_, kAlpha, chunk_);
+    // Beta leaves this chunk as it enters the one before.
+    const States<Value>* beta =
+        chunk_ > 0 ? p_.template Checkpoint<Value>(member_, kBeta, chunk_ - 1)
+                   : p_.template SegmentStart<Value>(member_, kBeta,
+                                                     p_.alpha_segment - 1);
+    const auto larger = [](States<Value> states) {
+      return Max(states.blank.exponent, states.label.exponent);
+    };
+    int32_t lowest = INT32_MAX, highest = 0;
+#pragma unroll 4
+    for (int32_t tile = 0; tile <= top_tile_; ++tile) {
+      const int32_t u = tile * kWarp + LaneIndex();
+      const int64_t arrivals =
+          Max(larger(alpha[u]), alpha[Max(u - 1, 0)].label.exponent);
+      const bool matters = arrivals + larger(beta[u]) >
+                           likelihood_.exponent + kNegligibleExponent;
+      lowest = matters ? Min(lowest, u) : lowest;
+      highest = matters ? u : highest;
+    }
+    return {-WarpMax(-lowest) / kWarp,
+            Min((WarpMax(highest) + kChunk - 1) / kWarp, top_tile_)};
   }
 
   CTC_INLINE void FindShares(int32_t tile) const {
@@ -78,8 +122,6 @@ class ChunkPosteriors {
                                 : p_.EdgesAbove(member_, direction, border);
     memory_.edges[direction][frame] =
         Edge<Value>::Read(edges, int64_t{chunk_} * kChunk + frame).Get();
-    if (tile == 0 && direction == kAlpha)
-      memory_.blanks[frame] = position.BlankEmission(FirstFrame() + frame);
     States<Value> alpha =
         p_.template Checkpoint<Value>(member_, kAlpha, chunk_)[u];
     States<Value> beta =

@@ -36,19 +36,23 @@ struct SweepTask {
   Row row;
 };
 
-// Stores a row's verdict and loss. The whole warp must call it, and
-// `likelihood` counts in the lane given.
+// What the softmax, or the peaks of log-probabilities, add to a row's loss. The
+// whole warp must call it.
+template <class Real>
+CTC_INLINE double LogNormalizer(const Lattice<Real>& p, const SweepTask& task) {
+  return WarpLogNormalizer(
+      p.rows, p.first_row + task.member, p.normalizers,
+      -(p.rows.options.input_kind == InputKind::kLogProbs));
+}
+
+// Stores a row's verdict and loss. Only one lane calls it.
 template <class Real>
 CTC_INLINE void FinishLoss(const Lattice<Real>& p, const SweepTask& task,
-                           General<Real> likelihood, int lane, bool is_fast) {
+                           General<Real> likelihood, double normalizer,
+                           bool is_fast) {
   const Rows& rows = p.rows;
   const Row row = task.row;
   const int64_t index = p.first_row + task.member;
-  const double normalizer =
-      WarpLogNormalizer(rows, index, p.normalizers,
-                        -(rows.options.input_kind == InputKind::kLogProbs));
-  if (LaneIndex() != lane) return;
-
   const OnInfeasible policy = rows.options.on_infeasible;
   Outcome outcome = Outcome::kSolved;
   double loss = normalizer - likelihood.exponent * kLn2 -
@@ -114,6 +118,9 @@ CTC_INLINE void SweepTile(const Lattice<Real>& p, const SweepTask& task) {
       position.FetchLabelEmissions(first + chunk, next_labels);
   };
   fetch(kUp ? 0 : count - 1);
+  // The top tile has time for this, since it is the last to get its edges.
+  const bool finishes = kUp && is_top && has_last && p.is_first_pass;
+  const double normalizer = finishes ? LogNormalizer(p, task) : 0;
 
 #pragma unroll 1
   for (int32_t step = 0; step < count; ++step) {
@@ -157,14 +164,14 @@ CTC_INLINE void SweepTile(const Lattice<Real>& p, const SweepTask& task) {
   if (!(kUp ? has_last : has_first)) {
     p.template SegmentStart<Value>(member, kDirection,
                                    segment + (kUp ? 1 : -1))[u] = states;
-  } else if (kUp && is_top && p.is_first_pass) {
+  } else if (finishes && u == task.row.labels) {
     // This is equation 8 of Graves et al. (2006); see ChunksOf.
     const Value likelihood = states.blank;
     FinishLoss(p, task,
                likelihood.IsZero()
                    ? General<Real>::Zero()
                    : General<Real>{likelihood.mantissa, likelihood.exponent},
-               task.row.labels % kWarp, Value::kIsFast);
+               normalizer, Value::kIsFast);
   }
 }
 
@@ -188,11 +195,17 @@ CTC_INLINE void FindPositionSlots(const Lattice<Real>& p,
 template <class Real>
 CTC_INLINE bool IsFast(const Lattice<Real>& p, const SweepTask& task) {
   if (!p.may_be_fast) return false;
-  const uint8_t* flags = p.is_extreme + task.member * p.padded_frames();
-  unsigned any = 0;
-#pragma unroll 8
-  for (int64_t t = LaneIndex(); t < task.row.frames; t += kWarp)
-    any |= flags[t];
+  struct alignas(kChunk) ChunkFlags {
+    uint64_t halves[kChunk / sizeof(uint64_t)];
+  };
+  const auto* flags = reinterpret_cast<const ChunkFlags*>(
+      p.is_extreme + task.member * p.padded_frames());
+  uint64_t any = 0;
+#pragma unroll 4
+  for (int32_t i = LaneIndex(); i < ChunksOf(task.row.frames); i += kWarp) {
+    const ChunkFlags chunk = flags[i];
+    any |= chunk.halves[0] | chunk.halves[1];
+  }
   return !WarpAny(any);
 }
 
@@ -218,8 +231,10 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarp, 3)
   const SweepTask task = {member, int32_t(is_beta ? top - link : link), row};
   const bool starts_row = !is_beta && p.is_first_pass && p.alpha_segment == 0;
   if (!row.valid || row.labels > row.frames) {
-    if (starts_row && link == 0)
-      FinishLoss(p, task, General<Real>::Zero(), 0, false);
+    if (!starts_row || link > 0) return;
+    const double normalizer = LogNormalizer(p, task);
+    if (LaneIndex() == 0)
+      FinishLoss(p, task, General<Real>::Zero(), normalizer, false);
     return;
   }
   if (link > top) return;

@@ -152,7 +152,8 @@ void WriteSpan(const GradientTask& task, Spans::Span span, Spans::Span next,
                                                 : next_offsets[next.begin];
     const GradientFrame<kSoftmax, Real> frame = {
         kSoftmax ? ReadFrame(logits, input + offsets[t], converted) : nullptr,
-        spreads ? by_class : posteriors, peaks[t],
+        spreads ? by_class : posteriors,
+        SoftmaxShift(problem.options, peaks[t]),
         // In a row with bad values, the sum is NaN.
         kSoftmax ? weight / sums[t] : 0 * sums[t], weight, input + upcoming,
         task.output + upcoming, SizeOf(logits.dtype)};
@@ -215,7 +216,8 @@ void WriteSmallFrames(const GradientTask& task, Spans::Span span,
   for (int i = 0; i < count; ++i) {
     const Real* const frame = given[i];
     Real* const result = results[i];
-    const V peak = Splat<V>(peaks[i]), constant = Splat<V>(softmax_weights[i]);
+    const V peak = Splat<V>(SoftmaxShift(problem.options, peaks[i]));
+    const V constant = Splat<V>(softmax_weights[i]);
     const WeightedExp<V> exp(softmax_weights[i]);
     const auto softmax = [&](int64_t c) __attribute__((always_inline)) {
       return kSoftmax ? exp(Load(frame + c) - peak, V{}) : constant;

@@ -267,7 +267,7 @@ void LossPlan::HessianProduct(const void* normalizers, const void* upstream,
   WriteFrames({&problem_,
                {tangents.posteriors, normalizers},
                weights.data(),
-               MayHaveSoftmax(problem_.options.input_kind),
+               MayHaveSoftmax(problem_.options),
                static_cast<char*>(product),
                direction},
               pool_);
@@ -277,8 +277,7 @@ void LossGradient(const LossProblem& problem, ConstSavedState saved,
                   const void* upstream, const ThreadPool& pool,
                   void* gradient) {
   const std::vector<double> weights = RowWeights(problem, upstream);
-  WriteFrames({&problem, saved, weights.data(),
-               MayHaveSoftmax(problem.options.input_kind),
+  WriteFrames({&problem, saved, weights.data(), MayHaveSoftmax(problem.options),
                static_cast<char*>(gradient)},
               pool);
 }

@@ -3,7 +3,7 @@
 // target.inc compiles this file once per instruction set. It needs vector.inc
 // and scaled.inc.
 
-// Computes addend + weight * exp(x) for x <= 0. NaN stays NaN.
+// Computes addend + weight * exp(x) for x <= 80. NaN stays NaN.
 template <class V, bool kHasTable = sizeof(Lane<V>) == 4 && sizeof(V) >= 32>
 class WeightedExp {
  public:

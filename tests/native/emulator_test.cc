@@ -39,11 +39,11 @@ void TestRemovedBarriers() {
 }
 
 void TestLaunches() {
-  const Batch batch(8, DType::kFloat32, 3, 500, 450, 40);
+  const Batch batch(8, DType::kFloat32, 1, 500, 450, 40);
   const emulator::Controls before = emulator::controls;
   CheckLossResult(batch, RunCudaLoss(batch));
   CHECK(emulator::controls.launches - before.launches == 4);
-  // The first row's sweeps span more blocks than run at once.
+  // The sweeps span more blocks than run at once.
   CHECK(emulator::controls.pauses > before.pauses);
 }
 

@@ -143,9 +143,9 @@ _PRIVATE: dict[str, list[Any]] = {
     "AlignRows": [_status, c_void_p, c_void_p, c_int64, c_int64, c_char_p],
     "DecodeGreedily": [_status, c_void_p, c_void_p, c_int64, c_int64, c_void_p],
     # cc/capi/torch.cc
-    "Loss": [_status, *[c_void_p] * 5, c_int64, c_void_p],
-    "Gradient": [_status, *[c_void_p] * 6],
-    "Align": [_status, *[c_void_p] * 3, c_int64, *[c_void_p] * 5],
+    "Loss": [_status, *[c_void_p] * 9, c_int64, c_void_p],
+    "Gradient": [_status, *[c_void_p] * 10],
+    "Align": [_status, *[c_void_p] * 7, c_int64, *[c_void_p] * 5],
     "AlignWorkspaceBytes": [c_int64, c_void_p],
     "TakePages": [c_void_p, c_size_t],
     "ReturnPages": [None, c_void_p],

@@ -97,7 +97,7 @@ class _TransformedLoss(_Batched):
     @staticmethod
     def jvp(ctx: Any, direction: Tensor, *_: Any) -> tuple[Tensor | None, ...]:
         saved, time_major = ctx.saved_tensors, ctx.options[0]
-        wide = _kernels.wide_type(saved[0])
+        wide = _kernels.wide_type(saved[0].dtype)
         gradient = _gradient(ctx, saved, torch.ones_like(saved[3], dtype=wide)).to(wide)
         # The direction may hold anything on padding.
         terms = gradient * torch.where(direction.isfinite() | (gradient != 0), direction, 0)

@@ -29,7 +29,7 @@ def _blocks(
         classes = slice(start, start + size)
         block = weight[classes].to(features.dtype)
         logits = torch.addmm(bias[classes].to(features.dtype), features, block.T)
-        yield classes, block, logits.to(_kernels.wide_type(logits))
+        yield classes, block, logits.to(_kernels.wide_type(logits.dtype))
 
 
 class _OwnLogProbs(torch.autograd.Function):
@@ -42,7 +42,7 @@ class _OwnLogProbs(torch.autograd.Function):
     def forward(
         ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, classes: Tensor
     ) -> Tensor:
-        flat, wide = features.flatten(0, 1), _kernels.wide_type(features)
+        flat, wide = features.flatten(0, 1), _kernels.wide_type(features.dtype)
         own = features.new_zeros((*features.shape[:2], classes.shape[1]), dtype=wide)
         peak = flat.new_full([len(flat)], torch.finfo(wide).min, dtype=wide)
         total = torch.zeros_like(peak)

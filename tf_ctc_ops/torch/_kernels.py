@@ -8,10 +8,11 @@ kernels do, so it makes as few calls into PyTorch as it can.
 import ctypes
 import functools
 import math
+import operator
 import weakref
 from collections.abc import Callable, Sequence
-from ctypes import c_bool, c_char_p, c_double, c_int32, c_int64, c_void_p
-from typing import Any
+from ctypes import c_bool, c_char_p, c_double, c_int32, c_int64
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -25,18 +26,12 @@ _LEAST_RECYCLED_BYTES = 1 << 20
 
 # This input kind has the loss of "log_probs", and PyTorch's gradient, `exp(x) - posterior`.
 AS_PYTORCH = "as_pytorch"
-# Float32 holds exp(x) up to about 88.
-_LARGEST_EXPONENT = 80
 
 
 class _Arguments(ctypes.Structure):
     """Mirrors the structure in cc/capi/torch.cc."""
 
     _fields_ = (
-        ("logits", c_void_p),
-        ("labels", c_void_p),
-        ("label_length", c_void_p),
-        ("logit_length", c_void_p),
         ("input_kind", c_char_p),
         ("on_infeasible", c_char_p),
         ("first_axis", c_int64),
@@ -50,29 +45,35 @@ class _Arguments(ctypes.Structure):
         ("threads", c_int32),
         ("time_major", c_bool),
         ("norm_by_times", c_bool),
+        ("has_pytorchs_gradient", c_bool),
         ("is_on_gpu", c_bool),
     )
 
 
-def wide_type(logits: Tensor) -> torch.dtype:
-    return torch.float64 if logits.dtype is torch.float64 else torch.float32
+def wide_type(dtype: torch.dtype) -> torch.dtype:
+    return torch.float64 if dtype is torch.float64 else torch.float32
 
 
 def output_shapes(
-    logits: Tensor, labels: Tensor, time_major: bool, for_gradient: bool, least: Callable[..., int]
+    shape: Sequence[int],
+    width: int,
+    time_major: bool,
+    for_gradient: bool,
+    least: Callable[..., int],
 ) -> tuple[tuple[int, ...], ...]:
     """The shapes of the losses and of the saved state. `least` is a `min` that suits the sizes."""
-    frames, batch, classes = logits.shape
+    frames, batch, classes = shape
     if not time_major:
         frames, batch = batch, frames
-    slots = least(classes, labels.shape[1] + 1)
+    slots = least(classes, width + 1)
     return (batch,), *native.saved_shapes(batch, frames if for_gradient else 0, slots)
 
 
 def _empty(shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Tensor:
     """On a CPU, a large tensor gets recycled pages; see cc/cpu/page_cache.h."""
-    size = math.prod(shape) * dtype.itemsize
-    is_large = size >= _LEAST_RECYCLED_BYTES and device is _CPU
+    is_large = (
+        device is _CPU and (size := math.prod(shape) * dtype.itemsize) >= _LEAST_RECYCLED_BYTES
+    )
     if not (is_large and (address := native.library().TfCtcPrivateTakePages(size))):
         return torch.empty(*shape, dtype=dtype, device=device)
     memory = (ctypes.c_char * size).from_address(address)
@@ -91,8 +92,69 @@ def _working_device(device: torch.device) -> torch.device:
     return _CPU
 
 
+class _Plan(NamedTuple):
+    """All that follows from a call's shapes and options. Its gradient has the same plan."""
+
+    arguments: Any  # A reference to an `_Arguments`.
+    device: torch.device
+    is_at_home: bool  # Whether that is the logits' device.
+    wide: torch.dtype
+    # These are indexed by whether there will be a gradient.
+    output_shapes: Sequence[tuple[tuple[int, ...], ...]]
+    workspace_bytes: Sequence[int]
+    upstream_shape: tuple[int, ...]
+
+
+@functools.lru_cache(256)
+def _plan(
+    shape: torch.Size,
+    dtype: torch.dtype,
+    home: torch.device,
+    label_shape: torch.Size,
+    threads: int,
+    reduction: str,
+    *options: Any,
+) -> _Plan:
+    time_major, blank_index, input_kind, on_infeasible, norm_by_times, delay_penalty = options
+    if dtype not in _DTYPE_NUMBERS:
+        raise TypeError(f"the logits must be floats, but are {dtype}")
+    if len(shape) != 3 or len(label_shape) != 2:
+        raise ValueError("the logits must have rank 3, and the labels rank 2")
+    device, width = _working_device(home), label_shape[1]
+    is_on_gpu, is_as_pytorch = device is not _CPU, input_kind == AS_PYTORCH
+    shapes = [output_shapes(shape, width, time_major, x, min) for x in (False, True)]
+    batch, frames, _ = shapes[True][1]
+    sizes = is_on_gpu, dtype is torch.float64, batch, frames, shape[2], width
+    arguments = _Arguments(
+        b"log_probs" if is_as_pytorch else input_kind.encode(),
+        on_infeasible.encode(),
+        *shape,
+        width,
+        blank_index,
+        delay_penalty,
+        _DTYPE_NUMBERS[dtype],
+        native.REDUCTIONS.index(reduction),
+        threads,
+        time_major,
+        norm_by_times,
+        is_as_pytorch,
+        is_on_gpu,
+    )
+    return _Plan(
+        ctypes.byref(arguments),
+        device,
+        device == home,
+        wide_type(dtype),
+        shapes,
+        [native.library().TfCtcPrivateWorkspaceBytes(*sizes, x) for x in (False, True)],
+        (batch,) if reduction == "none" else (),
+    )
+
+
 class Call:
     """Checks what the core cannot, and keeps the tensors alive while it reads them."""
+
+    __slots__ = ("_dtype", "_home", "_inputs", "_plan", "_shape", "_tensors", "_width")
 
     def __init__(
         self,
@@ -104,116 +166,103 @@ class Call:
         reduction: str = "none",
     ) -> None:
         time_major, blank_index, input_kind, on_infeasible, norm_by_times, delay_penalty = options
-        self._is_as_pytorch = input_kind == AS_PYTORCH
         self._shape, self._dtype, self._home = logits.shape, logits.dtype, logits.device
-        if self._dtype not in _DTYPE_NUMBERS:
-            raise TypeError(f"the logits must be floats, but are {self._dtype}")
-        if len(self._shape) != 3 or labels.ndim != 2:
-            raise ValueError("the logits must have rank 3, and the labels rank 2")
-        self._device, self._wide = _working_device(self._home), wide_type(logits)
-        self._shapes = output_shapes(logits, labels, time_major, True, min)
-        self._upstream_shape = self._shapes[0] if reduction == "none" else ()
+        self._plan = plan = _plan(
+            self._shape,
+            self._dtype,
+            self._home,
+            label_shape := labels.shape,
+            torch.get_num_threads(),
+            reduction,
+            time_major,
+            # A tensor in place of either number could change while it is a key of the cache.
+            operator.index(blank_index),
+            input_kind,
+            on_infeasible,
+            norm_by_times,
+            float(delay_penalty),
+        )
         self._tensors: list[Tensor] = []
-        rows, width, read = self._shapes[0], labels.shape[1], self._read
-        self._arguments = _Arguments(
+        self._width, rows, read = label_shape[1], plan.output_shapes[0][0], self._read
+        self._inputs = (
+            plan.arguments,
             read("logits", logits, self._shape, self._dtype),
-            read("labels", labels, (*rows, width), torch.int64),
+            read("labels", labels, (*rows, self._width), torch.int64),
             None if label_length is None else read("label_length", label_length, rows, torch.int64),
             read("logit_length", logit_length, rows, torch.int64),
-            b"log_probs" if self._is_as_pytorch else input_kind.encode(),
-            on_infeasible.encode(),
-            *self._shape,
-            width,
-            blank_index,
-            delay_penalty,
-            _DTYPE_NUMBERS[self._dtype],
-            native.REDUCTIONS.index(reduction),
-            torch.get_num_threads(),
-            time_major,
-            norm_by_times,
-            self._device is not _CPU,
         )
 
-    def _read(self, name: str, tensor: Tensor, shape: Sequence[int], dtype: torch.dtype) -> int:
+    def _read(self, name: str, tensor: Tensor, shape: Sequence[int], dtype: torch.dtype) -> Any:
         """Returns the tensor's address, or that of a copy if it is not as the core needs it."""
         if tensor.shape != shape:
             raise ValueError(f"{name} must have shape {tuple(shape)}, not {tuple(tensor.shape)}")
-        if tensor.dtype is not dtype or tensor.device != self._device:
-            tensor = tensor.to(self._device, dtype)
+        if tensor.dtype is not dtype or tensor.device != self._plan.device:
+            tensor = tensor.to(self._plan.device, dtype)
         tensor = tensor.contiguous()
         self._tensors.append(tensor)
-        return int(tensor.data_ptr())
+        return tensor.data_ptr()
 
     def _run(self, function: Any, *arguments: int | None) -> None:
-        if self._device is _CPU:
-            function(ctypes.byref(self._arguments), None, *arguments)
-            return
-        with torch.cuda.device(self._device):
-            stream = torch.cuda.current_stream().cuda_stream
-            function(ctypes.byref(self._arguments), stream, *arguments)
+        device = self._plan.device
+        if device is _CPU:
+            function(None, *self._inputs, *arguments)
+        elif (index := device.index) == torch._C._cuda_getDevice():
+            # The public `current_stream` takes longer than a launch does.
+            function(torch._C._cuda_getCurrentRawStream(index), *self._inputs, *arguments)
+        else:
+            with torch.cuda.device(device):
+                self._run(function, *arguments)
 
-    def _at_home(self, result: Tensor) -> Tensor:
-        return result if self._home == self._device else result.to(self._home)
+    def _at_home(self, *results: Tensor) -> tuple[Tensor, ...]:
+        return results if self._plan.is_at_home else tuple(x.to(self._home) for x in results)
 
     def loss(self, for_gradient: bool) -> tuple[Tensor, ...]:
         """Returns the losses, and the state from which `gradient` works."""
-        library, shapes = native.library(), self._shapes
-        batch, frames, slots = shapes[1]
-        if not for_gradient:
-            shapes = shapes[0], *native.saved_shapes(batch, 0, slots)
-        losses, posteriors, normalizers = [_empty(x, self._wide, self._device) for x in shapes]
-        size = library.TfCtcPrivateWorkspaceBytes(
-            self._device is not _CPU,
-            self._dtype is torch.float64,
-            batch,
-            frames,
-            self._shape[2],
-            self._arguments.label_width,
-            for_gradient,
-        )
-        workspace = _empty((size,), torch.uint8, self._device) if size else None
+        plan = self._plan
+        shapes, size = plan.output_shapes[for_gradient], plan.workspace_bytes[for_gradient]
+        losses, posteriors, normalizers = [_empty(x, plan.wide, plan.device) for x in shapes]
+        workspace = _empty((size,), torch.uint8, plan.device) if size else None
         self._run(
-            library.TfCtcPrivateLoss,
+            native.library().TfCtcPrivateLoss,
             posteriors.data_ptr() if for_gradient else None,
             normalizers.data_ptr() if for_gradient else None,
             None if workspace is None else workspace.data_ptr(),
             size,
             losses.data_ptr(),
         )
-        return self._at_home(losses), self._at_home(posteriors), self._at_home(normalizers)
+        return self._at_home(losses, posteriors, normalizers)
 
     def gradient(self, upstream: Tensor, posteriors: Tensor, normalizers: Tensor) -> Tensor:
-        result = _empty(self._shape, self._dtype, self._device)
-        if self._is_as_pytorch:
-            # The gradient for logits starts with exp(x - peak) / sum, and the saved sums are 1.
-            self._arguments.input_kind, normalizers = b"logits", normalizers.clone()
-            peaks, sums = normalizers.unbind(1)
-            sums.div_(peaks.clamp(-_LARGEST_EXPONENT, _LARGEST_EXPONENT).exp_())
+        plan = self._plan
+        result, shapes = _empty(self._shape, self._dtype, plan.device), plan.output_shapes[True]
         self._run(
             native.library().TfCtcPrivateGradient,
-            self._read("posteriors", posteriors, self._shapes[1], self._wide),
-            self._read("normalizers", normalizers, self._shapes[2], self._wide),
-            self._read("upstream", upstream, self._upstream_shape, self._wide),
+            self._read("posteriors", posteriors, shapes[1], plan.wide),
+            self._read("normalizers", normalizers, shapes[2], plan.wide),
+            self._read("upstream", upstream, plan.upstream_shape, plan.wide),
             result.data_ptr(),
         )
-        return self._at_home(result)
+        return self._at_home(result)[0]
 
-    def align(self) -> tuple[Tensor, Tensor]:
+    def align(self) -> tuple[Tensor, ...]:
         """Returns the `[B, T]` best paths, padded with -1, and their log-probabilities."""
-        library, (batch, frames, _) = native.library(), self._shapes[1]
-        size = library.TfCtcPrivateAlignWorkspaceBytes(ctypes.byref(self._arguments))
-        by_label = batch, self._arguments.label_width
+        plan, library = self._plan, native.library()
+        batch, frames, _ = plan.output_shapes[True][1]
+        size, by_label = (
+            library.TfCtcPrivateAlignWorkspaceBytes(plan.arguments),
+            (batch, self._width),
+        )
         workspace, *outputs = [
-            torch.empty(shape, dtype=dtype, device=self._device)
+            torch.empty(*shape, dtype=dtype, device=plan.device)
             for shape, dtype in (
                 ((size,), torch.uint8),
                 ((batch, frames), torch.int32),
                 (by_label, torch.int32),
                 (by_label, torch.int32),
-                (by_label, self._wide),
-                ((batch,), self._wide),
+                (by_label, plan.wide),
+                ((batch,), plan.wide),
             )
         ]
         addresses = (x.data_ptr() for x in outputs)
         self._run(library.TfCtcPrivateAlign, workspace.data_ptr(), size, *addresses)
-        return self._at_home(outputs[0]), self._at_home(outputs[-1])
+        return self._at_home(outputs[0], outputs[-1])

@@ -49,8 +49,12 @@ def gradient(*arguments: Any) -> Tensor:
 @loss.register_fake
 def _fake_loss(*arguments: Any) -> tuple[Tensor, ...]:
     logits, labels, _, _, time_major, *_, for_gradient = arguments
-    shapes = _kernels.output_shapes(logits, labels, time_major, for_gradient, torch.sym_min)
-    return tuple(logits.new_empty(shape, dtype=_kernels.wide_type(logits)) for shape in shapes)
+    shapes = _kernels.output_shapes(
+        logits.shape, labels.shape[1], time_major, for_gradient, torch.sym_min
+    )
+    return tuple(
+        logits.new_empty(shape, dtype=_kernels.wide_type(logits.dtype)) for shape in shapes
+    )
 
 
 gradient.register_fake(lambda logits, *_: logits.new_empty(logits.shape))

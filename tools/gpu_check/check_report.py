@@ -19,7 +19,7 @@ TOTAL_SECONDS = 560
 # A few cores take far longer to build and emulate than a GPU's machine takes to build and run.
 EMULATION_SLOWDOWN = 4
 RECORD_MARK = "RECORD "
-PEERS = ("PyTorch", "cuDNN", "torchaudio")
+PEERS = ("PyTorch", "cuDNN", "optax", "torchaudio")
 
 
 def _run_with_limit(command: Command, seconds: float) -> tuple[str | None, list[str]]:

@@ -1,5 +1,6 @@
 """Times one contender of the hardware check. Ours are the public JAX and PyTorch functions."""
 
+import importlib
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -12,18 +13,20 @@ from check_kernels import Kernels
 from check_report import Record
 from shapes import SHAPES
 
-import tf_ctc_ops.jax
 import tf_ctc_ops.torch
 
-WARM_UP_CALLS, TIMED_CALLS = 3, 20
+# The timed calls take at least this many milliseconds. The first half of them only warm up.
+LEAST_TIME = 200
+LEAST_CALLS, PROFILED_CALLS = 6, 3
+JAX_CONTENDERS = {"ours, JAX": "tf_ctc_ops.jax", "optax": "optax"}
 Step = Callable[[], tuple[Any, Any]]
 
 
 def _milliseconds(kernels: Kernels, call: Callable[[], object]) -> Record:
     """Wall time is a median. Device time is the mean of what a call's kernels and copies took."""
     is_real = kernels.device == "cuda"
-    times = []
-    for _ in range(WARM_UP_CALLS + TIMED_CALLS if is_real else 1):
+    times: list[float] = []
+    while len(times) < (LEAST_CALLS if is_real else 1) or (is_real and sum(times) < LEAST_TIME):
         kernels.synchronize()
         begin = time.perf_counter()
         call()
@@ -32,52 +35,47 @@ def _milliseconds(kernels: Kernels, call: Callable[[], object]) -> Record:
     if not is_real:
         return {"wall": times[0], "device": None}
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-        for _ in range(WARM_UP_CALLS):
+        for _ in range(PROFILED_CALLS):
             call()
         kernels.synchronize()
     on_device = (x for x in profile.events() if x.device_type == torch.autograd.DeviceType.CUDA)
-    microseconds = sum(x.time_range.elapsed_us() for x in on_device) / WARM_UP_CALLS
-    return {"wall": statistics.median(times[WARM_UP_CALLS:]), "device": microseconds / 1e3}
+    microseconds = sum(x.time_range.elapsed_us() for x in on_device) / PROFILED_CALLS
+    return {"wall": statistics.median(times[len(times) // 2 :]), "device": microseconds / 1e3}
 
 
 def _torch_step(contender: str, labels: Any, logits: Any) -> Step | None:
-    """Goes from logits to losses and a gradient. It is None where cuDNN refuses the shape."""
+    """Goes from logits to a loss and its gradient. It is None where cuDNN refuses the shape."""
     (frames, batch, _), width = logits.shape, labels.shape[1]
-    leaf, lengths = logits.clone().requires_grad_(), [[frames] * batch, [width] * batch]
+    # Each gets its labels and lengths where it is fastest, but the drop-in gets PyTorch's.
+    leaf, place = logits.clone().requires_grad_(), logits.device if contender == "ours" else "cpu"
+    lengths = [torch.full([batch], x, dtype=torch.int32, device=place) for x in (frames, width)]
     # PyTorch picks cuDNN by the form of the targets: flat int32 on the host.
     targets = labels.flatten().cpu() if contender == "cuDNN" else labels.long()
-    if contender == "cuDNN" and not (
-        logits.is_cuda and torch._use_cudnn_ctc_loss(logits, targets, *lengths, 0)
-    ):
+    if contender != "cuDNN":
+        lengths = [x.long() for x in lengths]
+    elif not (logits.is_cuda and torch._use_cudnn_ctc_loss(logits, targets, *lengths, 0)):
         return None
-    if contender == "ours":
-        lengths = [torch.tensor(x, device=logits.device) for x in lengths]
+    is_ours = contender.startswith("ours")
+    function: Any = tf_ctc_ops.torch.ctc_loss if is_ours else torch.nn.functional.ctc_loss
 
     def step() -> tuple[Any, Any]:
         if contender == "ours":
-            losses = tf_ctc_ops.torch.ctc_loss(
-                leaf, targets, lengths[0], lengths[1], reduction="none", input_kind="logits"
-            )
+            loss = function(leaf, targets, *lengths, reduction="sum", input_kind="logits")
         else:
-            log_probs = leaf.log_softmax(-1)
-            losses = torch.nn.functional.ctc_loss(log_probs, targets, *lengths, reduction="none")
-        return losses.detach(), torch.autograd.grad(losses.sum(), leaf)[0]
+            loss = function(leaf.log_softmax(-1), targets, *lengths, reduction="sum")
+        return loss, torch.autograd.grad(loss, leaf)[0]
 
     return step
 
 
-def _jax_step(labels: Any, logits: Any) -> Step:
+def _jax_step(function: Callable[..., Any], labels: Any, logits: Any) -> Step:
     """The paddings are arguments, since XLA would fold the work on constant ones away."""
 
-    def total(*arguments: Any) -> tuple[Any, Any]:
-        losses = tf_ctc_ops.jax.ctc_loss(*arguments)
-        return losses.sum(), losses
-
-    step = jax.jit(jax.grad(total, has_aux=True))
+    step = jax.jit(jax.value_and_grad(lambda *x: function(*x).sum()))
     logits = logits.transpose(1, 0, 2)
     paddings = np.zeros(logits.shape[:2], np.float32), np.zeros(labels.shape, np.float32)
     arguments = jax.device_put((logits, paddings[0], labels, paddings[1]))
-    return lambda: jax.block_until_ready(step(*arguments))[::-1]
+    return lambda: jax.block_until_ready(step(*arguments))
 
 
 def _gradient_error(results: tuple[Any, Any], labels: Any, logits: Any) -> float:
@@ -95,7 +93,7 @@ def _gradient_error(results: tuple[Any, Any], labels: Any, logits: Any) -> float
 
 
 def time_loss(kernels: Kernels, contender: str) -> Iterator[Record]:
-    if contender == "ours, JAX" and kernels.device == "cuda" and jax.default_backend() != "gpu":
+    if contender in JAX_CONTENDERS and kernels.device == "cuda" and jax.default_backend() != "gpu":
         raise SystemExit("JAX sees no GPU")
     for shape in SHAPES:
         if kernels.device != "cuda":
@@ -104,7 +102,11 @@ def time_loss(kernels: Kernels, contender: str) -> Iterator[Record]:
             )
         arrays = shape.make_inputs()
         tensors = [torch.tensor(x, device=kernels.device) for x in arrays]
-        step = _jax_step(*arrays) if contender == "ours, JAX" else _torch_step(contender, *tensors)
+        if contender in JAX_CONTENDERS:
+            module = importlib.import_module(JAX_CONTENDERS[contender])
+            step: Step | None = _jax_step(module.ctc_loss, *arrays)
+        else:
+            step = _torch_step(contender, *tensors)
         if step:
             error = _gradient_error(step(), *tensors) if contender.startswith("ours") else None
             yield {"shape": shape.name, "error": error, **_milliseconds(kernels, step)}

@@ -19,6 +19,7 @@ if EMULATE := "--emulate" in sys.argv:
 import check_build  # noqa: E402
 import check_cases  # noqa: E402
 import check_frameworks  # noqa: E402
+import check_sizes  # noqa: E402
 import check_speed  # noqa: E402
 import cuda_build  # noqa: E402
 import jax  # noqa: E402
@@ -56,6 +57,10 @@ def run_step(step: str, contender: str, folder: Path) -> Iterator[Record]:
         yield {"cases": check_cases.run_cases(Kernels(folder, EMULATE))}
     elif step == "frameworks":
         check_frameworks.CHECKS[contender](Kernels(folder, EMULATE).device)
+    elif step == "sizes":
+        Kernels(folder, EMULATE)
+        torch.manual_seed(0)
+        check_sizes.CHECKS[contender]()
     elif step == "loss":
         yield from check_speed.time_loss(Kernels(folder, EMULATE), contender)
     else:

@@ -5,6 +5,8 @@ lines of the report.
 """
 
 import argparse
+import itertools
+import math
 import os
 import shutil
 import statistics
@@ -18,7 +20,12 @@ import cuda_build
 from check_report import Record, Report
 from commands import ROOT
 
-LOSS_CONTENDERS = ("ours", "ours, JAX", "PyTorch", "cuDNN")
+# For each way to call our loss, its peers. The drop-in replaces only PyTorch's own call.
+LOSS_PEERS = {
+    "ours": ("PyTorch", "cuDNN"),
+    "ours, drop-in": ("PyTorch", "cuDNN"),
+    "ours, JAX": ("optax",),
+}
 CLOCKS = ("wall", "device")
 
 
@@ -52,6 +59,14 @@ def check_frameworks(report: Report) -> None:
             report.run_worker("frameworks", 40, name)
 
 
+def check_sizes(report: Report) -> None:
+    for name in ("random batches", "large batches", "64-bit offsets", "contention"):
+        if report.emulate:
+            report.add(f"SKIPPED, needs a GPU: {name}")
+        else:
+            report.run_worker("sizes", 90, name)
+
+
 def _time(record: Record | None, clock: str) -> float | None:
     return record[clock] if record else None
 
@@ -70,25 +85,29 @@ def _ratios(ratios: list[float | None]) -> str:
 
 
 def time_loss(report: Report) -> None:
-    results = [
-        {record["shape"]: record for record in report.run_worker("loss", 45, name)}
-        for name in LOSS_CONTENDERS
-    ]
-    rows, ratios = [], []
-    for shape in dict.fromkeys(name for result in results for name in result):
-        ours, through_jax, *peers = (result.get(shape) for result in results)
-        ratios.append([_speed_up(ours, peers, clock) for clock in CLOCKS])
-        cells = map(_cell, (ours, through_jax, *peers))
-        rows.append([shape, *cells, _ratios(ratios[-1]), f"{ours['error']:.0e}" if ours else "n/a"])
-    title = "loss and gradient (ms, wall / device)"
-    report.add_table([title, *LOSS_CONTENDERS, "speed-up", "gradient error"], rows)
-    for clock, column in zip(CLOCKS, zip(*ratios, strict=True), strict=False):
-        if all(column):
-            mean, least = statistics.geometric_mean(column), min(column)
-            report.add(
-                f"By {clock} time, the geometric mean is {mean:.1f}x (target 4x), "
-                f"and the least {least:.1f}x (target 1x)."
-            )
+    names = dict.fromkeys(itertools.chain(LOSS_PEERS, *LOSS_PEERS.values()))
+    results = {
+        name: {record["shape"]: record for record in report.run_worker("loss", 45, name)}
+        for name in names
+    }
+    shapes = list(dict.fromkeys(shape for result in results.values() for shape in result))
+    report.add_table(
+        ["loss and gradient (ms, wall / device)", *names],
+        [[shape, *(_cell(results[name].get(shape)) for name in names)] for shape in shapes],
+    )
+    rows = []
+    for name, peers in LOSS_PEERS.items():
+        pairs = [(results[name].get(x), [results[peer].get(x) for peer in peers]) for x in shapes]
+        by_clock = [[_speed_up(*pair, clock) for pair in pairs] for clock in CLOCKS]
+        summaries = (
+            _ratios([summarise(x) if x and all(x) else None for x in by_clock])
+            for summarise in (statistics.geometric_mean, min)
+        )
+        errors = [record["error"] for record in results[name].values()]
+        rows.append([name, " or ".join(peers), *summaries, f"{max(errors, default=math.nan):.0e}"])
+    report.add_table(
+        ["speed-up (wall / device)", "over", "geometric mean", "least", "gradient error"], rows
+    )
 
 
 def time_beam(report: Report) -> None:
@@ -121,6 +140,7 @@ STAGES: dict[str, Callable[[Report], None]] = {
     "programs": run_programs,
     "cases": run_cases,
     "frameworks": check_frameworks,
+    "sizes": check_sizes,
     "sanitizers": sanitize,
     "loss": time_loss,
     "beam": time_beam,
