@@ -68,6 +68,7 @@ SOURCES = json.decode("""{
     ],
     "labels": [
       "beam.cc",
+      "error_counts.cc",
       "greedy.cc",
       "label_search.cc",
       "prefix_tree.cc"
@@ -116,6 +117,7 @@ SOURCES = json.decode("""{
       "runtime.cu"
     ],
     "ops": [
+      "error_counts.cc",
       "lattice.cc",
       "search.cc"
     ],

@@ -20,14 +20,11 @@ def get_lib() -> str:
 def get_build_info() -> dict[str, Any]:
     """What the libraries were built with, and in `simd` the instruction set that this CPU uses."""
     cuda = gpu_support.cuda_build(native.library())
-    numbers = [f"{major}{minor}" for major, minor in cuda.capabilities] if cuda else []
+    targets = [*(("sm", x) for x in cuda.capabilities), ("compute", cuda.ptx)] if cuda else []
     return {
         "tensorflow_version": ", ".join(native.op_libraries()) or None,
         "simd": native.simd_targets()[0],
         "is_cuda_build": cuda is not None,
         "cuda_version": cuda and "{}.{}".format(*cuda.version),
-        "cuda_compute_capabilities": [
-            *(f"sm_{x}" for x in numbers),
-            *(f"compute_{x}" for x in numbers[-1:]),
-        ],
+        "cuda_compute_capabilities": [f"{kind}_{major}{minor}" for kind, (major, minor) in targets],
     }

@@ -1,4 +1,4 @@
-// Runs the loss and alignment on raw pointers, for tf_ctc_ops.torch. That
+// Runs the operations of cc/ops on raw pointers, for tf_ctc_ops.torch. That
 // module checks the arrays' shapes and types, so nothing here is compiled
 // against PyTorch.
 
@@ -8,6 +8,7 @@
 #include "cc/capi/platform.h"
 #include "cc/cpu/page_cache.h"
 #include "cc/cpu/shared_threads.h"
+#include "cc/ops/error_counts.h"
 #include "cc/ops/lattice.h"
 
 namespace tf_ctc::capi {
@@ -44,9 +45,10 @@ FrameLayout LayoutOf(const Call& call) {
                          call.second_axis, call.classes, call.time_major);
 }
 
+// Returns `body(device, inputs)`.
 template <class Body>
-Status Run(const Call& call, const Inputs& inputs, cuda::Stream stream,
-           Workspace on_gpu, Body body) {
+Status OnDevice(const Call& call, const Inputs& inputs, cuda::Stream stream,
+                Workspace on_gpu, Body body) {
   LossOptions options;
   options.blank_index = call.blank_index;
   options.norm_by_times = call.norm_by_times;
@@ -82,11 +84,24 @@ Status Run(const Call& call, const Inputs& inputs, cuda::Stream stream,
       call.label_width, std::nullopt};
   if (inputs.label_length)
     labels.lengths = IndexView(inputs.label_length, layout.batch);
-  ops::Lattice lattice(device);
-  CTC_RETURN_IF_ERROR(
-      lattice.Prepare({layout, inputs.logits}, labels,
-                      IndexView(inputs.logit_length, layout.batch), options));
-  return body(lattice);
+  return body(device, LossInputs{{layout, inputs.logits},
+                                 labels,
+                                 IndexView(inputs.logit_length, layout.batch),
+                                 options});
+}
+
+// Returns `body(lattice)`.
+template <class Body>
+Status OnLattice(const Call& call, const Inputs& inputs, cuda::Stream stream,
+                 Workspace on_gpu, Body body) {
+  return OnDevice(
+      call, inputs, stream, on_gpu,
+      [&](const ops::Device& device, const LossInputs& given) {
+        ops::Lattice lattice(device);
+        CTC_RETURN_IF_ERROR(lattice.Prepare(given.logits, given.labels,
+                                            given.logit_length, given.options));
+        return body(lattice);
+      });
 }
 
 }  // namespace
@@ -101,10 +116,11 @@ CTC_EXPORT tf_ctc_status TfCtcPrivateLoss(
   std::optional<SavedState> saved;
   if (normalizers) saved = SavedState{posteriors, normalizers};
   return Try([&] {
-    return Run(*call, {logits, labels, label_length, logit_length}, stream,
-               {workspace, workspace_bytes}, [&](const ops::Lattice& lattice) {
-                 return lattice.Loss(saved, losses);
-               });
+    return OnLattice(*call, {logits, labels, label_length, logit_length},
+                     stream, {workspace, workspace_bytes},
+                     [&](const ops::Lattice& lattice) {
+                       return lattice.Loss(saved, losses);
+                     });
   });
 }
 
@@ -114,11 +130,11 @@ CTC_EXPORT tf_ctc_status TfCtcPrivateGradient(
     const int64_t* logit_length, const void* posteriors,
     const void* normalizers, const void* upstream, void* gradient) {
   return Try([&] {
-    return Run(*call, {logits, labels, label_length, logit_length}, stream, {},
-               [&](const ops::Lattice& lattice) {
-                 return lattice.Gradient({posteriors, normalizers}, upstream,
-                                         gradient);
-               });
+    return OnLattice(*call, {logits, labels, label_length, logit_length},
+                     stream, {}, [&](const ops::Lattice& lattice) {
+                       return lattice.Gradient({posteriors, normalizers},
+                                               upstream, gradient);
+                     });
   });
 }
 
@@ -130,11 +146,12 @@ TfCtcPrivateAlign(cuda::Stream stream, const Call* call, const void* logits,
                   int64_t workspace_bytes, int32_t* path, int32_t* start,
                   int32_t* end, void* confidence, void* log_prob) {
   return Try([&] {
-    return Run(*call, {logits, labels, label_length, logit_length}, stream,
-               {workspace, workspace_bytes}, [&](const ops::Lattice& lattice) {
-                 return lattice.Align({call->label_width, path, start, end,
-                                       confidence, log_prob});
-               });
+    return OnLattice(*call, {logits, labels, label_length, logit_length},
+                     stream, {workspace, workspace_bytes},
+                     [&](const ops::Lattice& lattice) {
+                       return lattice.Align({call->label_width, path, start,
+                                             end, confidence, log_prob});
+                     });
   });
 }
 
@@ -142,6 +159,30 @@ CTC_EXPORT int64_t TfCtcPrivateAlignWorkspaceBytes(const Call* call) {
   return UsesCuda(call->is_on_gpu)
              ? ops::GpuAlignWorkspaceBytes(LayoutOf(*call), call->label_width)
              : 0;
+}
+
+// The workspace is that of TfCtcPrivateErrorWorkspaceBytes.
+CTC_EXPORT tf_ctc_status TfCtcPrivateCountErrors(
+    cuda::Stream stream, const Call* call, const void* logits,
+    const int64_t* labels, const int64_t* label_length,
+    const int64_t* logit_length, void* workspace, int64_t workspace_bytes,
+    const char* unit, Bytes spellings, int32_t* edits,
+    int32_t* reference_lengths) {
+  return Try([&] {
+    return OnDevice(*call, {logits, labels, label_length, logit_length}, stream,
+                    {workspace, workspace_bytes},
+                    [&](const ops::Device& device, const LossInputs& inputs) {
+                      return ops::CountErrors(device, inputs, {unit, spellings},
+                                              edits, reference_lengths);
+                    });
+  });
+}
+
+// JAX uses this too.
+CTC_EXPORT int64_t TfCtcPrivateErrorWorkspaceBytes(bool is_on_gpu,
+                                                   int64_t batch,
+                                                   int64_t frames) {
+  return UsesCuda(is_on_gpu) ? ops::GpuErrorWorkspaceBytes(batch, frames) : 0;
 }
 
 CTC_EXPORT void* TfCtcPrivateTakePages(size_t bytes) {

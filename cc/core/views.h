@@ -82,7 +82,17 @@ class IndexView {
   IndexView(const int32_t* data, int64_t size) : narrow_(data), size_(size) {}
   IndexView(const int64_t* data, int64_t size) : wide_(data), size_(size) {}
 
+  // The same array, as it would be in a copy at `address`.
+  IndexView MovedTo(const void* address) const {
+    return wide_ ? IndexView(static_cast<const int64_t*>(address), size_)
+                 : IndexView(static_cast<const int32_t*>(address), size_);
+  }
+
+  const void* data() const {
+    return wide_ ? static_cast<const void*>(wide_) : narrow_;
+  }
   int64_t size() const { return size_; }
+  int64_t bytes() const { return size_ * (wide_ ? 8 : 4); }
   CTC_HOST_DEVICE int64_t operator[](int64_t i) const {
     return wide_ ? wide_[i] : narrow_[i];
   }

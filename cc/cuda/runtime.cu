@@ -41,9 +41,10 @@ int DriverVersion() {
   return cudaDriverGetVersion(&version) == cudaSuccess ? version : 0;
 }
 
+// tools/packaging/cuda_build.py defines CTC_ARCHITECTURES.
 #define CTC_QUOTE(...) #__VA_ARGS__
 #define CTC_QUOTE_VALUE(...) CTC_QUOTE(__VA_ARGS__)
-const char* BuiltArchitectures() { return CTC_QUOTE_VALUE(__CUDA_ARCH_LIST__); }
+const char* BuiltArchitectures() { return CTC_QUOTE_VALUE(CTC_ARCHITECTURES); }
 
 Status Check(cudaError_t error, const char* action) {
   if (error == cudaSuccess) return {};

@@ -15,8 +15,7 @@ using Stream = CUstream_st*;
 // The CUDA version that the kernels were built with, such as "13.0".
 const char* BuiltVersion();
 
-// The compute capabilities that the kernels were built for, times 100, such as
-// "750,800".
+// The compute capabilities that have machine code, times 10, such as "75+80".
 const char* BuiltArchitectures();
 
 // The newest CUDA version that the driver supports, as in 12040 for 12.4, or 0

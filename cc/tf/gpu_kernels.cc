@@ -47,6 +47,12 @@ CTC_REGISTER_LATTICE("TfCtcPosteriors", Posteriors);
 CTC_REGISTER_LATTICE("TfCtcForcedAlign", Align);
 CTC_REGISTER_DECODER("TfCtcGreedyDecoder", GreedyOptions);
 CTC_REGISTER_DECODER("TfCtcBeamSearchDecoder", BeamOptions);
+REGISTER_KERNEL_BUILDER(Name("TfCtcCountErrors")
+                            .CTC_ON_GPU.HostMemory("labels")
+                            .HostMemory("logit_length")
+                            .HostMemory("edits")
+                            .HostMemory("reference_length"),
+                        CountErrorsKernel<OnGpu>);
 
 }  // namespace
 }  // namespace tf_ctc

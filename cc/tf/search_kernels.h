@@ -1,10 +1,12 @@
-// The kernels of the greedy and beam search ops, for the CPU and the GPU alike.
+// The kernels of the ops that decode labels, for the CPU and the GPU alike.
 #ifndef CC_TF_SEARCH_KERNELS_H_
 #define CC_TF_SEARCH_KERNELS_H_
 
 #include <algorithm>
+#include <string>
 #include <vector>
 
+#include "cc/ops/error_counts.h"
 #include "cc/ops/search.h"
 #include "cc/tf/device.h"
 
@@ -107,6 +109,44 @@ class DecoderKernel : public Kernel {
   bool time_major_;
   int64_t blank_index_;
   Options options_;
+};
+
+template <class Placement>
+class CountErrorsKernel : public Kernel {
+ public:
+  explicit CountErrorsKernel(tf::OpKernelConstruction* context)
+      : Kernel(context) {
+    OP_REQUIRES_OK(context, context->GetAttr("time_major", &time_major_));
+    OP_REQUIRES_OK(context, context->GetAttr("blank_index", &blank_index_));
+    OP_REQUIRES_OK(context, context->GetAttr("unit", &unit_));
+    OP_REQUIRES_OK(context, context->GetAttr("spellings", &spellings_));
+  }
+
+ private:
+  absl::Status Run(tf::OpKernelContext* context) const override {
+    const tf::Tensor &labels = context->input(1), &lengths = context->input(2);
+    LossInputs inputs;
+    TF_RETURN_IF_ERROR(
+        GetFrames(context->input(0), "logits", time_major_, &inputs.logits));
+    TF_RETURN_IF_ERROR(CheckRank(labels, "labels", 2));
+    TF_RETURN_IF_ERROR(CheckRank(lengths, "logit_length", 1));
+    inputs.labels = {IndicesOf(labels), labels.dim_size(0), labels.dim_size(1),
+                     std::nullopt};
+    inputs.logit_length = IndicesOf(lengths);
+    inputs.options.blank_index = blank_index_;
+    tf::Tensor *edits, *reference_lengths;
+    TF_RETURN_IF_ERROR(context->allocate_output(0, lengths.shape(), &edits));
+    TF_RETURN_IF_ERROR(
+        context->allocate_output(1, lengths.shape(), &reference_lengths));
+    return ToTf(ops::CountErrors(
+        OpDevice(context, Placement::StreamOf(context)), inputs,
+        {unit_, spellings_}, edits->flat<int32_t>().data(),
+        reference_lengths->flat<int32_t>().data()));
+  }
+
+  bool time_major_;
+  int64_t blank_index_;
+  std::string unit_, spellings_;
 };
 
 }  // namespace tf_ctc

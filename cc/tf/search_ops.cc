@@ -1,4 +1,4 @@
-// The greedy and beam search ops: their signatures, shapes and CPU kernels.
+// The ops that decode labels: their signatures, shapes and CPU kernels.
 
 #include "cc/tf/search_kernels.h"
 #include "cc/tf/shapes.h"
@@ -19,6 +19,15 @@ absl::Status DecoderShape(InferenceContext* c) {
     c->set_output(2 * paths + i, c->Vector(2));
   }
   c->set_output(3 * paths, c->Matrix(dims.batch, paths));
+  return absl::OkStatus();
+}
+
+absl::Status CountErrorsShape(InferenceContext* c) {
+  FrameDims dims;
+  TF_RETURN_IF_ERROR(GetFrameDims(c, &dims));
+  TF_RETURN_IF_ERROR(RequireRank(c, "labels", 2));
+  TF_RETURN_IF_ERROR(RequireRank(c, "logit_length", 1));
+  for (int i : {0, 1}) c->set_output(i, c->Vector(dims.batch));
   return absl::OkStatus();
 }
 
@@ -53,6 +62,23 @@ REGISTER_OP("TfCtcBeamSearchDecoder")
     .Output("scores: Tscores")
     .SetShapeFn(DecoderShape);
 
+// See cc/ops/error_counts.h.
+REGISTER_OP("TfCtcCountErrors")
+    .Input("logits: T")
+    .Input("labels: Tlabels")
+    .Input("logit_length: int32")
+    .Attr("T: {half, bfloat16, float, double}")
+    .Attr("Tlabels: {int32, int64}")
+    .Attr("time_major: bool = true")
+    .Attr("blank_index: int = 0")
+    .Attr("unit: {'label', 'character', 'word'} = 'label'")
+    .Attr("spellings: string = ''")
+    .Output("edits: int32")
+    .Output("reference_length: int32")
+    .SetShapeFn(CountErrorsShape);
+
+REGISTER_KERNEL_BUILDER(Name("TfCtcCountErrors").Device(tf::DEVICE_CPU),
+                        CountErrorsKernel<OnCpu>);
 REGISTER_KERNEL_BUILDER(Name("TfCtcGreedyDecoder").Device(tf::DEVICE_CPU),
                         DecoderKernel<OnCpu, GreedyOptions>);
 REGISTER_KERNEL_BUILDER(Name("TfCtcBeamSearchDecoder").Device(tf::DEVICE_CPU),

@@ -1,10 +1,11 @@
-// Compiles the ops on the lattice to calls of the FFI handlers.
+// Compiles the ops that take logits and labels to calls of the FFI handlers.
 
 #include <string>
 #include <vector>
 
 #include "absl/base/casts.h"
 #include "absl/strings/str_cat.h"
+#include "cc/ops/error_counts.h"
 #include "cc/ops/lattice.h"
 #include "cc/tf/adapter.h"
 #include "cc/xla/handlers.h"
@@ -62,21 +63,19 @@ class Operands {
   xla::XlaBuilder* builder_;
 };
 
-class LatticeXlaKernel : public tf::XlaOpKernel {
+class HandlerCallKernel : public tf::XlaOpKernel {
  public:
-  explicit LatticeXlaKernel(tf::OpKernelConstruction* context)
+  explicit HandlerCallKernel(tf::OpKernelConstruction* context)
       : XlaOpKernel(context),
         is_on_gpu_(context->device_type() == tf::DeviceType("XLA_GPU_JIT")) {
     OP_REQUIRES_OK(context, context->GetAttr("time_major", &time_major_));
     if (context->HasAttr("for_gradient")) {
       OP_REQUIRES_OK(context, context->GetAttr("for_gradient", &for_gradient_));
     }
-    OP_REQUIRES_OK(context,
-                   InputRange("label_length", &label_length_, &logit_length_));
     OP_REQUIRES_OK(context, InputRange("logit_length", &logit_length_, &rest_));
     // The op's options go on under their own names, as an MLIR dictionary.
     config_ = absl::StrCat("{has_label_length = ",
-                           logit_length_ > label_length_ ? "true" : "false");
+                           logit_length_ > kLabelLength ? "true" : "false");
     for (const auto& option :
          tf::OpRegistry::Global()->LookUp(type_string())->op_def.attr()) {
       const tf::AttrValue& value = def().attr().at(option.name());
@@ -92,8 +91,12 @@ class LatticeXlaKernel : public tf::XlaOpKernel {
             absl::Hex(absl::bit_cast<uint32_t>(value.f()), absl::kZeroPad8),
             " : f32");
       }
-      if (option.type() == "string")
-        absl::StrAppend(&config_, start, "\"", value.s(), "\"");
+      if (option.type() == "string") {
+        absl::StrAppend(&config_, start, "\"");
+        for (const uint8_t byte : value.s())
+          absl::StrAppend(&config_, "\\", absl::Hex(byte, absl::kZeroPad2));
+        config_ += '"';
+      }
     }
     config_ += "}";
   }
@@ -134,7 +137,7 @@ class LatticeXlaKernel : public tf::XlaOpKernel {
     Operands operands(context->builder());
     TF_RETURN_IF_ERROR(operands.Add(logits));
     TF_RETURN_IF_ERROR(operands.Add(context->Input(1), -1));
-    TF_RETURN_IF_ERROR(operands.Add(lengths(label_length_, logit_length_), 0));
+    TF_RETURN_IF_ERROR(operands.Add(lengths(kLabelLength, logit_length_), 0));
     TF_RETURN_IF_ERROR(operands.Add(lengths(logit_length_, rest_), 0));
     for (int i = rest_; i < num_inputs(); ++i)
       TF_RETURN_IF_ERROR(operands.Add(context->Input(i)));
@@ -147,6 +150,20 @@ class LatticeXlaKernel : public tf::XlaOpKernel {
           xla::CustomCallApiVersion::API_VERSION_TYPED_FFI);
     };
     const xla::PrimitiveType type = shape->element_type();
+    if (type_string() == "TfCtcCountErrors") {
+      const xla::Shape counts = Operands::Dense(xla::S32, {batch});
+      const int64_t bytes = is_on_gpu_
+                                ? ops::GpuErrorWorkspaceBytes(
+                                      batch, shape->dimensions(1 - batch_axis))
+                                : 0;
+      const xla::XlaOp results = call(xla::ShapeUtil::MakeTupleShape(
+          {counts, counts, Operands::Dense(xla::U8, {bytes})}));
+      for (int i : {0, 1}) {
+        context->SetOutput(
+            i, with_size_of(xla::GetTupleElement(results, i), 0, batch_axis));
+      }
+      return absl::OkStatus();
+    }
     const int64_t width = operands.shapes[1].dimensions(1);
     const auto workspace = [&](Saving saving) {
       const FrameLayout layout =
@@ -187,13 +204,15 @@ class LatticeXlaKernel : public tf::XlaOpKernel {
   const bool is_on_gpu_;
   bool time_major_ = true;
   bool for_gradient_ = false;
-  int label_length_, logit_length_, rest_;  // Where these inputs start.
+  // Where these inputs start. Either length may be absent.
+  static constexpr int kLabelLength = 2;
+  int logit_length_, rest_;
   std::string config_;
 };
 
 // REGISTER_XLA_OP would do nothing once TensorFlow has run its first op.
-#define CTC_REGISTER_XLA(op, device, platform, handler)               \
-  REGISTER_KERNEL_BUILDER(Name(op).Device(device), LatticeXlaKernel); \
+#define CTC_REGISTER_XLA(op, device, platform, handler)                \
+  REGISTER_KERNEL_BUILDER(Name(op).Device(device), HandlerCallKernel); \
   XLA_FFI_REGISTER_HANDLER(xla::ffi::GetXlaFfiApi(), op, platform, handler)
 
 CTC_REGISTER_XLA("TfCtcLoss", "XLA_CPU_JIT", "Host", TfCtcLossCpu);
@@ -201,11 +220,15 @@ CTC_REGISTER_XLA("TfCtcLossGrad", "XLA_CPU_JIT", "Host", TfCtcLossGradCpu);
 CTC_REGISTER_XLA("TfCtcLossHessianProduct", "XLA_CPU_JIT", "Host",
                  TfCtcLossHessianProductCpu);
 CTC_REGISTER_XLA("TfCtcPosteriors", "XLA_CPU_JIT", "Host", TfCtcPosteriorsCpu);
+CTC_REGISTER_XLA("TfCtcCountErrors", "XLA_CPU_JIT", "Host",
+                 TfCtcCountErrorsCpu);
 
 #ifdef CTC_WITH_CUDA
 CTC_REGISTER_XLA("TfCtcLoss", "XLA_GPU_JIT", "CUDA", TfCtcLossCuda);
 CTC_REGISTER_XLA("TfCtcLossGrad", "XLA_GPU_JIT", "CUDA", TfCtcLossGradCuda);
 CTC_REGISTER_XLA("TfCtcPosteriors", "XLA_GPU_JIT", "CUDA", TfCtcPosteriorsCuda);
+CTC_REGISTER_XLA("TfCtcCountErrors", "XLA_GPU_JIT", "CUDA",
+                 TfCtcCountErrorsCuda);
 #endif
 
 }  // namespace

@@ -112,6 +112,8 @@ Status Call::Read(const ffi::Dictionary& attributes) {
   attribute("has_label_length", &has_label_length);
   attribute("for_gradient", &for_gradient);
   attribute("wide_losses", &inputs.options.wide_losses);
+  attribute("unit", &error_options.unit);
+  attribute("spellings", &error_options.spellings);
 
   const Buffer logits = At(arguments, 0);
   if (!logits || logits->dimensions().size() != 3 || !FloatType(*logits)) {
@@ -157,6 +159,16 @@ Status Call::GetGradientInputs(const void** upstream,
 Status Call::GetDirection(const void** direction) const {
   return ReadLikeLogits(inputs.logits, At(arguments, 7), "direction",
                         direction);
+}
+
+Status Call::GetCounts(size_t index, int32_t** counts) const {
+  const Buffer buffer = At(results, index);
+  if (!buffer || buffer->element_type() != ffi::S32 ||
+      static_cast<int64_t>(buffer->element_count()) != inputs.logits.batch) {
+    return Malformed("a count");
+  }
+  *counts = buffer->typed_data<int32_t>();
+  return {};
 }
 
 Status Call::GetFramesResult(void** frames) const {

@@ -4,6 +4,7 @@
 #define CC_XLA_ARGUMENTS_H_
 
 #include "cc/core/loss_problem.h"
+#include "cc/ops/error_counts.h"
 #include "xla/ffi/api/ffi.h"
 
 namespace tf_ctc::xla_ffi {
@@ -25,16 +26,20 @@ struct Call {
   Status GetGradientInputs(const void** upstream, ConstSavedState* saved) const;
   Status GetDirection(const void** direction) const;
 
+  // A count of errors has two int32 results, with a value for each row.
+  Status GetCounts(size_t index, int32_t** counts) const;
+
   // The first result of every other operation is like the logits.
   Status GetFramesResult(void** frames) const;
 
-  // On a GPU, the loss and the posteriors work in a last result of bytes, whose
-  // size ops::GpuWorkspaceBytes gives.
+  // On a GPU, all but the gradient work in a last result of bytes, whose size
+  // ops::GpuWorkspaceBytes or ops::GpuErrorWorkspaceBytes gives.
   Status GetWorkspace(int64_t bytes, void** workspace) const;
 
   ffi::RemainingArgs arguments;
   ffi::RemainingRets results;
   LossInputs inputs = {};
+  ops::ErrorOptions error_options = {};
   bool for_gradient = true;
 };
 

@@ -17,7 +17,16 @@ namespace tf_ctc::xla_ffi {
 namespace {
 
 // Finds an operation's own buffers in the call, and runs it.
-using Body = Status(const Call&, const ops::Lattice&);
+using Body = Status(const Call&, const ops::Device&);
+
+template <Status kOperation(const Call&, const ops::Lattice&)>
+Status OnLattice(const Call& call, const ops::Device& device) {
+  const LossInputs& inputs = call.inputs;
+  ops::Lattice lattice(device);
+  CTC_RETURN_IF_ERROR(lattice.Prepare(inputs.logits, inputs.labels,
+                                      inputs.logit_length, inputs.options));
+  return kOperation(call, lattice);
+}
 
 Status Loss(const Call& call, const ops::Lattice& lattice) {
   void* losses;
@@ -52,15 +61,19 @@ Status Posteriors(const Call& call, const ops::Lattice& lattice) {
   return lattice.Posteriors(posteriors);
 }
 
+Status CountErrors(const Call& call, const ops::Device& device) {
+  int32_t *edits, *reference_lengths;
+  CTC_RETURN_IF_ERROR(call.GetCounts(0, &edits));
+  CTC_RETURN_IF_ERROR(call.GetCounts(1, &reference_lengths));
+  return ops::CountErrors(device, call.inputs, call.error_options, edits,
+                          reference_lengths);
+}
+
 ffi::Error Run(Body body, const ops::Device& device, Call call,
                const ffi::Dictionary& attributes) {
   const Status status = CatchOutOfMemory([&] {
     CTC_RETURN_IF_ERROR(call.Read(attributes));
-    const LossInputs& inputs = call.inputs;
-    ops::Lattice lattice(device);
-    CTC_RETURN_IF_ERROR(lattice.Prepare(inputs.logits, inputs.labels,
-                                        inputs.logit_length, inputs.options));
-    return body(call, lattice);
+    return body(call, device);
   });
   if (status.ok()) return ffi::Error::Success();
   return {static_cast<ffi::ErrorCode>(status.code), status.message};
@@ -119,10 +132,11 @@ bool AnswerMetadataQuery(const XLA_FFI_CallFrame& frame,
 #define CTC_CPU_HANDLER(name, body) \
   CTC_HANDLER(name, OnCpu<body>, ffi::ThreadPool, 0)
 
-CTC_CPU_HANDLER(TfCtcLossCpu, Loss)
-CTC_CPU_HANDLER(TfCtcLossGradCpu, LossGrad)
-CTC_CPU_HANDLER(TfCtcLossHessianProductCpu, HessianProduct)
-CTC_CPU_HANDLER(TfCtcPosteriorsCpu, Posteriors)
+CTC_CPU_HANDLER(TfCtcLossCpu, OnLattice<Loss>)
+CTC_CPU_HANDLER(TfCtcLossGradCpu, OnLattice<LossGrad>)
+CTC_CPU_HANDLER(TfCtcLossHessianProductCpu, OnLattice<HessianProduct>)
+CTC_CPU_HANDLER(TfCtcPosteriorsCpu, OnLattice<Posteriors>)
+CTC_CPU_HANDLER(TfCtcCountErrorsCpu, CountErrors)
 
 #ifdef CTC_WITH_CUDA
 template <Body kBody>
@@ -139,14 +153,16 @@ static ffi::Error OnGpu(cuda::Stream stream, ffi::RemainingArgs arguments,
   return Run(kBody, device, call, attributes);
 }
 
-// The handlers only launch kernels, so XLA may record them in a CUDA graph.
-#define CTC_CUDA_HANDLER(name, body)            \
-  CTC_HANDLER(name, OnGpu<body>, StreamContext, \
+// These handlers only launch kernels, so XLA may record them in a CUDA graph.
+#define CTC_CUDA_HANDLER(name, operation)                       \
+  CTC_HANDLER(name, OnGpu<OnLattice<operation>>, StreamContext, \
               XLA_FFI_HANDLER_TRAITS_COMMAND_BUFFER_COMPATIBLE)
 
 CTC_CUDA_HANDLER(TfCtcLossCuda, Loss)
 CTC_CUDA_HANDLER(TfCtcLossGradCuda, LossGrad)
 CTC_CUDA_HANDLER(TfCtcPosteriorsCuda, Posteriors)
+// This one waits for the stream.
+CTC_HANDLER(TfCtcCountErrorsCuda, OnGpu<CountErrors>, StreamContext, 0)
 #endif
 
 }  // namespace tf_ctc::xla_ffi

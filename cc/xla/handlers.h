@@ -6,9 +6,10 @@
 
 extern "C" {
 XLA_FFI_Handler TfCtcLossCpu, TfCtcLossGradCpu, TfCtcPosteriorsCpu;
-XLA_FFI_Handler TfCtcLossHessianProductCpu;
+XLA_FFI_Handler TfCtcLossHessianProductCpu, TfCtcCountErrorsCpu;
 #ifdef CTC_WITH_CUDA
 XLA_FFI_Handler TfCtcLossCuda, TfCtcLossGradCuda, TfCtcPosteriorsCuda;
+XLA_FFI_Handler TfCtcCountErrorsCuda;
 #endif
 }
 

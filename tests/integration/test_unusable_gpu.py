@@ -14,6 +14,7 @@ from tf_ctc_ops._tensorflow import backends
 
 CUDA_12 = CudaBuild((12, 9), [(6, 0), (7, 0), (8, 0), (9, 0)])
 CUDA_13 = CudaBuild((13, 0), [(7, 5), (8, 0), (9, 0)])
+WITH_BLACKWELL = CudaBuild((12, 9), [(8, 0), (9, 0), (10, 0), (12, 0)])
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,9 @@ CUDA_13 = CudaBuild((13, 0), [(7, 5), (8, 0), (9, 0)])
         (CUDA_13, (12, 4), (7, 0), "nvcc 12"),
         (CUDA_13, (12, 4), (8, 9), "driver for CUDA 13.0, and this one supports only 12.4"),
         (CUDA_12, (12, 8), (12, 0), "driver for CUDA 12.9"),
+        (WITH_BLACKWELL, (12, 8), (12, 1), None),
+        (WITH_BLACKWELL, (13, 0), (11, 0), None),
+        (WITH_BLACKWELL, (12, 8), (11, 0), "driver for CUDA 12.9"),
         (CUDA_12, (12, 2), (7, 5), None),
         (CUDA_12, (13, 0), (12, 0), None),
         (CUDA_13, (13, 1), (8, 6), None),

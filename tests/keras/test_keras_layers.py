@@ -176,27 +176,29 @@ WORDPIECE = ["[PAD]", "a", "##b", "ab", "##語", "ba", "##a"]
 
 @pytest.mark.parametrize("jit", [False, True])
 @pytest.mark.parametrize(
-    ("unit", "tokens", "traced"),
+    ("unit", "tokens", "backend"),
     [
-        ("labels", "_abcdef", ["ragged", "dense"]),
-        ("characters", LETTERS, ["ragged"]),
-        ("characters", SENTENCEPIECE, ["dense"]),
-        ("characters", WORDPIECE, ["ragged"]),
-        ("words", LETTERS, ["dense"]),
-        ("words", SENTENCEPIECE, ["ragged"]),
-        ("words", WORDPIECE, ["dense"]),
+        *(
+            (unit, x, "auto")
+            for unit in ("characters", "words")
+            for x in (LETTERS, SENTENCEPIECE, WORDPIECE)
+        ),
+        ("labels", "_abcdef", "auto"),
+        ("labels", "_abcdef", "portable"),
+        ("characters", SENTENCEPIECE, "portable"),
+        ("words", WORDPIECE, "portable"),
     ],
 )
-def test_error_rates(rng, unit, tokens, traced, jit):
-    """Each form of labels has a batch. Tracing takes seconds, so those not `traced` run eagerly."""
+def test_error_rates(rng, unit, tokens, backend, jit):
+    """Each form of labels has a batch. The portable form is slow to trace, so it traces one."""
     vocabulary = ctc.Vocabulary(tokens)
     metric_class = ctc.keras.WordErrorRate if unit == "words" else ctc.keras.CharacterErrorRate
-    metric = metric_class(None if unit == "labels" else vocabulary)
+    metric = metric_class(None if unit == "labels" else vocabulary, backend=backend)
     split = str.split if unit == "words" else list
     in_a_graph = tf.function(metric.update_state, jit_compile=jit)
     edits = length = 0
     for form, frames, width in (("ragged", 8, 14), ("dense", 20, 6)):
-        update = in_a_graph if form in traced else metric.update_state
+        update = in_a_graph if backend == "auto" or form == "dense" else metric.update_state
         batch = random_batch(rng, 30, frames, width)
         batch.logit_length[1], batch.label_length[2], weights = 0, 0, rng.integers(0, 3, 30)
         labels = batch.ragged_labels() if form == "ragged" else batch.ragged_labels().to_tensor()
@@ -210,6 +212,21 @@ def test_error_rates(rng, unit, tokens, traced, jit):
     assert_allclose(metric.result(), edits / length, rtol=1e-6)
     metric.reset_state()
     assert metric.result() == 0
+
+
+def test_error_rates_of_a_batch_whose_size_depends_on_data_under_xla():
+    metric = ctc.keras.CharacterErrorRate(ctc.Vocabulary("_ab"))
+    logits, labels = (
+        np.eye(3, dtype="f")[[[1, 2, 2], [2, 2, 2], [1, 0, 1]]],
+        [[1, 2], [1, 1], [2, 1]],
+    )
+
+    @tf.function(jit_compile=True)
+    def update(keep):
+        metric.update_state(tf.boolean_mask(labels, keep), tf.boolean_mask(logits, keep))
+
+    update(tf.constant([True, False, True]))
+    assert metric.result() == 1 / 4
 
 
 def test_a_word_bonus_of_zero_changes_nothing(batch):

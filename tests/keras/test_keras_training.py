@@ -47,26 +47,26 @@ def with_labels(form):
 
 
 @pytest.mark.parametrize(
-    ("make", "form", "jit", "policy", "unit"),
+    ("make", "form", "jit", "policy"),
     [
-        (models.functional, "dense", False, "float32", "words"),
-        (models.functional, "dense", True, "mixed_float16", "characters"),
-        (models.functional, "ragged", True, "float32", "labels"),
-        (models.functional, "sparse", False, "mixed_float16", "labels"),
-        (models.Subclassed, "sparse", True, "mixed_bfloat16", "labels"),
-        (models.Subclassed, "ragged", False, "mixed_bfloat16", "labels"),
+        (models.functional, "dense", False, "float32"),
+        (models.functional, "dense", True, "mixed_float16"),
+        (models.functional, "ragged", True, "float32"),
+        (models.functional, "sparse", False, "mixed_float16"),
+        (models.Subclassed, "sparse", True, "mixed_bfloat16"),
+        (models.Subclassed, "ragged", False, "mixed_bfloat16"),
     ],
     indirect=["policy"],
 )
-def test_fit_and_evaluate(expected_kernel, make, form, jit, policy, unit):
-    model = models.compiled(make(), unit, jit_compile=jit, auto_scale_loss=False)
+def test_fit_and_evaluate(expected_kernel, make, form, jit, policy):
+    model = models.compiled(make(), jit_compile=jit, auto_scale_loss=False)
     assert model.jit_compile == jit
     dataset = with_labels(form)
     model.fit(dataset, verbose=0, shuffle=False)
     tolerance = 1e-5 if policy == "float32" else 2e-2
     assert_allclose(model.get_weights()[0], expected_kernel, atol=tolerance)
 
-    losses, metrics = [], models.error_rates(unit)
+    losses, metrics = [], models.error_rates()
     for inputs, labels, weights in BATCHES:
         losses.append(ctc.keras.CTCLoss()(labels, model(inputs), weights))
         for metric in metrics:
@@ -79,7 +79,7 @@ def test_fit_and_evaluate(expected_kernel, make, form, jit, policy, unit):
 
 @pytest.mark.parametrize("policy", ["mixed_float16"], indirect=True)
 def test_loss_scaling_backs_off_and_learns(policy):
-    model = models.compiled(models.functional(), "labels")
+    model = models.compiled(models.functional())
     history = model.fit(with_labels("dense"), epochs=8, verbose=0, shuffle=False).history
     assert history["loss"][-1] < history["loss"][0]
 
@@ -111,7 +111,7 @@ def test_sequential_with_a_keras_mask(expected_kernel, jit):
 
     dataset = models.dataset_of([(zero_padded(*x), y, w) for x, y, w in BATCHES])
     layers = [keras.Input((None, models.FEATURES)), keras.layers.Masking(), models.projection()]
-    model = models.compiled(keras.Sequential(layers), "labels", jit_compile=jit)
+    model = models.compiled(keras.Sequential(layers), jit_compile=jit)
     model.fit(dataset, verbose=0, shuffle=False)
     assert_allclose(model.get_weights()[0], expected_kernel, atol=1e-5)
 

@@ -59,8 +59,17 @@ def test_gpu_kernels_are_registered():
     from tensorflow.python.framework import kernels
 
     oldest = ["sm_60", "sm_70"] if INFO["cuda_version"].startswith("12") else ["sm_75"]
-    assert INFO["cuda_compute_capabilities"] == [*oldest, "sm_80", "sm_90", "compute_90"]
-    for op in ("Loss", "LossGrad", "Posteriors", "GreedyDecoder", "BeamSearchDecoder"):
+    has_blackwell = tuple(map(int, INFO["cuda_version"].split("."))) >= (12, 8)
+    newest = ["sm_100", "sm_120"] if has_blackwell else []
+    assert INFO["cuda_compute_capabilities"] == [*oldest, "sm_80", "sm_90", *newest, "compute_90"]
+    for op in (
+        "Loss",
+        "LossGrad",
+        "Posteriors",
+        "CountErrors",
+        "GreedyDecoder",
+        "BeamSearchDecoder",
+    ):
         devices = {
             k.device_type for k in kernels.get_registered_kernels_for_op("TfCtc" + op).kernel
         }

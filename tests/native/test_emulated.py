@@ -56,7 +56,7 @@ def test_the_cpu_tests_pass_on_emulated_gpu_kernels():
         assert int(re.search(r"(\d+) passed", output)[1]) > 300
 
 
-@pytest.mark.needs("torch", "jax")
+@pytest.mark.needs("torch", "jax", "optax")
 def test_the_hardware_check_passes(tmp_path):
     callers = [f"cc/capi/{name}" for name in ("torch.cc", "jax.cc", "platform.h", "entry_points.*")]
     callers += ["cc/warpctc/*", "tools/gpu_check/*", "examples/warpctc_cuda.cu"]
@@ -76,11 +76,13 @@ def test_the_hardware_check_passes(tmp_path):
             "frameworks, 16-bit input",
             "frameworks, alignment",
             "frameworks, other losses",
+            "frameworks, error counts",
         ):
             assert f"passed: {step}" in report
-        time = r" [\d.]+ / n/a \|"
-        errors = re.findall(rf"^\|.+?\|{time * 3} n/a / n/a \|.+x / n/a \| (\S+) \|$", report, re.M)
-        assert len(errors) == 6
+        times = r" [\d.]+ / n/a \|"
+        assert len(re.findall(rf"^\|.+?\|{times * 4} n/a / n/a \|{times}$", report, re.M)) == 6
+        errors = re.findall(r"^\| ours.+x / n/a \| (\S+) \|$", report, re.M)
+        assert len(errors) == 3
         assert max(map(float, errors)) < 2e-5
         assert "SKIPPED, needs a GPU: compute-sanitizer" in report
         assert "SKIPPED, needs a GPU: graph capture" in report

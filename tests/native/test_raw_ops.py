@@ -9,6 +9,7 @@ import tensorflow as tf
 from helpers import ROOT
 
 import tf_ctc_ops.numpy as ctc
+from tf_ctc_ops._base import native
 from tf_ctc_ops._tensorflow.library import ops
 
 LATTICE = {
@@ -113,6 +114,8 @@ CALLS = {
         "dense_shape": np.array([2, 1]),
         "logits_shape": np.array([4, 2, 5]),
     },
+    "tf_ctc_count_errors": {key: LATTICE[key] for key in ("logits", "labels", "blank_index")}
+    | {"logit_length": LATTICE["logit_length"][0], "time_major": True},
     "tf_ctc_greedy_decoder": DECODER,
     "tf_ctc_beam_search_decoder": DECODER
     | {"top_paths": 2, "beam_width": 3, "token_threshold": 1.0},
@@ -161,6 +164,8 @@ def call(name, arguments):
         arguments = arguments | {x: [] for x in ("keeper", "steps", "romanised") if x in parameters}
     if name == "tf_ctc_decode":
         arguments = arguments | {"mode": "commit"}
+    if name == "tf_ctc_count_errors":
+        arguments = arguments | {"unit": "word", "spellings": native.pack(SPELLINGS)}
     return getattr(ops, name)(**{key: as_argument(value) for key, value in arguments.items()})
 
 

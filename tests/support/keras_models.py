@@ -57,17 +57,12 @@ def with_decoder(model, **options):
     return keras.Model(model.input, ctc.keras.CTCDecoder(**options)(model.output))
 
 
-def error_rates(unit):
-    """Metrics of labels, of characters, or of characters and words.
-
-    Those of text take seconds to trace and compile, so a test asks for no more than it checks.
-    """
-    characters = ctc.keras.CharacterErrorRate(None if unit == "labels" else VOCABULARY)
-    return [characters, ctc.keras.WordErrorRate(VOCABULARY)] if unit == "words" else [characters]
+def error_rates():
+    return [ctc.keras.CharacterErrorRate(VOCABULARY), ctc.keras.WordErrorRate(VOCABULARY)]
 
 
-def compiled(model, unit="words", **options):
-    metrics = error_rates(unit)
+def compiled(model, **options):
+    metrics = error_rates()
     model.compile(
         keras.optimizers.SGD(0.1), ctc.keras.CTCLoss(), weighted_metrics=metrics, **options
     )

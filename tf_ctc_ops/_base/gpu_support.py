@@ -11,8 +11,12 @@ Version = tuple[int, int]
 
 class CudaBuild(NamedTuple):
     version: Version
-    # The compute capabilities with machine code. The last also has PTX, for newer GPUs.
-    capabilities: Sequence[Version]
+    capabilities: Sequence[Version]  # The compute capabilities with machine code.
+
+    @property
+    def ptx(self) -> Version:
+        """From this compute capability on, a driver can compile the kernels itself."""
+        return min(self.capabilities[-1], (9, 0))
 
 
 def cuda_build(library: ctypes.CDLL) -> CudaBuild | None:
@@ -21,8 +25,8 @@ def cuda_build(library: ctypes.CDLL) -> CudaBuild | None:
     library.TfCtcPrivateCudaVersion.restype = ctypes.c_char_p
     library.TfCtcPrivateCudaArchitectures.restype = ctypes.c_char_p
     major, minor = map(int, library.TfCtcPrivateCudaVersion().split(b"."))
-    architectures = library.TfCtcPrivateCudaArchitectures().split(b",")
-    return CudaBuild((major, minor), [divmod(int(x) // 10, 10) for x in architectures])
+    architectures = library.TfCtcPrivateCudaArchitectures().split(b"+")
+    return CudaBuild((major, minor), [divmod(int(x), 10) for x in architectures])
 
 
 def driver_version(library: ctypes.CDLL) -> Version:
@@ -47,7 +51,7 @@ def find_obstacle(build: CudaBuild | None, driver: Version, card: Version | None
     has_machine_code = card is None or any(
         built[0] == card[0] and built <= card for built in build.capabilities
     )
-    if card and not has_machine_code and card < build.capabilities[-1]:
+    if card and not has_machine_code and card < build.ptx:
         return (
             f"the GPU has compute capability {_dotted(card)}, and its kernels start at "
             f"{_dotted(build.capabilities[0])}. Install it again with nvcc 12 named in NVCC, "

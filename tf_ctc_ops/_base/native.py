@@ -147,6 +147,8 @@ _PRIVATE: dict[str, list[Any]] = {
     "Gradient": [_status, *[c_void_p] * 10],
     "Align": [_status, *[c_void_p] * 7, c_int64, *[c_void_p] * 5],
     "AlignWorkspaceBytes": [c_int64, c_void_p],
+    "CountErrors": [_status, *[c_void_p] * 7, c_int64, c_char_p, _Bytes, c_void_p, c_void_p],
+    "ErrorWorkspaceBytes": [c_int64, c_bool, c_int64, c_int64],
     "TakePages": [c_void_p, c_size_t],
     "ReturnPages": [None, c_void_p],
     "WorkspaceBytes": [c_int64, c_bool, c_bool, *[c_int64] * 4, c_bool],

@@ -1,8 +1,8 @@
-"""Calls the FFI handlers of the loss and its gradient, on batch-major logits."""
+"""Calls the FFI handlers of the loss, its gradient and the error counts, on batch-major logits."""
 
 import functools
 from collections.abc import Callable, Sequence
-from ctypes import c_bool, c_void_p
+from ctypes import c_bool, c_int, c_void_p
 from typing import Any
 
 import jax
@@ -13,7 +13,8 @@ from jax import Array
 from tf_ctc_ops._base import gpu_support, native
 from tf_ctc_ops.jax._row_wise import row_wise, sharded_like, varying_with_inputs
 
-_LOSS, _GRADIENT = "tf_ctc_ops_loss", "tf_ctc_ops_gradient"
+_OPERATIONS = "tf_ctc_ops_loss", "tf_ctc_ops_gradient", "tf_ctc_ops_count_errors"
+_LOSS, _GRADIENT, _COUNT_ERRORS = _OPERATIONS
 
 
 @functools.cache
@@ -24,10 +25,10 @@ def _register() -> None:
             "tf_ctc_ops was built without XLA's headers, so it has no loss for JAX. "
             "Install it again where pip can fetch jaxlib."
         )
-    find_handler.restype, find_handler.argtypes = c_void_p, (c_bool, c_bool)
+    find_handler.restype, find_handler.argtypes = c_void_p, (c_int, c_bool)
     for platform in ("cpu", "CUDA"):
-        for name in (_LOSS, _GRADIENT):
-            if handler := find_handler(name == _GRADIENT, platform != "cpu"):
+        for number, name in enumerate(_OPERATIONS):
+            if handler := find_handler(number, platform != "cpu"):
                 jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler), platform)
 
 
@@ -148,3 +149,28 @@ def loss_function(
 
     losses.defvjp(forward, backward)
     return jax.jit(losses)
+
+
+@functools.lru_cache(16)
+def error_counter(blank_index: int, unit: str, spellings: bytes) -> Callable[..., Sequence[Array]]:
+    """Returns a function of logits, labels and frame counts; see cc/ops/error_counts.h."""
+
+    def count(is_on_gpu: bool, logits: Array, labels: Array, lengths: Array) -> list[Array]:
+        size = native.library().TfCtcPrivateErrorWorkspaceBytes(is_on_gpu, *logits.shape[:2])
+        counts = jax.ShapeDtypeStruct(lengths.shape, jnp.int32)
+        results = jax.ffi.ffi_call(
+            _COUNT_ERRORS, [counts, counts, jax.ShapeDtypeStruct((size,), jnp.uint8)]
+        )(
+            logits,
+            labels,
+            lengths,  # Every handler has a place for the labels' lengths.
+            lengths,
+            time_major=False,
+            has_label_length=False,
+            blank_index=np.int64(blank_index),
+            unit=unit,
+            spellings=spellings,
+        )
+        return list(results)[:2]
+
+    return jax.jit(row_wise(functools.partial(_on_any_platform, count)))

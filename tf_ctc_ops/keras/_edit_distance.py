@@ -1,7 +1,7 @@
-"""Edit distances between rows of tokens, characters or words, without string ops.
+"""The metrics' portable form: edit distances between rows of tokens, characters or words.
 
-Only TensorFlow has strings, and not under XLA. So text is spelled out as bytes, and each character
-or word becomes a 64-bit hash. That has two int32 halves, since JAX has no int64 by default.
+XLA has no strings. So text is spelled out as bytes, and each character or word becomes a 64-bit
+hash in two int32 halves.
 """
 
 from collections.abc import Sequence
@@ -11,8 +11,10 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from tf_ctc_ops._base import native
 from tf_ctc_ops._base.arrays import Array
-from tf_ctc_ops.keras import _backend, _rows
+from tf_ctc_ops._tensorflow import backends
+from tf_ctc_ops.keras import _backend, _common, _greedy, _rows
 
 SPACE = ord(" ")
 # Each half of a hash has its own odd multipliers.
@@ -37,7 +39,7 @@ def _trimmed(rows: Any, keep: Any) -> Any:
     rows = _rows.compact(rows, keep)
     return (
         rows
-        if _backend.is_compiling()
+        if backends.compiling()
         else rows[:, : ops.max(ops.pad(_rows.count(keep), [[1, 0]], constant_values=1))]
     )
 
@@ -129,6 +131,27 @@ def _sparse(symbols: Symbols) -> tf.SparseTensor:
 
 def edit_distance(guess: Symbols, truth: Symbols) -> Any:
     """Each row's Levenshtein distance. TensorFlow has a kernel for it, except under XLA."""
-    if _backend.IS_TENSORFLOW and not _backend.is_compiling():
+    if not backends.compiling():
         return tf.edit_distance(_sparse(guess), _sparse(truth), normalize=False)[:-1]
     return _by_diagonals(guess, truth)
+
+
+def count_errors(
+    logits: Any, labels: Any, lengths: Any, blank_index: int, unit: str, spellings: bytes
+) -> tuple[Any, Any]:
+    """Does what cc/ops/error_counts.h describes, in stock ops."""
+    pieces = list(native.unpack(spellings))
+
+    def symbols(tokens: Any) -> Symbols:
+        # One more column keeps every row from being empty, which some of `keras.ops` refuse.
+        tokens = ops.pad(ops.cast(tokens, "int32"), [[0, 0], [0, 1]], constant_values=-1)
+        if unit == "label":
+            return label_symbols(tokens, _common.blank_class(logits, blank_index))
+        flat, size = ops.ravel(tokens), len(pieces)
+        with _backend.require(flat < size, "the label", flat, f"is past the {size} tokens"):
+            return text_symbols(tokens, byte_table(pieces), unit == "word")
+
+    guess = _greedy.best_path(logits, lengths, blank_index, False, "portable").tokens
+    with _common.require_batch_size("y_true", labels, logits):
+        truth = symbols(labels)
+    return edit_distance(symbols(guess), truth), truth.lengths

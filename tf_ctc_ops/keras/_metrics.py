@@ -5,14 +5,15 @@ from typing import Any
 import keras
 from keras import ops
 
+from tf_ctc_ops._base import native
 from tf_ctc_ops._tensorflow import backends, checks
 from tf_ctc_ops._tensorflow.modules.vocabulary import Vocabulary
-from tf_ctc_ops.keras import _backend, _common, _edit_distance, _greedy
+from tf_ctc_ops.keras import _backend, _common, _edit_distance
 from tf_ctc_ops.numpy._vocabulary.vocabulary import check_classes
 
 
 class _ErrorRate(keras.metrics.Metric):
-    _COUNTS_WORDS = False
+    _TEXT_UNIT = "character"
 
     def __init__(
         self,
@@ -29,34 +30,29 @@ class _ErrorRate(keras.metrics.Metric):
         self._vocabulary = _common.as_vocabulary(vocabulary)
         self._blank_index = _common.blank_of(self._vocabulary, blank_index)
         self._backend = backend
-        if self._vocabulary is not None:
-            self._table = _edit_distance.byte_table(self._vocabulary._spellings())
+        spellings = () if self._vocabulary is None else self._vocabulary._spellings()
+        self._unit = self._TEXT_UNIT if spellings else "label"
+        self._packed_spellings = native.pack(spellings)
         self._edits = self.add_variable((), "zeros", self.dtype, name="edits")
         self._length = self.add_variable((), "zeros", self.dtype, name="reference_length")
-
-    def _symbols(self, tokens: Any, blank: Any) -> _edit_distance.Symbols:
-        # One more column keeps every row from being empty, which some of `keras.ops` refuse.
-        tokens = ops.pad(ops.cast(tokens, "int32"), [[0, 0], [0, 1]], constant_values=-1)
-        if self._vocabulary is None:
-            return _edit_distance.label_symbols(tokens, blank)
-        flat, size = ops.ravel(tokens), len(self._vocabulary)
-        with _backend.require(flat < size, "the label", flat, f"is past the {size} tokens"):
-            return _edit_distance.text_symbols(tokens, self._table, self._COUNTS_WORDS)
 
     @checks.entry_point
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         """Takes labels as `CTCLoss` does, and `[B, T, C]` logits or probabilities."""
         logits, lengths = _common.read_frames(y_pred, None, self._blank_index, "logits")
         check_classes(self._vocabulary, _common.static_size(logits, 2))
-        guess = _greedy.best_path(logits, lengths, self._blank_index, False, self._backend).tokens
+        checks.as_blank_index(self._blank_index, _common.static_size(logits, 2))
         labels = _common.with_rank(_backend.padded_labels("y_true", y_true, logits), 2)
-        blank = _common.blank_class(logits, self._blank_index)
-        with _common.require_batch_size("y_true", labels, logits):
-            truth = self._symbols(labels, blank)
-        edits = _edit_distance.edit_distance(self._symbols(guess, blank), truth)
-        weights = _common.row_weights(sample_weight, self.dtype)
-        for total, counts in ((self._edits, edits), (self._length, truth.lengths)):
-            total.assign_add(ops.sum(ops.cast(counts, self.dtype) * weights))
+        is_portable = _backend.IS_TENSORFLOW and backends.is_portable(self._backend)
+        count_errors = _edit_distance.count_errors if is_portable else _backend.count_errors
+        counts = count_errors(
+            logits, labels, lengths, self._blank_index, self._unit, self._packed_spellings
+        )
+        for total, values in zip((self._edits, self._length), counts, strict=True):
+            values = ops.cast(values, self.dtype)
+            if sample_weight is not None:
+                values *= _common.row_weights(sample_weight, self.dtype)
+            total.assign_add(ops.sum(values))
 
     def result(self) -> Any:
         """With no reference symbols at all, each edit counts as a whole error."""
@@ -80,7 +76,7 @@ class CharacterErrorRate(_ErrorRate):
         vocabulary: with one, the text's code points count, single spaces included, whatever the
             tokens. Without one, labels count.
         blank_index: the vocabulary's, or else 0.
-        backend: as for `CTCDecoder`.
+        backend: as for `CTCLoss`.
     """
 
     def __init__(
@@ -99,7 +95,7 @@ class CharacterErrorRate(_ErrorRate):
 class WordErrorRate(_ErrorRate):
     """The word error rate of the greedy transcript, as a fraction. See `CharacterErrorRate`."""
 
-    _COUNTS_WORDS = True
+    _TEXT_UNIT = "word"
 
     def __init__(
         self,

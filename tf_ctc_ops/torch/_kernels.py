@@ -1,4 +1,4 @@
-"""Calls the loss, its gradient and alignment in our core, through ctypes, on PyTorch's memory.
+"""Calls the kernels of our core, through ctypes, on PyTorch's memory.
 
 All take the logits, the labels, their lengths and then the options. Losses are float32, or
 float64 for such logits. Every training step runs this code, and on a GPU it takes longer than the
@@ -202,7 +202,7 @@ class Call:
         self._tensors.append(tensor)
         return tensor.data_ptr()
 
-    def _run(self, function: Any, *arguments: int | None) -> None:
+    def _run(self, function: Any, *arguments: Any) -> None:
         device = self._plan.device
         if device is _CPU:
             function(None, *self._inputs, *arguments)
@@ -266,3 +266,14 @@ class Call:
         addresses = (x.data_ptr() for x in outputs)
         self._run(library.TfCtcPrivateAlign, workspace.data_ptr(), size, *addresses)
         return self._at_home(outputs[0], outputs[-1])
+
+    def count_errors(self, unit: str, spellings: bytes) -> tuple[Tensor, ...]:
+        """Returns each row's edits and its reference's length; see cc/ops/error_counts.h."""
+        library, device = native.library(), self._plan.device
+        batch, frames, _ = self._plan.output_shapes[True][1]
+        size = library.TfCtcPrivateErrorWorkspaceBytes(device is not _CPU, batch, frames)
+        workspace = torch.empty(size, dtype=torch.uint8, device=device)
+        counts = [torch.empty(batch, dtype=torch.int32, device=device) for _ in range(2)]
+        arguments = workspace.data_ptr(), size, unit.encode(), spellings
+        self._run(library.TfCtcPrivateCountErrors, *arguments, *(x.data_ptr() for x in counts))
+        return self._at_home(*counts)

@@ -12,6 +12,9 @@ from shapes import Shape
 import tf_ctc_ops.jax
 import tf_ctc_ops.numpy
 import tf_ctc_ops.torch
+from tf_ctc_ops._base import native
+from tf_ctc_ops.jax import _handlers
+from tf_ctc_ops.torch import _kernels
 
 SHAPE = Shape("", 4, 50, 9, 300)
 LENGTHS = torch.tensor([50, 41, 30, 22]), torch.tensor([9, 0, 5, 7])
@@ -93,6 +96,23 @@ def check_other_losses(device: str) -> None:
         _compare((loss.detach(), torch.autograd.grad(loss, leaf)[0]), logits, labels)
 
 
+def check_error_counts(device: str) -> None:
+    """Keras's metrics call these. The logits spell "ab b" and "ba", for "ab a b" and "a"."""
+    logits = np.eye(4, dtype=np.float32)[[[1, 1, 2, 3, 0, 2], [2, 0, 1, 3, 2, 2]]]
+    arrays = logits, np.int32([[1, 2, 3, 1, 3, 2], [1, 0, -1, -1, -1, -1]]), np.int32([6, 3])
+    tensors, options = (
+        [torch.tensor(x, device=device) for x in arrays],
+        (False, 0, "logits", "inf", False, 0),
+    )
+    spellings = native.pack([b"", b"a", b"b", b" "])
+    for unit, expected in (("character", [[2, 1], [6, 1]]), ("word", [[1, 1], [3, 1]])):
+        call = _kernels.Call(tensors[0], tensors[1], None, tensors[2], options)
+        assert [x.tolist() for x in call.count_errors(unit, spellings)] == expected
+        assert [
+            x.tolist() for x in _handlers.error_counter(0, unit, spellings)(*arrays)
+        ] == expected
+
+
 def check_jax_memory(_device: str) -> None:
     shapes = (32, 400, 1024), (32, 400), (32, 80), (32, 80)
     arrays = list(map(jax.ShapeDtypeStruct, shapes, ("float32", "float32", "int32", "float32")))
@@ -136,6 +156,7 @@ CHECKS: dict[str, Callable[[str], None]] = {
     "16-bit input": check_half_types,
     "alignment": check_alignment,
     "other losses": check_other_losses,
+    "error counts": check_error_counts,
     "JAX's memory": check_jax_memory,
     "a side stream": check_side_stream,
     "graph capture": check_graph_capture,

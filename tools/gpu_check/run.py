@@ -50,7 +50,7 @@ def run_cases(report: Report) -> None:
 
 
 def check_frameworks(report: Report) -> None:
-    for name in ("16-bit input", "alignment", "other losses", "JAX's memory"):
+    for name in ("16-bit input", "alignment", "other losses", "error counts", "JAX's memory"):
         report.run_worker("frameworks", 40, name)
     for name in ("a side stream", "graph capture"):
         if report.emulate:

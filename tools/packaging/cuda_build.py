@@ -29,9 +29,12 @@ PYPI_COMPILER = [
     for name in ("cuda-nvcc", "cuda-crt", "nvvm", "cuda-runtime", "cuda-cccl")
 ]
 # The compute capabilities to build for, by nvcc's major version. Code also runs on later minor
-# versions, as sm_80's does on sm_89. GPUs newer than the last compile its PTX. TensorFlow starts at
-# sm_60, and nvcc 13 at sm_75.
-ARCHITECTURES = {12: [60, 70, 80, 90], 13: [75, 80, 90]}
+# versions, as sm_80's does on sm_89. TensorFlow starts at sm_60, and nvcc 13 at sm_75. Those that
+# an nvcc lacks are left out, as Blackwell's 100 and 120 are before 12.8.
+ARCHITECTURES = {12: [60, 70, 80, 90, 100, 120], 13: [75, 80, 90, 100, 120]}
+# Later machine code is made from this PTX, which is also kept for GPUs that have none. It is
+# CudaBuild.ptx in tf_ctc_ops/_base/gpu_support.py.
+NEWEST_PTX = 90
 NVCC_FLAGS = [
     "-std=c++17",
     "-O3",
@@ -90,11 +93,14 @@ def find_nvcc() -> str | None:
     return nvcc
 
 
-def _architecture_flags(architectures: Sequence[int]) -> list[str]:
-    newest = architectures[-1]
+def _architecture_flags(nvcc: str, chosen: Sequence[int]) -> list[str]:
+    known = run(nvcc, "--list-gpu-code").split()
+    numbers = chosen or [x for x in ARCHITECTURES[_release(nvcc)] if f"sm_{x}" in known]
+    ptx = min(numbers[-1], NEWEST_PTX)
     return [
-        *(f"-gencode=arch=compute_{x},code=sm_{x}" for x in architectures),
-        f"-gencode=arch=compute_{newest},code=compute_{newest}",
+        *(f"-gencode=arch=compute_{min(x, NEWEST_PTX)},code=sm_{x}" for x in numbers),
+        f"-gencode=arch=compute_{ptx},code=compute_{ptx}",
+        f"-DCTC_ARCHITECTURES={'+'.join(map(str, numbers))}",
     ]
 
 
@@ -120,9 +126,9 @@ def _sources() -> list[str]:
 
 def build(nvcc: str, output: Path, more_flags: Sequence[str]) -> str:
     """Returns ptxas's report of registers and spills."""
-    flags = [*NVCC_FLAGS, *more_flags, "-Xptxas=-v"]
-    if not any(flag.startswith("-arch=") for flag in more_flags):
-        flags += _architecture_flags(ARCHITECTURES[_release(nvcc)])
+    chosen = [int(x.removeprefix("-arch=sm_")) for x in more_flags if x.startswith("-arch=")]
+    others = [x for x in more_flags if not x.startswith("-arch=")]
+    flags = [*NVCC_FLAGS, *others, "-Xptxas=-v", *_architecture_flags(nvcc, chosen)]
     with tempfile.TemporaryDirectory() as name:
         objects = {source: Path(name, Path(source).stem + ".o") for source in _sources()}
         try:

@@ -10,6 +10,7 @@ from tf_ctc_ops._tensorflow.checks import TensorLike
 from tf_ctc_ops._tensorflow.labels import padded_greedy
 from tf_ctc_ops._tensorflow.library import ops
 
+tf.no_gradient("TfCtcCountErrors")
 tf.no_gradient("TfCtcGreedyDecoder")
 tf.no_gradient("TfCtcBeamSearchDecoder")
 

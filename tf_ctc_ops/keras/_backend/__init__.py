@@ -2,8 +2,7 @@
 
 - `as_frames`, `as_integers`, `padded_labels` and `keras_mask` read what Keras hands over.
 - `require` checks values at run time, wherever that can raise an error.
-- `row_losses` calls the loss's kernel.
-- `is_compiling` says whether shapes must not depend on values.
+- `row_losses` and `count_errors` call the kernels of the loss and of the metrics.
 
 JAX and PyTorch also have `map_recomputed`, for `CTCHead`.
 """

@@ -1,6 +1,6 @@
 """The Keras classes' kernels on JAX."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -25,11 +25,6 @@ def keras_mask(frames: Any) -> Any:
     if mask is not None and hasattr(frames, "primal"):
         masking.set_keras_mask(frames.primal, getattr(mask, "primal", mask))
     return mask
-
-
-def is_compiling() -> bool:
-    """JAX compiles even a single operation, once for each shape."""
-    return True
 
 
 def require(good: Any, *message: Any) -> AbstractContextManager[None]:
@@ -81,3 +76,10 @@ def row_losses(
 def map_recomputed(function: Callable[[Array], Array], chunks: Array) -> Array:
     """Maps over the first axis, and computes each chunk again for its gradient."""
     return jax.lax.map(jax.checkpoint(function, prevent_cse=False), chunks)
+
+
+def count_errors(
+    logits: Array, labels: Array, lengths: Array, blank_index: int, unit: str, spellings: bytes
+) -> Sequence[Array]:
+    count = _handlers.error_counter(blank_index, unit, spellings)
+    return count(jax.lax.stop_gradient(logits), labels, lengths)

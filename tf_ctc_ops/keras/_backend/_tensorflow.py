@@ -1,17 +1,18 @@
 """The Keras classes' kernels on TensorFlow, which also has ragged tensors and assertions."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
 import tensorflow as tf
 
 from tf_ctc_ops._tensorflow import backends, checks, padded_rows, runtime_checks
+from tf_ctc_ops._tensorflow.library import ops
 from tf_ctc_ops._tensorflow.loss import functions
 from tf_ctc_ops._tensorflow.loss.options import LossOptions
 
 as_frames = checks.as_frames
 as_integers = runtime_checks.whole_numbers
-is_compiling = backends.compiling
 
 
 def padded_labels(name: str, labels: Any, logits: tf.Tensor) -> tf.Tensor:
@@ -55,3 +56,16 @@ def row_losses(
         options=options,
     )
     return losses, lattice.labels, next(iter(lattice.label_length), None)
+
+
+def count_errors(
+    logits: tf.Tensor,
+    labels: tf.Tensor,
+    lengths: tf.Tensor,
+    blank_index: int,
+    unit: str,
+    spellings: bytes,
+) -> Sequence[tf.Tensor]:
+    options = {"blank_index": blank_index, "unit": unit, "spellings": spellings}
+    with backends.kernel_placement():
+        return ops.tf_ctc_count_errors(logits, labels, lengths, time_major=False, **options)

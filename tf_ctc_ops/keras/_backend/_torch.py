@@ -1,6 +1,6 @@
 """The Keras classes' kernels on PyTorch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -10,10 +10,9 @@ from torch.utils.checkpoint import checkpoint
 
 from tf_ctc_ops._tensorflow.loss.options import LossOptions
 from tf_ctc_ops.keras._backend import _arrays
-from tf_ctc_ops.torch import _autograd, _indices
+from tf_ctc_ops.torch import _autograd, _indices, _kernels
 
 as_frames = _arrays.as_frames
-is_compiling = torch.compiler.is_compiling
 
 
 def keras_mask(frames: Any) -> Any:
@@ -22,7 +21,7 @@ def keras_mask(frames: Any) -> Any:
 
 def require(good: Any, *message: Any) -> AbstractContextManager[None]:
     """Values on a GPU are not checked, since that would wait for its stream."""
-    is_known = not is_compiling() and getattr(good, "is_cpu", False)
+    is_known = not torch.compiler.is_compiling() and getattr(good, "is_cpu", False)
     return _arrays.raise_unless(good, message, is_known)
 
 
@@ -62,3 +61,14 @@ def row_losses(
 def map_recomputed(function: Callable[[Tensor], Tensor], chunks: Tensor) -> Tensor:
     """Maps over the first axis, and computes each chunk again for its gradient."""
     return torch.stack([checkpoint(function, x, use_reentrant=False) for x in chunks])
+
+
+@torch._disable_dynamo
+def count_errors(
+    logits: Tensor, labels: Tensor, lengths: Tensor, blank_index: int, unit: str, spellings: bytes
+) -> Sequence[Tensor]:
+    # Keras builds a metric by calling it on tensors without values.
+    if logits.is_meta:
+        return lengths, lengths
+    options = False, blank_index, "logits", "inf", False, 0.0
+    return _kernels.Call(logits, labels, None, lengths, options).count_errors(unit, spellings)
