@@ -22,6 +22,7 @@ SOURCES = json.decode("""{
     ],
     "transcript": [
       "annotations.cc",
+      "structure.cc",
       "written_text.cc"
     ],
     "regex": [
@@ -103,9 +104,12 @@ SOURCES = json.decode("""{
       "aligner.cc",
       "best_path.cc",
       "corridor.cc",
+      "evidence.cc",
       "graph.cc",
       "recording.cc",
       "script.cc",
+      "sentence_fit.cc",
+      "steps.cc",
       "timing.cc",
       "token_letters.cc"
     ],

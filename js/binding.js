@@ -181,9 +181,11 @@ export function takeTranscript(result, paths) {
 /** Reads a result, and frees it. */
 export function takeAlignment(result) {
   const at = make("result_alignments", result);
+  const tokens = make("result_aligned_tokens", result);
   return reading(result, (memory) => ({
     words: spansAt(memory, at),
     sentences: spansAt(memory, at + 8),
     extra: spansAt(memory, at + 16),
+    tokens: spansAt(memory, tokens),
   }));
 }

@@ -29,6 +29,8 @@ export interface Alignment {
   sentences: Span<number | null>[];
   /** The stretches of speech that the text lacks. */
   extra: Span[];
+  /** The tokens of the words that were spoken. */
+  tokens: Token[];
 }
 
 /**

@@ -4,6 +4,8 @@
 #include <map>
 #include <numeric>
 
+#include "cc/aligner/evidence.h"
+
 namespace tf_ctc::aligner {
 namespace {
 
@@ -61,6 +63,28 @@ Asides ClearlySpoken(const WrittenText& text, const Asides& tried,
   return clear;
 }
 
+// Turns the frames of each sentence without enough evidence into extra speech,
+// and returns the fits of the others.
+std::vector<SentenceFit> KeepSpoken(const Recording& recording,
+                                    const TokenLetters& tokens,
+                                    const Script& script,
+                                    std::vector<Step>* steps) {
+  const std::vector<SentenceFit> fits =
+      MeasureFits(recording, tokens, script, *steps);
+  const std::vector<bool> is_spoken =
+      FindSpoken(fits, recording, tokens, script);
+  std::vector<SentenceFit> kept;
+  for (size_t i = 0; i < fits.size(); ++i) {
+    if (is_spoken[i]) {
+      kept.push_back(fits[i]);
+    } else {
+      std::fill(steps->begin() + fits[i].start, steps->begin() + fits[i].end,
+                Step::Extra());
+    }
+  }
+  return kept;
+}
+
 Timings AlignRow(const FramesView& values, const WrittenText& text,
                  const TokenLetters& tokens, InputKind kind,
                  const cpu::ThreadPool& pool) {
@@ -69,6 +93,7 @@ Timings AlignRow(const FramesView& values, const WrittenText& text,
     const Timing unknown = {-1, -1, NAN};
     return {std::vector(text.words.size(), unknown),
             std::vector(text.sentences.size(), unknown),
+            {},
             {}};
   }
   const auto align = [&](const Asides& spoken) {
@@ -77,7 +102,10 @@ Timings AlignRow(const FramesView& values, const WrittenText& text,
         FindCorridor(recording, tokens, &script);
     const Graph graph(script, tokens);
     const Path path = FindBestPath(recording, script, graph, windows);
-    return ReadTimings(recording, tokens, text, script, graph, path);
+    std::vector<Step> steps = StepsOf(path, recording, tokens, script, graph);
+    const std::vector<SentenceFit> fits =
+        KeepSpoken(recording, tokens, script, &steps);
+    return ReadTimings(recording, tokens, text, script, steps, fits);
   };
   // Asides are left out unless they explain some speech, so they move no word.
   const Timings without = align({});

@@ -125,6 +125,9 @@ class Sweep {
                      .Less(kExtraToken * speech);
       } else if (state.label == State::kPassage) {
         source = arrivals.in_passage.Less(kPassageSpeechToken * speech);
+      } else if (frame.has_digit && script_.words[graph_.nodes[state.from].word]
+                                        .has_spelled_digits) {
+        source = source.Less(INFINITY);
       } else if (state.label == State::kFirstWildcard) {
         const double in_word = unit * kWildcardInWord - frame.speech_score;
         source = frame.starts_word
@@ -134,7 +137,7 @@ class Sweep {
       } else if (state.label == State::kNextWildcard) {
         source = from_state(s - frame.starts_word).Less(time);
       } else {
-        source = Better(source, from_state(s - frame.starts_word))
+        source = from_state(s - frame.starts_word)
                      .Less(time + kWildcardOverflowToken * speech);
       }
       next_scores_[s - begin] = source.score;

@@ -11,7 +11,7 @@
 namespace tf_ctc::aligner {
 namespace {
 
-constexpr int kAnchorLetters = 10;  // A Han character or a kana counts as 3.
+constexpr int kAnchorLetters = 10;  // By LetterWeight.
 // Where a text repeats itself, each repetition in the speech is tried against
 // this many of the text's. They are the nearest in rank.
 constexpr int64_t kMostRepeats = 32;
@@ -44,7 +44,7 @@ std::optional<uint64_t> HashStart(std::u32string_view letters) {
   for (const char32_t letter : letters) {
     if (IsAccent(letter)) continue;
     hash = Mix(hash, letter);
-    count += letter >= 0x2e80 ? 3 : 1;
+    count += LetterWeight({&letter, 1});
     if (count >= kAnchorLetters) return hash;
   }
   return std::nullopt;

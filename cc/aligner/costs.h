@@ -32,10 +32,13 @@ inline constexpr double kPassageTextLetter = 0.2;
 
 // A wildcard stands for a word whose tokens are unknown. It pays for the time
 // that one token takes, for starting inside a heard word, and for each token
-// past the number of words that it should need.
+// past its usual number of words. With the time, that is just below the price
+// of extra speech, so that a wildcard gains little by taking more than its own.
 inline constexpr double kWildcardTime = 0.05;
 inline constexpr double kWildcardInWord = 0.3;
-inline constexpr double kWildcardOverflowToken = 0.1;
+inline constexpr double kWildcardOverflowToken = 0.13;
+// A longer heard word counts as several, as for a model that writes no spaces.
+inline constexpr int kLongestHeardWord = 8;
 
 // Silence is deep once nothing is heard, even faintly, for the time of this
 // many tokens on both sides. A word that spans it pays for the time of each

@@ -35,9 +35,10 @@ Graph::Graph(const Script& script, const TokenLetters& tokens)
       if (w > 0 && words[w - 1].wildcard_words > 0) {
         const ScriptWord& last = words[w - 1];
         states.push_back({State::kFirstWildcard, last.begin});
-        states.insert(states.end(), last.wildcard_words - 1,
+        states.insert(states.end(), last.usual_words() - 1,
                       {State::kNextWildcard, last.begin});
-        states.push_back({State::kOverflow, last.begin});
+        states.insert(states.end(), last.most_words() - last.usual_words(),
+                      {State::kOverflow, last.begin});
       }
       states.push_back({State::kExtra, node});
       states.push_back({State::kPassage, node});

@@ -20,7 +20,7 @@ namespace tf_ctc::aligner {
 
 struct State {
   // Labels that are not classes. A wildcard has a state for each heard word
-  // that it should need, and then one for any more.
+  // that it may take; those past its usual number are overflow.
   enum : int32_t {
     kPause = -1,
     kPauseInWord = -2,

@@ -68,7 +68,7 @@ void Recording::ReadFrames(InputKind kind, const TokenLetters& tokens) {
 
 void Recording::FindTokens(const TokenLetters& tokens) {
   std::vector<int32_t> intervals;
-  int32_t last_start = -1;
+  int32_t last_start = -1, word_letters = 0;
   bool follows_space = true;
   for (int32_t start = 0, end; start < size(); start = end) {
     for (end = start + 1; end < size() && !StartsToken(end);) ++end;
@@ -77,10 +77,15 @@ void Recording::FindTokens(const TokenLetters& tokens) {
     if (!token.is_speech) continue;
     const bool is_unspaced =
         !token.letters.empty() && IsUnspacedScript(token.letters[0]);
-    frames_[start].starts_word = follows_space || is_unspaced;
+    frames_[start].starts_word =
+        follows_space || is_unspaced || word_letters >= kLongestHeardWord;
+    if (frames_[start].starts_word) word_letters = 0;
+    word_letters += token.letters.size();
     follows_space = token.has_trailing_space;
-    for (int32_t t = start; t < end; ++t)
+    for (int32_t t = start; t < end; ++t) {
       frames_[t].speech = 1.0f / (end - start);
+      frames_[t].has_digit = token.has_digit;
+    }
     if (last_start >= 0) intervals.push_back(start - last_start);
     last_start = start;
   }

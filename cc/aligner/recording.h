@@ -30,6 +30,7 @@ struct HeardFrame {
   // A heard token counts as 1, shared equally by its frames. Pauses count as 0.
   float speech = 0;
   bool starts_word = false;
+  bool has_digit = false;        // Whether the best class has one.
   bool is_deep_silence = false;  // See costs.h.
 };
 

@@ -27,7 +27,8 @@ int32_t FewestTokens(std::u32string_view letters, const TokenLetters& tokens) {
 }
 
 // Each digit and each symbol is read as about one word, and so is each run of
-// letters beside them. Returns 0 for a word of letters alone.
+// letters beside them. Long numbers add words such as "thousand". Returns 0 for
+// a word of letters alone.
 int32_t SpokenWordsOfSigns(std::string_view word) {
   int32_t signs = 0, runs = 0;
   bool in_run = false;
@@ -40,7 +41,18 @@ int32_t SpokenWordsOfSigns(std::string_view word) {
     runs += !is_mark && !is_sign && !in_run && runs < kMostWildcardWords;
     in_run = !is_mark && !is_sign;
   });
-  return signs ? signs + runs : 0;
+  return signs ? signs + signs / 4 + runs : 0;
+}
+
+uint32_t PointsOf(std::string_view word) {
+  uint32_t points = 0, last = 0;
+  int32_t digits = 0;
+  ForEachCharacter(word, [&](Character character, std::string_view) {
+    if (IsNumeral(character.code) && digits < kMostCheckedDigits)
+      points |= uint32_t{IsPoint(last)} << digits++;
+    last = character.code;
+  });
+  return points;
 }
 
 bool IsRomanNumeral(std::string_view word) {
@@ -82,10 +94,17 @@ Script Script::Of(const WrittenText& text, const TokenLetters& tokens,
       if (!fewest || word.is_abbreviation) wildcard = std::max(wildcard, 1);
       // As in "the fourteenth" or "twenty one".
       if (IsRomanNumeral(word.spoken)) wildcard = 2;
+      const bool has_spelled_digits =
+          fewest && wildcard &&
+          std::any_of(letters.begin(), letters.end(), IsNumeral);
       script.Add(
           {static_cast<int32_t>(i), 0, 0,
-           fewest && !wildcard ? fewest : kWildcardTokens, wildcard,
-           script.words.size() == first, word.follows_space, is_romanised},
+           fewest && (!wildcard || has_spelled_digits) ? fewest
+                                                       : kWildcardTokens,
+           wildcard, script.words.size() == first, word.follows_space,
+           is_romanised,
+           static_cast<int32_t>(&sentence - text.sentences.data()),
+           has_spelled_digits, has_spelled_digits ? PointsOf(word.spoken) : 0},
           letters);
     }
     // A sentence in another alphabet would match any speech at all.

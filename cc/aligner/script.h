@@ -14,6 +14,10 @@
 namespace tf_ctc::aligner {
 
 struct ScriptWord {
+  // A wildcard is mostly read in half of its words, and never in many more.
+  int32_t usual_words() const { return (wildcard_words + 1) / 2; }
+  int32_t most_words() const { return wildcard_words + 3; }
+
   int32_t index;  // Its place among the written words.
   int32_t begin,
       end;         // Its letters in the script, of which it has one or more.
@@ -23,7 +27,14 @@ struct ScriptWord {
   bool starts_sentence;
   bool follows_space;
   bool is_romanised = false;
+  int32_t sentence = 0;  // Its place among the written sentences.
+  // If the tokens can spell its digits, its wildcard stands only for words.
+  bool has_spelled_digits = false;
+  // Bit i says whether a point stands between its digits i - 1 and i.
+  uint32_t points = 0;
 };
+
+inline constexpr int32_t kMostCheckedDigits = 32;
 
 // The numbers of some of a text's asides; see WrittenWord.
 using Asides = std::set<uint32_t>;

@@ -12,64 +12,61 @@ constexpr double kMarkReach = 3;
 class TimingReader {
  public:
   TimingReader(const Recording& recording, const TokenLetters& tokens,
-               const WrittenText& text, const Graph& graph, const Path& path)
-      : recording_(recording),
-        tokens_(tokens),
-        text_(text),
-        graph_(graph),
-        path_(path) {}
+               const WrittenText& text, const std::vector<Step>& steps)
+      : recording_(recording), tokens_(tokens), text_(text), steps_(steps) {}
 
-  Timings Read(const Script& script) {
+  Timings Read(const Script& script, const std::vector<SentenceFit>& fits) {
     timings_.words.resize(text_.words.size());
     TimeWords(script);
     TimeExtras();
     ClaimPunctuation();
+    TimeTokens();
     for (const WrittenSentence& sentence : text_.sentences)
       timings_.sentences.push_back(TimeSentence(sentence));
+    for (const SentenceFit& fit : fits) {
+      if (IsWhole(text_.sentences[fit.sentence], fit))
+        timings_.sentences[fit.sentence].confidence = fit.confidence;
+    }
     return std::move(timings_);
   }
 
  private:
-  State StateAt(int32_t t) const { return graph_.states[path_.states[t]]; }
-
-  // A wildcard's pauses belong to no token, as those inside any word do not.
-  bool EmitsWord(int32_t t) const {
-    const State state = StateAt(t);
-    const bool enters = state.label == State::kFirstWildcard &&
-                        (t == 0 || path_.states[t - 1] != path_.states[t]);
-    return state.is_token() || enters ||
-           (state.is_wildcard() && recording_[t].speech > 0);
-  }
-
-  // The probability of what the path emits. Extra speech has none.
-  float ProbabilityAt(int32_t t) const {
-    const State state = StateAt(t);
-    if (state.is_extra()) return 0;
-    return recording_.Probability(
-        t, state.is_token()      ? recording_.Scores(t)(state.label)
-           : state.is_wildcard() ? recording_[t].speech_score
-                                 : recording_[t].pause_score);
-  }
-
   void TimeWords(const Script& script) {
     std::vector<int32_t> frames(text_.words.size());
-    size_t first = 0;
     for (int32_t t = 0; t < recording_.size(); ++t) {
-      if (!EmitsWord(t)) continue;
-      const State state = StateAt(t);
-      const int32_t end =
-          state.from +
-          (state.is_token() ? tokens_[state.label].letters.size() : 1);
-      while (script.words[first].end <= state.from) ++first;
-      // Without spaces, one token may spell several words.
-      for (size_t w = first;
-           w < script.words.size() && script.words[w].begin < end; ++w) {
+      for (int32_t w = steps_[t].first_word; w < steps_[t].end_word; ++w) {
         const int32_t index = script.words[w].index;
-        Timing& word = timings_.words[index];
-        if (!word.spoken()) word.start = t;
-        word.end = t + 1;
-        word.confidence +=
-            (ProbabilityAt(t) - word.confidence) / ++frames[index];
+        AddFrame(t, steps_[t].score, ++frames[index], &timings_.words[index]);
+      }
+    }
+  }
+
+  // The confidence is the mean over `frames`, which counts this one.
+  void AddFrame(int32_t t, float score, int32_t frames, Timing* timing) const {
+    if (!timing->spoken()) timing->start = t;
+    timing->end = t + 1;
+    timing->confidence +=
+        (recording_.Probability(t, score) - timing->confidence) / frames;
+  }
+
+  // Where the path has a pause or a wildcard, a word has the punctuation or the
+  // speech that the model wrote.
+  void TimeTokens() {
+    std::vector<PlacedToken>& timed = timings_.tokens;
+    int32_t t = 0;
+    for (const Timing& word : timings_.words) {
+      for (t = std::max(t, word.start); t < word.end; ++t) {
+        const Step& step = steps_[t];
+        const bool is_own = step.state.is_token();
+        const int32_t label =
+            is_own ? step.state.label : recording_[t].best_class;
+        const TokenLetters::Token& token = tokens_[label];
+        if (!(token.is_speech ? step.emits_word() : token.mark != 0)) continue;
+        if (timed.empty() || timed.back().end != t ||
+            timed.back().label != label || step.starts_token)
+          timed.push_back({{t, t, 0}, label});
+        AddFrame(t, is_own ? step.score : 0, t + 1 - timed.back().start,
+                 &timed.back());
       }
     }
   }
@@ -77,19 +74,24 @@ class TimingReader {
   void TimeExtras() {
     bool is_open = false;
     for (int32_t t = 0; t < recording_.size(); ++t) {
-      is_open &= !EmitsWord(t);
-      if (!StateAt(t).is_extra() || recording_[t].speech == 0) continue;
+      is_open &= !steps_[t].emits_word();
+      if (!IsExtra(t)) continue;
       if (!is_open) timings_.extras.push_back({t});
       timings_.extras.back().end = t + 1;
       is_open = true;
     }
   }
 
+  bool IsExtra(int32_t t) const {
+    return steps_[t].state.is_extra() && recording_[t].speech > 0;
+  }
+
   // Walks from frame `t` in steps of `step`, over the pauses beside a word.
   // Adds to `timing` the frames in which the model wrote one of `marks`.
   void Claim(std::vector<uint32_t> marks, int32_t t, int32_t step,
              int32_t limit, Timing* timing) const {
-    for (int32_t claimed = -1; t != limit && !EmitsWord(t); t += step) {
+    for (int32_t claimed = -1; t != limit && !steps_[t].emits_word();
+         t += step) {
       const int32_t c = recording_[t].best_class;
       if (c != claimed) {
         const TokenLetters::Token& token = tokens_[c];
@@ -141,38 +143,32 @@ class TimingReader {
 
   Timing TimeSentence(const WrittenSentence& sentence) const {
     Timing timing;
-    bool is_whole = true;
     for (size_t i = sentence.first_word; i < sentence.end_word; ++i) {
       const Timing& word = timings_.words[i];
       if (!timing.spoken()) timing.start = word.start;
       timing.end = std::max(timing.end, word.end);
-      // Annotations, punctuation and symbols need not be spoken.
-      is_whole &= word.spoken() || text_.words[i].is_annotation() ||
-                  tokens_.Fold(text_.words[i].spoken).empty();
     }
-    if (is_whole)
-      timing.confidence = LowestProbability(timing.start, timing.end);
     return timing;
   }
 
-  // Looks at the frames in which either the path or the model has speech. It
-  // returns 0 if they hold nothing but wildcards, which match any speech.
-  float LowestProbability(int32_t begin, int32_t end) const {
-    float lowest = 1;
-    bool has_token = false;
-    for (int32_t t = begin; t < end; ++t) {
-      if (!EmitsWord(t) && recording_[t].speech == 0) continue;
-      has_token |= StateAt(t).is_token();
-      lowest = std::min(lowest, ProbabilityAt(t));
+  // Whether no word is missing, and no other speech interrupts.
+  bool IsWhole(const WrittenSentence& sentence, const SentenceFit& fit) const {
+    for (int32_t t = fit.start; t < fit.end; ++t) {
+      if (IsExtra(t)) return false;
     }
-    return has_token ? lowest : 0;
+    for (size_t i = sentence.first_word; i < sentence.end_word; ++i) {
+      // Annotations, punctuation and symbols need not be spoken.
+      if (!timings_.words[i].spoken() && !text_.words[i].is_annotation() &&
+          !tokens_.Fold(text_.words[i].spoken).empty())
+        return false;
+    }
+    return true;
   }
 
   const Recording& recording_;
   const TokenLetters& tokens_;
   const WrittenText& text_;
-  const Graph& graph_;
-  const Path& path_;
+  const std::vector<Step>& steps_;
   Timings timings_;
 };
 
@@ -180,8 +176,9 @@ class TimingReader {
 
 Timings ReadTimings(const Recording& recording, const TokenLetters& tokens,
                     const WrittenText& text, const Script& script,
-                    const Graph& graph, const Path& path) {
-  return TimingReader(recording, tokens, text, graph, path).Read(script);
+                    const std::vector<Step>& steps,
+                    const std::vector<SentenceFit>& fits) {
+  return TimingReader(recording, tokens, text, steps).Read(script, fits);
 }
 
 }  // namespace tf_ctc::aligner

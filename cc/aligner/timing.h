@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "cc/aligner/best_path.h"
+#include "cc/aligner/sentence_fit.h"
 #include "cc/transcript/written_text.h"
 
 namespace tf_ctc::aligner {
@@ -18,14 +18,20 @@ struct Timing {
   float confidence = 0;
 };
 
+struct PlacedToken : Timing {
+  int32_t label;
+};
+
 struct Timings {
   std::vector<Timing> words, sentences;  // One for each in the written text.
   std::vector<Timing> extras;            // Speech that the text lacks.
+  std::vector<PlacedToken> tokens;       // Those of the spoken words.
 };
 
 Timings ReadTimings(const Recording& recording, const TokenLetters& tokens,
                     const WrittenText& text, const Script& script,
-                    const Graph& graph, const Path& path);
+                    const std::vector<Step>& steps,
+                    const std::vector<SentenceFit>& fits);
 
 }  // namespace tf_ctc::aligner
 

@@ -82,6 +82,10 @@ TokenLetters::TokenLetters(const Spellings& spellings, bool keeps_accents)
       }
     }
     token.is_speech = !is_text || !token.letters.empty();
+    token.has_digit =
+        std::any_of(token.letters.begin(), token.letters.end(), IsNumeral);
+    token.has_point = std::any_of(spelling.begin(), spelling.end(), IsPoint);
+    has_points_ |= token.has_point;
     (token.is_speech ? speech_ : pauses_).push_back(c);
     if (spelling.empty()) continue;
     token.has_leading_space = spelling.front() == ' ';
@@ -137,6 +141,13 @@ std::u32string TokenLetters::Fold(std::string_view word) const {
     letters += best;
   }
   return letters;
+}
+
+int32_t LetterWeight(std::u32string_view letters) {
+  int32_t weight = 0;
+  for (const char32_t letter : letters)
+    weight += IsAccent(letter) ? 0 : letter >= 0x2e80 ? 3 : 1;
+  return weight;
 }
 
 uint32_t PlainMark(uint32_t code) {

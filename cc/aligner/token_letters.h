@@ -30,6 +30,8 @@ class TokenLetters {
     bool is_speech = false;
     bool has_leading_space = false, has_trailing_space = false;
     uint32_t mark = 0;  // The punctuation that a pause writes, if any.
+    bool has_digit = false;
+    bool has_point = false;  // See IsPoint.
   };
 
   // A spelling that is not UTF-8 stands for unknown letters.
@@ -43,6 +45,7 @@ class TokenLetters {
   int32_t size() const { return tokens_.size(); }
   const Token& operator[](int32_t c) const { return tokens_[c]; }
   const std::vector<int32_t>& pauses() const { return pauses_; }
+  bool has_points() const { return has_points_; }
   const std::vector<int32_t>& speech() const { return speech_; }
 
   // The letters of a word, without the combining marks that no token has.
@@ -62,12 +65,19 @@ class TokenLetters {
  private:
   std::vector<Token> tokens_;
   std::vector<int32_t> pauses_, speech_;
+  bool has_points_ = false;
   std::unordered_set<uint32_t> combining_;
   // The letters with accents, and the accents that start a token.
   std::unordered_set<std::u32string> accented_;
   std::unique_ptr<const TokenLetters> without_accents_;
   std::optional<TokenTrie> by_letters_;  // The constructor always sets it.
 };
+
+// Whether a mark between two digits is part of their number.
+constexpr bool IsPoint(uint32_t code) { return code == '.' || code == ','; }
+
+// How much some letters say. A Han character or a kana counts as 3 Latin ones.
+int32_t LetterWeight(std::u32string_view letters);
 
 // Gives all quotation marks one code, and all dashes another.
 uint32_t PlainMark(uint32_t code);

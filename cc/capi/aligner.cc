@@ -9,6 +9,7 @@
 struct tf_ctc_aligner : tf_ctc::capi::Object {
   std::optional<tf_ctc::aligner::TokenLetters> tokens;
   tf_ctc::InputKind input_kind;
+  std::vector<std::string> names;  // Python leaves these out.
 };
 
 namespace tf_ctc::capi {
@@ -43,6 +44,19 @@ tf_ctc_spans KeepSpans(const std::vector<Written>& written,
   return result->Keep(std::move(spans));
 }
 
+tf_ctc_spans KeepTokens(const std::vector<std::string>& names,
+                        const std::vector<aligner::PlacedToken>& tokens,
+                        tf_ctc_result* result) {
+  std::vector<tf_ctc_span> spans;
+  for (const aligner::PlacedToken& x : tokens) {
+    const std::string_view name =
+        names.empty() ? "" : std::string_view(names[x.label]);
+    spans.push_back({name.empty() ? "" : result->Keep(name), name.size(),
+                     x.start, x.end, x.confidence, x.label});
+  }
+  return result->Keep(std::move(spans));
+}
+
 }  // namespace
 
 CTC_EXPORT tf_ctc_aligner* tf_ctc_aligner_open(const tf_ctc_decoder* decoder) {
@@ -53,6 +67,7 @@ CTC_EXPORT tf_ctc_aligner* tf_ctc_aligner_open(const tf_ctc_decoder* decoder) {
         decoder::DecoderFile::Open(decoder->value.file.bytes, &file));
     aligner->tokens.emplace(UnpackStrings(file.spoken_spellings));
     aligner->input_kind = decoder->value.input_kind;
+    aligner->names = decoder->value.classes->names;
     return Status();
   });
 }
@@ -109,6 +124,8 @@ CTC_EXPORT tf_ctc_result* tf_ctc_align_batch(const tf_ctc_aligner* aligner,
           {KeepSpans(written[i].words, timings[i].words, result),
            KeepSpans(written[i].sentences, timings[i].sentences, result),
            KeepSpans<WrittenWord>({}, timings[i].extras, result)});
+      result->aligned_tokens.push_back(
+          KeepTokens(aligner->names, timings[i].tokens, result));
     }
     return Status();
   });

@@ -67,6 +67,10 @@ CTC_EXPORT const tf_ctc_alignment* tf_ctc_result_alignments(
     const tf_ctc_result* result) {
   return FirstOf(result ? &result->alignments : nullptr, "alignment");
 }
+CTC_EXPORT const tf_ctc_spans* tf_ctc_result_aligned_tokens(
+    const tf_ctc_result* result) {
+  return FirstOf(result ? &result->aligned_tokens : nullptr, "alignment");
+}
 CTC_EXPORT void tf_ctc_result_free(tf_ctc_result* result) { delete result; }
 
 CTC_EXPORT void TfCtcPrivateFree(Object* object) { delete object; }

@@ -3,6 +3,7 @@
 
 #include "cc/capi/entry_points.h"
 #include "cc/tokenizer/encoder.h"
+#include "cc/transcript/structure.h"
 #include "cc/transcript/written_text.h"
 #include "cc/unicode/utf8.h"
 
@@ -36,6 +37,16 @@ CTC_EXPORT Buffer* TfCtcPrivateFindWords(Bytes text) {
 // Returns each Annotation. The text has passed WrittenText::Add.
 CTC_EXPORT Buffer* TfCtcPrivateFindAnnotations(Bytes text) {
   return NewBuffer([&] { return std::string(BytesOf(Annotations(text).all)); });
+}
+
+// Returns one byte if the text is a subtitle file, and otherwise none.
+CTC_EXPORT Buffer* TfCtcPrivateHasCues(Bytes text) {
+  return NewBuffer(
+      [&] { return std::string(!Annotations(text).block_starts.empty(), 1); });
+}
+
+CTC_EXPORT Buffer* TfCtcPrivateOtherFormat(Bytes text) {
+  return NewBuffer([&] { return std::string(OtherFormatOf(text)); });
 }
 
 // `facts` gets whether there are spaces, and whether there are subwords.

@@ -197,6 +197,8 @@ size_t tf_ctc_result_count(const tf_ctc_result* result);
 const tf_ctc_transcript* tf_ctc_result_transcripts(const tf_ctc_result* result);
 /* There is one for each row. */
 const tf_ctc_alignment* tf_ctc_result_alignments(const tf_ctc_result* result);
+/* For each row, the tokens of its alignment's spoken words. */
+const tf_ctc_spans* tf_ctc_result_aligned_tokens(const tf_ctc_result* result);
 void tf_ctc_result_free(tf_ctc_result* result);
 
 #ifdef __cplusplus

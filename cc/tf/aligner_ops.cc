@@ -13,44 +13,58 @@ namespace tf_ctc {
 namespace {
 
 enum Input { kLogits, kTexts, kTextSplits, kSpellings };
+constexpr int kFirstTokenOutput = 13;
+
+absl::Status AlignShape(InferenceContext* c) {
+  TF_RETURN_IF_ERROR(RequireRank(c, "text_splits", 1));
+  TF_RETURN_IF_ERROR(VectorsShape(c));
+  for (const int splits : {1, 6, 10, kFirstTokenOutput + 1}) {
+    if (splits < c->num_outputs()) c->set_output(splits, c->input(kTextSplits));
+  }
+  return absl::OkStatus();
+}
 
 // Row `b` has the texts from `text_splits[b]` up to `text_splits[b + 1]`. With
 // `texts_are_sentences`, each of them is one sentence. `romanised` is for
-// WrittenText::Romanise. The outputs are flat,
-// with row splits for the words, the sentences and the extra speech.
-REGISTER_OP("TfCtcAlignText")
-    .Input("logits: T")
-    .Input("texts: string")
-    .Input("text_splits: int64")
-    .Input("spellings: string")
-    .Input("lengths: Tlengths")
-    .Input("romanised: romanised_lists * string")
-    .Attr("romanised_lists: int >= 0 = 0")
-    .CTC_KEEPER_INPUT.Attr("T: {half, bfloat16, float, double}")
-    .Attr("Tlengths: list({int32, int64}) >= 0")
-    .Attr("normalize: {'softmax', 'none', 'probs', 'auto'} = 'softmax'")
-    .Attr("texts_are_sentences: bool = false")
-    .Output("words: string")
-    .Output("word_splits: int64")
-    .Output("word_start: int32")
-    .Output("word_end: int32")
-    .Output("word_confidence: float")
-    .Output("sentences: string")
-    .Output("sentence_splits: int64")
-    .Output("sentence_start: int32")
-    .Output("sentence_end: int32")
-    .Output("sentence_confidence: float")
-    .Output("extra_splits: int64")
-    .Output("extra_start: int32")
-    .Output("extra_end: int32")
-    .SetShapeFn([](InferenceContext* c) {
-      TF_RETURN_IF_ERROR(RequireRank(c, "text_splits", 1));
-      TF_RETURN_IF_ERROR(VectorsShape(c));
-      for (const char* name :
-           {"word_splits", "sentence_splits", "extra_splits"})
-        TF_RETURN_IF_ERROR(c->set_output(name, {c->input(kTextSplits)}));
-      return absl::OkStatus();
-    });
+// WrittenText::Romanise. The outputs are flat, with row splits for the words,
+// the sentences, the extra speech and the tokens.
+#define CTC_ALIGN_ARGUMENTS                                                \
+  Input("logits: T")                                                       \
+      .Input("texts: string")                                              \
+      .Input("text_splits: int64")                                         \
+      .Input("spellings: string")                                          \
+      .Input("lengths: Tlengths")                                          \
+      .Input("romanised: romanised_lists * string")                        \
+      .Attr("romanised_lists: int >= 0 = 0")                               \
+      .CTC_KEEPER_INPUT.Attr("T: {half, bfloat16, float, double}")         \
+      .Attr("Tlengths: list({int32, int64}) >= 0")                         \
+      .Attr("normalize: {'softmax', 'none', 'probs', 'auto'} = 'softmax'") \
+      .Attr("texts_are_sentences: bool = false")                           \
+      .Output("words: string")                                             \
+      .Output("word_splits: int64")                                        \
+      .Output("word_start: int32")                                         \
+      .Output("word_end: int32")                                           \
+      .Output("word_confidence: float")                                    \
+      .Output("sentences: string")                                         \
+      .Output("sentence_splits: int64")                                    \
+      .Output("sentence_start: int32")                                     \
+      .Output("sentence_end: int32")                                       \
+      .Output("sentence_confidence: float")                                \
+      .Output("extra_splits: int64")                                       \
+      .Output("extra_start: int32")                                        \
+      .Output("extra_end: int32")
+
+// The SavedModels of release 0.3.0 and before have this op, whose number of
+// outputs cannot change.
+REGISTER_OP("TfCtcAlignText").CTC_ALIGN_ARGUMENTS.SetShapeFn(AlignShape);
+
+REGISTER_OP("TfCtcAlignTokens")
+    .CTC_ALIGN_ARGUMENTS.Output("tokens: int32")
+    .Output("token_splits: int64")
+    .Output("token_start: int32")
+    .Output("token_end: int32")
+    .Output("token_confidence: float")
+    .SetShapeFn(AlignShape);
 
 class AlignTextKernel : public KeepingKernel {
  public:
@@ -108,6 +122,7 @@ class AlignTextKernel : public KeepingKernel {
                                  const std::vector<WrittenText>& texts,
                                  const std::vector<aligner::Timings>& timings) {
     TimedRows<tf::tstring> words, sentences;
+    TimedRows<int32_t> tokens;
     const auto add_row = [](const auto& written, const auto& times,
                             auto* rows) {
       for (size_t i = 0; i < written.size(); ++i) {
@@ -127,12 +142,18 @@ class AlignTextKernel : public KeepingKernel {
         extra_ends.push_back(extra.end);
       }
       extra_splits.push_back(extra_starts.size());
+      for (const aligner::PlacedToken& x : timings[row].tokens)
+        tokens.Add(x.label, {x.start, x.end, 1, x.confidence});
+      tokens.EndRow();
     }
     TF_RETURN_IF_ERROR(words.SetOutputs(context, 0));
     TF_RETURN_IF_ERROR(sentences.SetOutputs(context, 5));
     TF_RETURN_IF_ERROR(SetVector(context, 10, extra_splits));
     TF_RETURN_IF_ERROR(SetVector(context, 11, extra_starts));
-    return SetVector(context, 12, extra_ends);
+    TF_RETURN_IF_ERROR(SetVector(context, 12, extra_ends));
+    return context->num_outputs() > kFirstTokenOutput
+               ? tokens.SetOutputs(context, kFirstTokenOutput)
+               : absl::OkStatus();
   }
 
   InputKind input_kind_;
@@ -140,6 +161,8 @@ class AlignTextKernel : public KeepingKernel {
 };
 
 REGISTER_KERNEL_BUILDER(Name("TfCtcAlignText").Device(tf::DEVICE_CPU),
+                        AlignTextKernel);
+REGISTER_KERNEL_BUILDER(Name("TfCtcAlignTokens").Device(tf::DEVICE_CPU),
                         AlignTextKernel);
 
 }  // namespace

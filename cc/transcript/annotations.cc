@@ -1,6 +1,7 @@
 #include "cc/transcript/annotations.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "cc/unicode/unicode.h"
 #include "cc/unicode/utf8.h"
@@ -68,8 +69,32 @@ size_t TimesBytes(Text text) {
   return second ? first + gap + second : first;
 }
 
+bool HasFraction(Text line) {
+  return line.substr(0, TimeBytes(line)).find_first_of(".,") != Text::npos;
+}
+
+// A cue's times have SubRip's arrow between them, or else fractions of a
+// second and a short arrow or SBV's comma. Some tools write times before the
+// words of the same line, and so only settings may follow.
 bool IsTimingLine(Text line) {
-  return line.substr(0, TimesBytes(line)).find("->") != Text::npos;
+  const size_t first = TimeBytes(line), both = TimesBytes(line);
+  const Text gap = line.substr(first, both - first),
+             settings = line.substr(both);
+  return both > first &&
+         (gap.find("-->") != Text::npos ||
+          (HasFraction(line) &&
+           (gap.find("->") != Text::npos || gap[0] == ','))) &&
+         (settings.empty() ||
+          settings.substr(0, settings.find(' ', 2)).find(':') != Text::npos);
+}
+
+// Only a few tags have words in them, so "a<b and c>d" has none.
+bool IsTag(Text inside) {
+  const Text name = inside.substr(0, inside.find_first_of(" \t."));
+  return inside.find_first_of(kBlanks) == Text::npos || name == "v" ||
+         name == "lang" || inside.back() == '/' ||
+         inside.find("=\"") != Text::npos || inside.find("='") != Text::npos ||
+         name == "font" || name == "FONT";
 }
 
 size_t MarkupBytes(Text text, bool in_subtitles) {
@@ -79,12 +104,15 @@ size_t MarkupBytes(Text text, bool in_subtitles) {
   if (text[0] == '<' && (text[1] == '/' || (next >= 'a' && next <= 'z') ||
                          TimeBytes(text.substr(1)))) {
     const size_t end = text.find_first_of("<>\r\n", 1);
-    return end != Text::npos && text[end] == '>' ? end + 1 : 0;
+    return end != Text::npos && text[end] == '>' &&
+                   IsTag(text.substr(1, end - 1))
+               ? end + 1
+               : 0;
   }
   if (StartsWith(text, "{\\")) return text.find('}') + 1;
   if (!in_subtitles) return 0;
   if (StartsWith(text, "\\N")) return 2;
-  const size_t end = text.substr(0, 9).find_first_of("; ");
+  const size_t end = text.substr(0, 9).find_first_of("; =");
   return text[0] == '&' && !StartsWith(text, "&amp;") && end != Text::npos &&
                  text[end] == ';'
              ? end + 1
@@ -221,6 +249,25 @@ std::vector<Text> LinesOf(Text text) {
   return lines;
 }
 
+bool IsWebVtt(const std::vector<Text>& lines) {
+  const auto first =
+      std::find_if_not(lines.begin(), lines.end(), std::mem_fn(&Text::empty));
+  return first != lines.end() && StartsWith(*first, "WEBVTT");
+}
+
+// The lines above the first cue are not aligned. So a text is a subtitle file
+// only if they are a header, a cue's name, or few beside many exact times.
+bool HasCues(const std::vector<Text>& lines) {
+  const auto first = std::find_if(lines.begin(), lines.end(), IsTimingLine);
+  if (first == lines.end()) return false;
+  const auto above = std::count_if(lines.begin(), first, [](Text line) {
+    return Run(line, kDigits) < line.size();
+  });
+  return above == 0 || IsWebVtt(lines) ||
+         (HasFraction(*first) &&
+          above < std::count_if(first, lines.end(), IsTimingLine));
+}
+
 }  // namespace
 
 bool IsSentenceStop(uint32_t code) {
@@ -228,23 +275,15 @@ bool IsSentenceStop(uint32_t code) {
 }
 
 Annotations::Annotations(std::string_view text) {
-  const std::vector<Text> lines =
-      text.find("->") == Text::npos ? std::vector<Text>() : LinesOf(text);
-  // Some tools write a range of times before the words of the same line.
-  const auto is_timing = [&](size_t i) {
-    if (i >= lines.size() || !IsTimingLine(lines[i])) return false;
-    const Text settings = lines[i].substr(TimesBytes(lines[i]));
-    return settings.empty() ||
-           settings.substr(0, settings.find(' ', 2)).find(':') != Text::npos;
-  };
-  size_t first = 0;
-  while (first < lines.size() && !is_timing(first)) ++first;
-  if (first == lines.size()) {
+  const std::vector<Text> lines = LinesOf(text);
+  if (!HasCues(lines)) {
     Scan(text, 0, text.size(), false, &all);
     return;
   }
-  const bool is_webvtt = std::any_of(
-      &lines[0], &lines[first], [](Text x) { return StartsWith(x, "WEBVTT"); });
+  const auto is_timing = [&](size_t i) {
+    return i < lines.size() && IsTimingLine(lines[i]);
+  };
+  const bool is_webvtt = IsWebVtt(lines);
   size_t cue_begin = 0, cue_end = 0;
   bool in_cue = false, has_name = false;
   for (size_t i = 0; i < lines.size(); ++i) {

@@ -29,8 +29,8 @@ struct Annotations {
   explicit Annotations(std::string_view text);
 
   std::vector<Annotation> all;  // They are in order, and do not overlap.
-  // Where each cue, or other block, of a SubRip or WebVTT file starts. It is
-  // empty for any other text.
+  // Where each cue, or other block, of a SubRip, WebVTT or SBV file starts. It
+  // is empty for any other text.
   std::vector<uint32_t> block_starts;
 };
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "cc/transcript/structure.h"
 #include "cc/unicode/letter.h"
 
 namespace tf_ctc {
@@ -222,6 +223,12 @@ std::vector<bool> WrittenText::FindSentenceStarts(size_t first) {
 Status WrittenText::Add(std::string_view text, bool is_one_sentence) {
   if ((bytes_ += text.size()) > kMostBytes)
     return InvalidArgument("the text has more than ", kMostBytes, " bytes");
+  if (const std::string_view format = OtherFormatOf(text);
+      !is_one_sentence && !format.empty()) {
+    return InvalidArgument("the text is in the format ", format,
+                           ", which cannot be aligned here. Convert it to "
+                           "plain text, SubRip or WebVTT.");
+  }
   const size_t first = words.size();
   const Annotations annotations(text);
   CTC_RETURN_IF_ERROR(AddWords(text, annotations));

@@ -39,7 +39,7 @@ struct WrittenSentence {
 // Everything here points into the strings that were added.
 struct WrittenText {
   // Adds a text and finds its sentences, or adds it as one sentence. It must be
-  // UTF-8.
+  // UTF-8. A file of another format than those of Annotations is refused.
   Status Add(std::string_view text, bool is_one_sentence);
 
   // The strings take turns: a word's `spoken`, and then that in Latin letters.

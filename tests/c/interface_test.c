@@ -123,8 +123,12 @@ static void test_alignment(const tf_ctc_decoder* decoder) {
   const tf_ctc_alignment* found = tf_ctc_result_alignments(result);
   CHECK(found && found->words.count == 3 && found->sentences.count == 1);
   CHECK(found->words.items[0].start == -1 && found->words.items[2].start == 2);
+  const tf_ctc_spans* tokens = tf_ctc_result_aligned_tokens(result);
+  CHECK(tokens && tokens->count == 4 && !strcmp(tokens->items[1].text, "c"));
   FAILS(!tf_ctc_result_text(result), "no transcript");
   tf_ctc_result_free(result);
+  FAILS(!tf_ctc_align(aligner, logits[0], FRAMES, CLASSES, "[Script Info]"),
+        "format ASS");
   FAILS(!tf_ctc_align(aligner, logits[0], FRAMES, CLASSES, "\xff"), "UTF-8");
   FAILS(!tf_ctc_align(aligner, logits[0], FRAMES, CLASSES, NULL), "NULL");
   FAILS(!tf_ctc_align(aligner, logits[0], FRAMES, 5, "a"), "5 classes");

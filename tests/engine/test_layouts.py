@@ -72,6 +72,7 @@ MIRRORS = {
     "tf_ctc_span": (_results._SPAN, 6),
     "tf_ctc_transcript": (_results._TRANSCRIPT, 9),
     "tf_ctc_alignment": (_results._ALIGNMENT, 3),
+    "tf_ctc_spans": (_results._SPANS, 2),
     "tf_ctc_text": (aligner._TEXT, 5),
     "capi::Bytes": (native._Bytes, 2),
     "Weights": (native.Weights, 3),

@@ -153,7 +153,7 @@ def test_clips_end_at_pauses_and_wrong_ones_are_dropped():
         ("subtitles a.wav latin1.txt", "latin1.txt, line 1: the file is not UTF-8"),
         ("subtitles edited.wav", "edited.srt exists"),
         ("subtitles a.wav edited.srt --output edited.srt", "is an input"),
-        ("subtitles a.wav --output out.ass", "must end in one of .srt"),
+        ("subtitles a.wav --output out.sub", "must end in one of .srt"),
         ("subtitles a.wav --output missing/out.srt", "no folder missing"),
         ("subtitles a.wav text.txt --hotwords text.txt", "are for transcribing"),
         ("clips a.wav text.txt --output .", "name a new or empty folder"),
@@ -172,4 +172,4 @@ def test_bad_arguments_fail_before_the_model_loads(arguments, message, capsys):
 def test_a_missing_extra_gives_its_command(monkeypatch, capsys):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     assert run("subtitles", "a.wav") == 1
-    assert "pip install av torch transformers" in capsys.readouterr().err
+    assert "pip install av pysubs2 torch transformers" in capsys.readouterr().err

@@ -61,6 +61,8 @@ test("it aligns a text or its sentences", () => {
   const { words } = decoder.align(logits, "ZOË: A cat!");
   assert.deepEqual(words.map((word) => [word.text, word.start]), [["ZOË:", null], ["A", 0], ["cat!", 2]]);
   assert.equal(decoder.align(logits, ["A", "cat"]).sentences.length, 2);
+  const { tokens } = decoder.align(logits, "A cat");
+  assert.equal(tokens.map((token) => token.text).join(""), "acat");
 });
 
 test("results stay right when the memory grows", () => {

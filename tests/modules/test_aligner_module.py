@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import tensorflow as tf
+from engine.aligner.test_retiming import ASS, SPEECH
 from engine.aligner.test_transcripts import ARABIC
 from fork_server import run_after_tensorflow
 from helpers import needing
@@ -83,6 +84,15 @@ def test_bad_input_names_its_cause():
             aligner(*arguments)
     with pytest.raises(ValueError, match="cannot be compiled with XLA"):
         tf.function(lambda x: aligner(x, ["a"]).word_start.values, jit_compile=True)(logits)
+
+
+def test_a_subtitle_file_is_converted_where_it_is_known_and_otherwise_refused():
+    pytest.importorskip("pysubs2")
+    aligner, texts = ctc.Aligner(LETTERS), tf.constant([ASS])
+    expected = ctc.numpy.Aligner(LETTERS)([SPEECH], [ASS])
+    assert aligner(SPEECH[None], texts).to_list() == expected
+    with pytest.raises(tf.errors.InvalidArgumentError, match="in the format ASS"):
+        tf.function(aligner)(SPEECH[None], texts)
 
 
 def test_aligned_words_refuses_another_blank():

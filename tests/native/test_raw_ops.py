@@ -126,6 +126,7 @@ CALLS = {
         "marks_first_word": False,
     },
 }
+CALLS["tf_ctc_align_tokens"] = CALLS["tf_ctc_align_text"]
 EXTREMES = {
     "f": [np.nan, np.inf, -np.inf, 3e38, -3e38, -1e9, 1e-42, 0],
     "i": [-1, 0, 1, 5, 2**31 - 1, -(2**31)],

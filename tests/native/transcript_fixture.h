@@ -38,6 +38,12 @@ inline aligner::Timings AlignAndCheck(const std::vector<float>& values,
       earliest = timing.start;
     }
   }
+  int32_t end = 0;
+  for (const aligner::PlacedToken& token : timings.tokens) {
+    CHECK(end <= token.start && token.start < token.end &&
+          token.end <= row.frames);
+    end = token.end;
+  }
   return timings;
 }
 

@@ -97,7 +97,8 @@ class BruteForce {
       cost += unit * kWildcardInWord - recording_[begin].speech_score;
     for (int t = begin + 1, heard = 1; t < end; ++t) {
       heard += recording_[t].starts_word;
-      if (heard > script_.words[w].wildcard_words)
+      if (heard > script_.words[w].most_words()) return INFINITY;
+      if (heard > script_.words[w].usual_words())
         cost += unit * kWildcardOverflowToken * recording_[t].speech;
     }
     return cost;
@@ -169,10 +170,19 @@ void TheCorridorHoldsTheBestPath() {
                               InputKind::kLogits, tokens);
     const Script script = Script::Of(text, tokens);
     const Graph graph(script, tokens);
+    const auto timings_of = [&](const Path& path) {
+      return ReadTimings(recording, tokens, text, script,
+                         StepsOf(path, recording, tokens, script, graph), {});
+    };
     const Timings expected =
-        ReadTimings(recording, tokens, text, script, graph,
-                    SearchEverything(recording, script, graph));
-    const Timings found = testing::AlignAndCheck(values, text, tokens);
+        timings_of(SearchEverything(recording, script, graph));
+    Script reached = script;
+    const std::vector<Window> windows =
+        FindCorridor(recording, tokens, &reached);
+    CHECK(reached.letters == script.letters);
+    const Timings found =
+        timings_of(FindBestPath(recording, script, graph, windows));
+    testing::AlignAndCheck(values, text, tokens);
     for (size_t i = 0; i < text.words.size(); ++i) {
       CHECK(found.words[i].start == expected.words[i].start);
       CHECK(found.words[i].end == expected.words[i].end);

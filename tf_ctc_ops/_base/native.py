@@ -99,6 +99,7 @@ _PUBLIC: dict[str, list[Any]] = {
     "align_batch": [_object, *[c_void_p] * 3, c_size_t, c_void_p],
     "result_transcripts": [c_void_p, c_void_p],
     "result_alignments": [c_void_p, c_void_p],
+    "result_aligned_tokens": [c_void_p, c_void_p],
 }
 _PRIVATE: dict[str, list[Any]] = {
     "Free": [None, c_void_p],
@@ -110,6 +111,8 @@ _PRIVATE: dict[str, list[Any]] = {
     "ToValidUtf8": [_buffer, _Bytes],
     "FindWords": [_buffer, _Bytes],
     "FindAnnotations": [_buffer, _Bytes],
+    "HasCues": [_buffer, _Bytes],
+    "OtherFormat": [_buffer, _Bytes],
     "NewAlphabet": [_object, _Bytes, c_void_p],
     "Fit": [_buffer, c_void_p, _Bytes],
     "Lacking": [_buffer, c_void_p, _Bytes, c_bool],

@@ -27,7 +27,7 @@ def _parser() -> argparse.ArgumentParser:
             type=Path,
             nargs=texts,
             metavar="TEXT",
-            help="the transcript as written, or a .srt or .vtt file",
+            help="the transcript as written, or a subtitle file",
         )
         command.add_argument(
             "--model",
@@ -39,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
         "--output",
         type=Path,
         metavar="FILE",
-        help="a .srt, .vtt, .json, .TextGrid or .ctm file, which is replaced "
+        help="a .srt, .vtt, .ass, .json, .TextGrid or .ctm file, which is replaced "
         "(default: a new .srt beside MEDIA)",
     )
     subtitles.add_argument(

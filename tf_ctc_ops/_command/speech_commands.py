@@ -14,7 +14,7 @@ import numpy as np
 import tf_ctc_ops.numpy as ctc
 from tf_ctc_ops._base import files, versions
 from tf_ctc_ops._base.arrays import Array
-from tf_ctc_ops.numpy._subtitles import clips, timed_words
+from tf_ctc_ops.numpy._subtitles import clips, other_formats, sources, timed_words
 from tf_ctc_ops.numpy._subtitles.subtitles import FORMATS
 
 # A text does not belong to a recording if less than this share of both was matched.
@@ -26,7 +26,8 @@ def _say(message: str) -> None:
 
 
 def _check_extra() -> None:
-    if missing := [x for x in ("av", "torch", "transformers") if not importlib.util.find_spec(x)]:
+    modules = "av", "pysubs2", "torch", "transformers"
+    if missing := [x for x in modules if not importlib.util.find_spec(x)]:
         raise ImportError(f"this needs the subtitles extra: pip install {' '.join(missing)}")
     versions.require("transformers")
 
@@ -34,6 +35,14 @@ def _check_extra() -> None:
 def _read_text(path: Path) -> str:
     if not (text := files.read_text(path)).strip():
         raise ValueError(f"{path} has no text")
+    return text
+
+
+def _read_transcript(path: Path) -> str:
+    """Refuses a format that cannot be aligned, which the aligner would do only after listening."""
+    text = _read_text(path)
+    if name := other_formats.structure_of(sources.as_alignable(text)):
+        raise ValueError(f"{path} is in the format {name}; convert it to plain text or subtitles")
     return text
 
 
@@ -70,7 +79,9 @@ def _align(aligner: ctc.Aligner, logits: Array, text: str, rate: float) -> ctc.A
     placed = [x for x in words if x.is_spoken]
     _say(f"Placed {len(placed)} of {len(words)} words")
     matched, extra = (sum(x.end - x.start for x in spans) for spans in (placed, out.extra))
-    if len(placed) <= _LEAST_MATCH * len(words) and matched <= _LEAST_MATCH * (matched + extra):
+    # A few cues are enough to retime a subtitle file.
+    share = 0 if has_cues else _LEAST_MATCH
+    if len(placed) <= share * len(words) and matched <= share * (matched + extra):
         raise ValueError(
             "almost nothing matched, so nothing was written. Does the text belong to the "
             "recording, and is the model for its language?"
@@ -105,7 +116,7 @@ def _decoder_options(options: argparse.Namespace) -> dict[str, Any]:
 
 def write_subtitles(options: argparse.Namespace) -> None:
     output, given = _output_of(options), _decoder_options(options)
-    text = options.text and _read_text(options.text)
+    text = options.text and _read_transcript(options.text)
     _check_extra()
     from tf_ctc_ops._command.media import Media
 
@@ -137,7 +148,7 @@ def _write_wave(path: Path, samples: Array, rate: int) -> None:
 
 
 def write_clips(options: argparse.Namespace) -> None:
-    folder, text = options.output, _read_text(options.text)
+    folder, text = options.output, _read_transcript(options.text)
     if not options.max_seconds > 0:
         raise ValueError(f"--max-seconds must be above 0, not {options.max_seconds}")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from tf_ctc_ops._base import native
 
-# These are tf_ctc_span, tf_ctc_transcript and tf_ctc_alignment.
+# These are tf_ctc_span, tf_ctc_transcript, tf_ctc_alignment and tf_ctc_spans.
 _SPAN = struct.Struct("@PNiifi")
 _TRANSCRIPT = struct.Struct("@PNffffiPNPN")
 _ALIGNMENT = struct.Struct("@PNPNPN")
+_SPANS = struct.Struct("@PN")
 
 
 class Span(NamedTuple):
@@ -79,11 +80,19 @@ class AlignedTranscript:
 
     Attributes:
         extra: the stretches of speech that the text lacks. They have no text or confidence.
+        tokens: those of the spoken words.
     """
 
     words: list[Span]
     sentences: list[Span]
     extra: list[Span]
+    tokens: list[Token] = dataclasses.field(default_factory=list)
+    # If the text was converted before it was aligned, this is the text as it was given.
+    _source: str | None = dataclasses.field(default=None, init=False, repr=False, compare=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Up to release 0.3.0, there were no tokens."""
+        vars(self).update({"tokens": []} | state)
 
 
 def best_of_each_row(paths: Sequence[Transcript], top_paths: int) -> list[Transcript]:
@@ -131,12 +140,21 @@ def read_transcripts(
     return paths if top_paths == 1 else best_of_each_row(paths, top_paths)
 
 
-def read_alignments(result: native.Handle, rows: int) -> list[AlignedTranscript]:
+def read_alignments(
+    result: native.Handle, rows: int, names: Sequence[str]
+) -> list[AlignedTranscript]:
     def spans(address: int, count: int) -> list[Span]:
         records = _records(_SPAN, address, count)
         return aligned_spans((ctypes.string_at(*x[:2]), *x[2:5]) for x in records)
 
+    alignments = _records(_ALIGNMENT, native.library().tf_ctc_result_alignments(result), rows)
+    tokens = _records(_SPANS, native.library().tf_ctc_result_aligned_tokens(result), rows)
     return [
-        AlignedTranscript(words=spans(*x[:2]), sentences=spans(*x[2:4]), extra=spans(*x[4:]))
-        for x in _records(_ALIGNMENT, native.library().tf_ctc_result_alignments(result), rows)
+        AlignedTranscript(
+            words=spans(*x[:2]),
+            sentences=spans(*x[2:4]),
+            extra=spans(*x[4:]),
+            tokens=_token_reader(ctypes.string_at(address, count * _SPAN.size), names)(),
+        )
+        for x, (address, count) in zip(alignments, tokens, strict=True)
     ]

@@ -135,7 +135,7 @@ def test_a_sentence_of_subwords_that_noise_hides_behind_blanks_is_not_unread():
     assert len(ctc.Decoder(vocabulary)(logits).words) == 8
     out = ctc.Aligner(vocabulary)(logits, text)
     assert spans(out.words) == truth
-    assert out.sentences[1].confidence < 0.02
+    assert 0.5 < out.sentences[1].confidence < 0.8
 
 
 def test_results_that_say_that_nothing_fits(rng):

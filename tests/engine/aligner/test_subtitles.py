@@ -52,22 +52,54 @@ def padded(first, last=None):
     return max(first[0] - 2, 0), (last or first)[1] + 2
 
 
-def test_cues_end_with_sentences_and_pauses_and_leave_unspoken_words_out(format):
+def test_cues_end_with_sentences_and_pauses_and_leave_unspoken_sentences_out(format):
     text = "Hello — world. Nobody ever read this. Wait for extraordinary it!"
     out, truth = aligned("HELLO WORLD _ WAIT _ _ FOR IT", text)
     assert [(start, text) for start, _, text in read_back(out, format)] == [
         (0, "Hello — world."),
         (truth[2][0] - 2, "Wait"),
-        (truth[3][0] - 2, "for it!"),
+        (truth[3][0] - 2, "for extraordinary it!"),
     ]
 
 
 def test_a_cue_stays_long_enough_where_silence_allows(format):
     long = "Everything went well, everything."
-    out, truth = aligned(f"NO YES _ _ {long.upper().replace(',', '')[:-1]}", f"No. Yes. {long}")
-    no, yes, last = read_back(out, format, 100)
-    assert (no[1], yes[1] - yes[0], last[1] - last[0]) == (yes[0], 83, round(100 * len(long) / 17))
-    assert no[1] == truth[0][1] + 2
+    out, _ = aligned(f"YES _ _ {long.upper().replace(',', '')[:-1]}", f"Yes. {long}")
+    yes, last = read_back(out, format, 100)
+    assert (yes[1] - yes[0], last[1] - last[0]) == (83, round(100 * len(long) / 17))
+
+
+def test_short_sentences_share_a_cue(format):
+    text = "Hi! How are you? Fine. Come in and sit down. It is warm in here today."
+    out, _ = aligned("HI HOW ARE YOU FINE COME IN AND SIT DOWN IT IS WARM IN HERE TODAY", text)
+    cues = read_back(out, format)
+    assert " ".join(x for *_, x in cues).split() == text.split()
+    assert min(end - start for start, end, _ in cues) >= 41
+    assert cues[-1][2] == "It is warm in here today."
+
+
+@pytest.mark.parametrize(
+    "heard", ["YOU SHOULD TAKE THESE", "SHOULD NEVER TAKE THESE", "YOU SHOULD NEVER"]
+)
+def test_no_word_of_a_spoken_sentence_is_lost(format, heard):
+    text = "Listen carefully now. You should never take these. Thank you very much."
+    out, _ = aligned(f"LISTEN CAREFULLY NOW _ {heard} _ THANK YOU VERY MUCH", text)
+    assert None in [word.start for word in out[0].words]
+    assert [x for *_, x in read_back(out, format)] == [f"{x}." for x in text[:-1].split(". ")]
+
+
+def test_an_unread_passage_inside_a_text_without_stops_is_left_out(rng, format):
+    first, unread, last = (" ".join(random_sentences(rng, 8)) for _ in range(3))
+    out, _ = aligned(f"{first} {last}", f"{first} {unread} {last}")
+    assert " ".join(x for *_, x in read_back(out, format)).split() == f"{first} {last}".split()
+
+
+def test_stray_letters_become_no_cue_but_a_clear_short_word_does(format):
+    stray, clear = speak("E A _ _")[0], speak("OH _ _ GOOD EVENING")[0]
+    stray[stray[:, LETTERS.blank_index] == 0] /= 8
+    out = ctc.Decoder(LETTERS)([np.concatenate([stray, clear])])
+    assert out[0].text.endswith("A OH GOOD EVENING")
+    assert [x for *_, x in read_back(out, format)] == ["OH", "GOOD EVENING"]
 
 
 @pytest.mark.parametrize(
@@ -191,6 +223,9 @@ def test_json_and_textgrid_have_the_same_words(tmp_path):
     assert [x.label for x in grid.getTier("sentences").entries] == ['Say "hï".', "Now!"]
     words = [(x["start"], x["end"], x["text"]) for x in content["words"]]
     assert list(map(tuple, grid.getTier("words").entries)) == words
+    tokens = grid.getTier("tokens").entries
+    assert "".join(x.label for x in tokens) == "SAYHINOW"
+    assert (tokens[0].start, tokens[2].end) == words[0][:2]
 
 
 def test_nan_gives_a_warning():
@@ -205,7 +240,7 @@ def test_bad_arguments():
     out, _ = aligned("A", "a")
     for arguments, options, message in [
         ((0,), {}, "frames_per_second must be above 0"),
-        ((RATE, "ass"), {}, "format must be one of"),
+        ((RATE, "sub"), {}, "format must be one of"),
         ((RATE,), {"max_lines": 0}, "max_lines"),
         ((RATE,), {"min_seconds": -1}, "min_seconds"),
         ((RATE, "ctm"), {"name": ["a", "b"]}, "one for each of the 1 rows"),

@@ -1,6 +1,6 @@
 """`Aligner` as a TensorFlow module."""
 
-from typing import Any
+from typing import Any, Optional
 
 import numpy as np
 import tensorflow as tf
@@ -17,7 +17,8 @@ from tf_ctc_ops._tensorflow.modules.transcripts import plain_rows
 from tf_ctc_ops._tensorflow.modules.vocabulary import Vocabulary
 from tf_ctc_ops._tensorflow.saved_methods import SavesMethods, traced
 from tf_ctc_ops._tensorflow.tf_internals import ragged_tensor
-from tf_ctc_ops.numpy._results import AlignedTranscript, Span, aligned_spans
+from tf_ctc_ops.numpy._results import AlignedTranscript, Span, Token, aligned_spans
+from tf_ctc_ops.numpy._subtitles.sources import as_alignable
 
 _NORMALIZE = {"logits": "softmax", "log_probs": "none", "probs": "probs", "auto": "auto"}
 
@@ -32,9 +33,11 @@ class AlignedText(tf.experimental.ExtensionType):
         words: the text split at white space and after dashes, or else by character.
         word_confidence: the mean probability of the word's tokens.
         sentences: as they were written or given.
-        sentence_confidence: the lowest probability of any of the sentence's tokens. It is 0 if a
-            word was not spoken, or if other speech interrupts the sentence.
+        sentence_confidence: how much better than chance its worst word fits, from 0 to 1. It is 0
+            if a word was not spoken, or if other speech interrupts the sentence.
         extra_start, extra_end: the stretches of speech that the text lacks.
+        tokens, token_text, token_start, token_end, token_confidence: the spoken words' tokens, as
+            in `Transcripts`. They are None from an older SavedModel or pickle.
     """
 
     __name__ = "tf_ctc_ops.AlignedText"
@@ -49,6 +52,11 @@ class AlignedText(tf.experimental.ExtensionType):
     sentence_confidence: tf.RaggedTensor
     extra_start: tf.RaggedTensor
     extra_end: tf.RaggedTensor
+    tokens: Optional[tf.RaggedTensor] = None  # noqa: UP045
+    token_text: Optional[tf.RaggedTensor] = None  # noqa: UP045
+    token_start: Optional[tf.RaggedTensor] = None  # noqa: UP045
+    token_end: Optional[tf.RaggedTensor] = None  # noqa: UP045
+    token_confidence: Optional[tf.RaggedTensor] = None  # noqa: UP045
 
     def to_list(self) -> list[AlignedTranscript]:
         """Each row as plain Python values, as `tf_ctc_ops.numpy` gives them."""
@@ -60,10 +68,24 @@ class AlignedText(tf.experimental.ExtensionType):
             [Span("", start, end, 0.0) for start, end in row]
             for row in plain_rows(self.extra_start, self.extra_end)
         ]
-        return [
+        found = [
             AlignedTranscript(words=aligned_spans(x), sentences=aligned_spans(y), extra=z)
             for x, y, z in zip(words, sentences, extra, strict=True)
         ]
+        if getattr(self, "tokens", None) is not None:
+            fields = self.token_text, self.token_start, self.token_end, self.token_confidence
+            for out, row in zip(found, plain_rows(*fields, self.tokens), strict=True):
+                out.tokens = [Token(name.decode(), *numbers) for name, *numbers in row]
+        return found
+
+
+def _as_alignable(texts: tf.Tensor) -> tf.Tensor:
+    """Only texts that are known by now can be converted. The op reports bad UTF-8."""
+    if texts.shape.rank != 1 or (known := tf.get_static_value(texts)) is None:
+        return texts
+    given = [x.decode(errors="replace") for x in known]
+    found = list(map(as_alignable, given))
+    return texts if found == given else tf.constant(found)
 
 
 def _text_arguments(texts: Any) -> dict[str, Any]:
@@ -78,6 +100,7 @@ def _text_arguments(texts: Any) -> dict[str, Any]:
             f"texts must be [B] strings or [B, None] sentences, but has shape {texts.shape}"
         )
     if texts.shape.rank != 2:
+        texts = _as_alignable(texts)
         splits = tf.range(tf.size(texts, tf.int64) + 1)
         return {"texts": texts, "text_splits": splits, "texts_are_sentences": False}
     if not isinstance(texts, tf.RaggedTensor):
@@ -88,7 +111,7 @@ def _text_arguments(texts: Any) -> dict[str, Any]:
 
 def _from_outputs(outputs: dict[str, tf.Tensor]) -> AlignedText:
     fields: dict[str, tf.RaggedTensor] = {}
-    for unit in ("word", "sentence", "extra"):
+    for unit in ("word", "sentence", "extra", "token"):
         splits = outputs.pop(f"{unit}_splits")
         rows = tf.experimental.RowPartition.from_row_splits(splits, validate=False)
         fields |= {k: ragged_tensor(x, rows) for k, x in outputs.items() if k.startswith(unit)}
@@ -119,6 +142,10 @@ class Aligner(plain.Aligner, SavesMethods):
     def _inputs(self) -> Constants:
         return Constants({"spellings": np.array(self._vocabulary._spoken_spellings(), object)})
 
+    @derived
+    def _names(self) -> Constants:
+        return Constants({"names": np.array([x.encode() for x in self._vocabulary.tokens], object)})
+
     @checks.entry_point
     def __call__(
         self, logits: TensorLike, texts: TensorLike, lengths: TensorLike | None = None
@@ -136,7 +163,7 @@ class Aligner(plain.Aligner, SavesMethods):
         # Only texts that are known by now can be romanised.
         known = tf.get_static_value(given["texts"])
         pairs = [] if known is None else self._romanised(np.ravel(known))
-        outputs = ops.tf_ctc_align_text(
+        outputs = ops.tf_ctc_align_tokens(
             batch.logits,
             lengths=batch.lengths,
             keeper=self._inputs().keeper(),
@@ -145,7 +172,8 @@ class Aligner(plain.Aligner, SavesMethods):
             **given,
             **self._inputs().tensors(),
         )
-        return _from_outputs(dict(outputs._asdict()))
+        names = tf.gather(self._names().tensors()["names"], outputs.tokens)
+        return _from_outputs({**outputs._asdict(), "token_text": names})
 
     def _traced_methods(self) -> dict[str, Any]:
         """Lets a loaded SavedModel's aligner be called as this one is, on float32 logits."""
@@ -169,3 +197,4 @@ class Aligner(plain.Aligner, SavesMethods):
 
 
 tf.no_gradient("TfCtcAlignText")
+tf.no_gradient("TfCtcAlignTokens")

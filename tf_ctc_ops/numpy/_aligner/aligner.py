@@ -10,6 +10,7 @@ from tf_ctc_ops._base.derived import HasDerived, derived
 from tf_ctc_ops.numpy import _results
 from tf_ctc_ops.numpy._aligner import romanisation
 from tf_ctc_ops.numpy._decoder.search import INPUT_KINDS
+from tf_ctc_ops.numpy._subtitles.sources import as_alignable
 from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
 _TEXT = struct.Struct("@PNqPN")  # This is tf_ctc_text.
@@ -75,10 +76,14 @@ class Aligner(HasDerived):
                 f"texts has batch size {len(texts)}, but the logits have batch size {len(rows)}"
             )
         are_cut = [not isinstance(text, (str, bytes)) for text in texts]
-        parts = [
-            native.c_strings("texts", arguments.as_strings("texts", text if is_cut else [text]))
+        given = [
+            arguments.as_strings("texts", text if is_cut else [text])
             for text, is_cut in zip(texts, are_cut, strict=True)
         ]
+        read = [
+            x if is_cut else [as_alignable(*x)] for x, is_cut in zip(given, are_cut, strict=True)
+        ]
+        parts = [native.c_strings("texts", x) for x in read]
         pairs = [native.c_strings("texts", self._romanised(x)) for x in parts]
         packed = b"".join(
             _TEXT.pack(ctypes.addressof(x), len(x), is_cut, ctypes.addressof(y), len(y))
@@ -89,5 +94,7 @@ class Aligner(HasDerived):
         result = native.call_stoppably(
             work, align, self._handle(), arrays.Frames(rows), packed, len(rows)
         )
-        found = _results.read_alignments(result, len(rows))
+        found = _results.read_alignments(result, len(rows), self._vocabulary.tokens)
+        for out, before, after in zip(found, given, read, strict=True):
+            out._source = None if before == after else before[0]
         return found if is_batch else found[0]

@@ -12,7 +12,7 @@ from tf_ctc_ops.numpy._results import AlignedTranscript
 from tf_ctc_ops.numpy._subtitles.timed_words import TimedWord, sentences_in_frames, text_of
 
 # benchmarks/clips.py shows what this keeps.
-MIN_CONFIDENCE = 1.25e-5
+MIN_CONFIDENCE = 0.3
 # Sentences are cut apart at a pause of this many seconds, and a clip keeps this much
 # of the silence on either side.
 _PAUSE_SECONDS, _MARGIN_SECONDS = 0.2, 0.25

@@ -4,16 +4,17 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tf_ctc_ops.numpy._subtitles import breaks
-from tf_ctc_ops.numpy._subtitles.timed_words import Sentence, TimedWord, text_of
+from tf_ctc_ops.numpy._subtitles.timed_words import PAUSE_SECONDS, Sentence, TimedWord, text_of
 
-PAUSE_SECONDS = 1.0  # A longer pause always ends a cue.
 CHARACTERS_PER_SECOND = 17
 
 # These weigh against the costs in breaks.py.
-_CUE, _CUT, _LINE_BREAK, _UNEVEN_LINES, _FULL_CUE, _FLASH = 1.0, 1.5, 0.6, 3.0, 1.0, 4.0
+_CUE, _CUT, _LINE_BREAK, _UNEVEN_LINES, _FULL_CUE = 1.0, 1.5, 0.6, 3.0, 1.0
+# A cue that goes too soon is worse than one that a further sentence shares.
+_FLASH, _SHARED = 12.0, 1.5
 
 
 class Limits(NamedTuple):
@@ -54,7 +55,7 @@ def shown_words(sentences: Sequence[Sentence], width: int) -> Iterator[list[Time
         kept: list[TimedWord] = []
         after_spoken = dropped_space = False
         for word in sentence.words:
-            if word.is_spoken:
+            if word.is_spoken and not word.is_stray:
                 for earlier in reversed(waiting):
                     if fits(longer := _joined(earlier, word)) or not earlier.is_aside:
                         word = longer
@@ -62,7 +63,7 @@ def shown_words(sentences: Sequence[Sentence], width: int) -> Iterator[list[Time
                     dataclasses.replace(word, follows_space=word.follows_space or dropped_space)
                 )
                 waiting, after_spoken, dropped_space = [], True, False
-            elif word.is_speech:
+            elif word.is_speech or word.is_stray:
                 waiting, after_spoken = [x for x in waiting if x.is_aside], False
                 dropped_space |= word.follows_space
             elif (after_spoken and not waiting and not word.is_aside) or (
@@ -100,10 +101,13 @@ class _Layout(NamedTuple):
 
 
 class _Cutter:
-    """Finds the cheapest cues and lines for a whole sentence, by dynamic programming."""
+    """Finds the cheapest cues and lines for some whole sentences, by dynamic programming."""
 
-    def __init__(self, words: list[TimedWord], limits: Limits) -> None:
-        self._words, self._limits, self._costs = words, limits, breaks.costs_of(words)
+    def __init__(self, sentences: Sequence[list[TimedWord]], limits: Limits) -> None:
+        self._words = words = [word for sentence in sentences for word in sentence]
+        self._costs = [*(x for sentence in sentences for x in breaks.costs_of(sentence)[:-1]), 0]
+        self._sentences = [i for i, sentence in enumerate(sentences) for _ in sentence]
+        self._limits = limits
         self._edges = [
             0,
             *itertools.accumulate(x.follows_space + breaks.width_of(x.text) for x in words),
@@ -150,6 +154,7 @@ class _Cutter:
                 cost -= _UNEVEN_LINES * fill**2 / len(line_starts)
                 cost += _CUE + _CUT * self._costs[end] + _FULL_CUE * (fill / limits.max_lines) ** 2
                 cost += _FLASH * (starts[end] - starts[begin] < limits.min_seconds)
+                cost += _SHARED * (self._sentences[end - 1] - self._sentences[begin])
                 best[end] = min(best[end], (best[begin][0] + cost, line_starts))
         cues, end = [], len(words)
         while end:
@@ -160,27 +165,44 @@ class _Cutter:
         return cues[::-1]
 
 
-def settle(cues: Sequence[Cue], min_seconds: float, max_seconds: float = math.inf) -> None:
-    """Lengthens cues for reading, and puts them on whole milliseconds without overlaps."""
-    starts: list[int] = []
-    for cue in cues:
-        starts.append(max(round(1000 * cue.start), starts[-1] + 1 if starts else 0))
-    for cue, start, next_start in zip(cues, starts, [*starts[1:], math.inf], strict=False):
+def settle(
+    cues: Sequence[Cue],
+    min_seconds: float,
+    max_seconds: float = math.inf,
+    successors: Sequence[int] | None = None,
+    lengthened: Sequence[bool] | None = None,
+) -> None:
+    """Lengthens cues for reading, and puts them in order on whole milliseconds.
+
+    Each cue ends before its successor starts, which by default is the next one.
+    """
+    starts: list[Any] = []
+    for i, cue in enumerate(cues):
+        earliest = starts[-1] + (not successors or successors[i - 1] == i) if starts else 0
+        starts.append(max(round(1000 * cue.start), earliest))
+    starts.append(math.inf)
+    for i, (cue, start) in enumerate(zip(cues, starts, strict=False)):
         length = max(len(cue.text), breaks.width_of(cue.text))
         needed = math.ceil(1000 * max(min_seconds, length / CHARACTERS_PER_SECOND))
-        end = min(
-            max(round(1000 * cue.end), start + needed), next_start, start + 1000 * max_seconds
-        )
+        if lengthened and not lengthened[i]:
+            needed = round(1000 * (cue.end - cue.start))
+        limit = min(starts[successors[i] if successors else i + 1], start + 1000 * max_seconds)
+        end = min(max(round(1000 * cue.end), start + needed), limit)
         cue.start, cue.end = start / 1000, max(int(end), start + 1) / 1000
 
 
 def cues_of(sentences: Sequence[Sentence], limits: Limits) -> list[Cue]:
-    shown = list(map(_unbreakable_runs, shown_words(sentences, limits.max_characters)))
-    next_starts = [*(words[0].start for words in shown[1:]), math.inf]
+    # A sentence is cut into cues together with the next one, if that leaves it too little time.
+    groups: list[list[list[TimedWord]]] = []
+    for words in map(_unbreakable_runs, shown_words(sentences, limits.max_characters)):
+        if not groups or words[0].start - groups[-1][-1][0].start >= limits.min_seconds:
+            groups.append([])
+        groups[-1].append(words)
+    next_starts = [*(group[0][0].start for group in groups[1:]), math.inf]
     cues = [
         cue
-        for words, x in zip(shown, next_starts, strict=False)
-        for cue in _Cutter(words, limits).cut(x)
+        for group, x in zip(groups, next_starts, strict=False)
+        for cue in _Cutter(group, limits).cut(x)
     ]
     settle(cues, limits.min_seconds, limits.max_seconds)
     return cues

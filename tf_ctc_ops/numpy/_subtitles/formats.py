@@ -1,22 +1,15 @@
 """Writes cues and timed words in each format."""
 
-import html
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
+from tf_ctc_ops._base import files
+from tf_ctc_ops.numpy._subtitles import markup, other_formats
 from tf_ctc_ops.numpy._subtitles.cues import Cue
-from tf_ctc_ops.numpy._subtitles.timed_words import TimedWord
+from tf_ctc_ops.numpy._subtitles.timed_words import CUE_TIME, Sentence, TimedWord
 
-# SubRip has no escapes. Its readers take "<i>" and "{\an8}" for styles, "&lt;" for an entity, "\N"
-# for a line break and "-->" for a line of times. An invisible word joiner keeps each as text.
-_SUBRIP_MARKUP = re.compile(
-    r"(?<=<)(?= *[/\w])|(?<=\{)(?=\\|\w:)|(?<=&)(?=#?\w+;)|(?<=\\)(?=[Nnh])|(?<=--)(?=>)"
-)
-ESCAPES: dict[str, Callable[[str], str]] = {
-    "srt": lambda text: _SUBRIP_MARKUP.sub("\N{WORD JOINER}", text),
-    "vtt": lambda text: html.escape(text, quote=False),
-}
+_TIMING = re.compile(rf"{CUE_TIME}\s*-+>\s*{CUE_TIME}(.*)")
 
 
 def timing_line(cue: Cue, format: str) -> str:
@@ -28,10 +21,44 @@ def timing_line(cue: Cue, format: str) -> str:
 
 
 def subtitles(cues: Sequence[Cue], format: str) -> str:
-    blocks = [f"{timing_line(cue, format)}\n{ESCAPES[format](cue.text)}\n\n" for cue in cues]
+    texts = [markup.ESCAPES[format](cue.text) for cue in cues]
+    if format == "ass":
+        return other_formats.new_ass(texts, [cue.milliseconds() for cue in cues])
+    blocks = [f"{timing_line(cue, format)}\n{x}\n\n" for cue, x in zip(cues, texts, strict=True)]
     if format == "vtt":
         return "WEBVTT\n\n" + "".join(blocks)
     return "".join(f"{number}\n{block}" for number, block in enumerate(blocks, 1))
+
+
+def retimed(
+    sentences: Sequence[Sentence], cues: Sequence[Cue], format: str, given: str | None
+) -> str:
+    """Writes a subtitle file's sentences with new times. `given` is their unconverted text."""
+    source = "vtt" if sentences[0].text.lstrip("\ufeff").startswith("WEBVTT") else "srt"
+    if format == "ass":
+        times = [cue.milliseconds() for cue in cues]
+        if given and other_formats.structure_of(given) == "ASS":
+            return other_formats.retimed_ass(given, times)
+        texts = [markup.converted(x.cue.text, source, format) for x in sentences if x.cue]
+        return other_formats.new_ass(texts, times)
+    keeps_blocks = source == format == "vtt"
+    blocks, timed = ["WEBVTT"] * (format == "vtt" and not keeps_blocks), enumerate(cues, 1)
+    for written, _, old in sentences:
+        if old is None:
+            blocks += ["\n".join(files.split_lines(written.lstrip("\ufeff")))] * keeps_blocks
+            continue
+        number, cue = next(timed)
+        name = str(number) if format == "srt" else old.name * keeps_blocks
+        settings = (
+            match[1] if source == format and (match := _TIMING.match(old.timing_line)) else ""
+        )
+        lines = (
+            name,
+            timing_line(cue, format) + settings,
+            markup.converted(old.text, source, format),
+        )
+        blocks.append("\n".join(filter(None, lines)))
+    return "".join(f"{block}\n\n" for block in blocks)
 
 
 def ctm(words: Sequence[TimedWord], name: str) -> str:

@@ -1,101 +1,146 @@
-"""Gives the cues of a SubRip or WebVTT file new times, and keeps all else about them."""
+"""Gives the cues of a subtitle file new times.
 
-import html
+A cue that was heard takes the time of its speech, as far as that agrees with the drift of the whole
+file. Any other cue follows the drift, and keeps its length.
+"""
+
+import bisect
+import dataclasses
 import itertools
-import re
+import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from tf_ctc_ops._base import files
-from tf_ctc_ops.numpy._subtitles import formats
-from tf_ctc_ops.numpy._subtitles.cues import Cue, settle
-from tf_ctc_ops.numpy._subtitles.timed_words import CueText, Sentence
+from tf_ctc_ops.numpy._subtitles import drift, markup
+from tf_ctc_ops.numpy._subtitles.cues import CHARACTERS_PER_SECOND, Cue, settle
+from tf_ctc_ops.numpy._subtitles.timed_words import Sentence, TimedWord
 
-_TIME = r"((?:\d+:)+\d+(?:[.,]\d+)?)"
-_TIMING = re.compile(rf"{_TIME}\s*-+>\s*{_TIME}(.*)")
-_STYLE = re.compile(r"(</?[A-Za-z][^<>\n]*>|<\d[\d:.]*>|\{\\[^{}\n]*\})")
-_STYLE_IN_BOTH = re.compile(r"</?[ibu]>", re.IGNORECASE)
-
-
-def _old_times(cue: CueText) -> list[float]:
-    times = re.findall(_TIME, cue.timing_line)[:2]
-    parts = (time.replace(",", ".").split(":")[:3] for time in times)
-    return [sum(float(x) * 60**i for i, x in enumerate(reversed(part))) for part in parts]
-
-
-def _place(
-    run: Sequence[Cue], after: tuple[float, float] | None, before: tuple[float, float] | None
-) -> None:
-    """Moves cues without speech as their neighbours moved. Each pair is an old and a new time."""
-    first, last = min(x.start for x in run), max(x.end for x in run)
-    if after is None:
-        old, new = before or (0, 0)
-        after = min(first, old), max(min(first, old) + new - old, 0)
-    before = before or (max(last, after[0]), max(last, after[0]) + after[1] - after[0])
-    low, high = min(first, after[0]), max(last, before[0])
-    scale = max(before[1] - after[1], 0) / (high - low) if high > low else 0
-    for cue in run:
-        cue.start, cue.end = (after[1] + (x - low) * scale for x in (cue.start, cue.end))
+# The probability that a cue was heard in a wrong place starts here, and falls by e for this many
+# of its letters that the model heard.
+_MOST_ASTRAY, _LETTERS_PER_NAT = 0.3, 4
+# The probability that its start is precise rises over this range with its first word's confidence.
+_PRECISE_SHARES = 0.6, 0.95
+_CLEARLY_PRECISE = 0.9
+# Cues between two anchors may cut this many seconds into them before they are moved.
+_SLACK = 0.4
+_FAR = 1e6
 
 
-def _plain(text: str) -> str:
-    return html.unescape(_STYLE.sub("", text)).replace("\N{WORD JOINER}", "")
+@dataclasses.dataclass
+class _Retimed:
+    old: Cue
+    new: Cue
+    heard: Cue | None = None
+    astray: float = 0
+    precise: float = 0
+    is_anchored: bool = False
 
 
-def cues_of(sentences: Sequence[Sentence], min_seconds: float) -> list[Cue]:
-    cues: list[Cue] = []
-    run: list[Cue] = []
-    after = None
-    for _, words, cue in sentences:
-        if cue is None:
-            continue
-        start, end = _old_times(cue)
-        cues.append(Cue(_plain("\n".join(files.split_lines(cue.text))), start, end))
-        if not (spoken := [word for word in words if word.is_spoken]):
-            run.append(cues[-1])
-            continue
-        if run:
-            _place(run, after, (start, spoken[0].start))
-        cues[-1].start, cues[-1].end = spoken[0].start, spoken[-1].end
-        run, after = [], (end, spoken[-1].end)
-    if run:
-        _place(run, after, None)
-    # A cue without speech gives way to the next, so that it never delays one with speech.
-    for earlier, later in reversed(list(itertools.pairwise(cues))):
-        earlier.start = max(min(earlier.start, later.start - 0.001), 0)
-    settle(cues, min_seconds)
-    return cues
+def _as_heard(old: Cue, words: Sequence[TimedWord]) -> _Retimed:
+    """Words that were not heard at either end get the time that it takes to read them."""
+    cue = _Retimed(old, dataclasses.replace(old))
+    if spoken := [i for i, word in enumerate(words) if word.is_spoken]:
+        before, after = (
+            sum(len(x.text) for x in part if x.is_speech) / CHARACTERS_PER_SECOND
+            for part in (words[: spoken[0]], words[spoken[-1] + 1 :])
+        )
+        first, last = words[spoken[0]], words[spoken[-1]]
+        cue.heard = Cue(old.text, first.start - before, last.end + after)
+        # By its bytes, a Chinese character counts as three letters.
+        letters = sum(len(x.text.encode()) * x.confidence for x in words)
+        cue.astray = _MOST_ASTRAY * math.exp(-letters / _LETTERS_PER_NAT)
+        cue.precise = float(np.interp(first.confidence * (not before), (0, 1), _PRECISE_SHARES))
+    return cue
 
 
-def _converted(text: str, source: str, format: str) -> str:
-    """The times inside a cue of WebVTT are dropped, since they are as wrong as its own."""
-    parts = _STYLE.split("\n".join(filter(str.strip, files.split_lines(text))))
-    if source == format:
-        return "".join(x for i, x in enumerate(parts) if i % 2 == 0 or not x[1].isdigit())
-    return "".join(
-        (x.lower() if _STYLE_IN_BOTH.fullmatch(x) else "")
-        if i % 2
-        else formats.ESCAPES[format](_plain(x))
-        for i, x in enumerate(parts)
+def _runs(cues: Sequence[_Retimed]) -> list[Sequence[_Retimed]]:
+    """Each run goes from one anchored cue to the next, and includes both."""
+    places = [i for i, cue in enumerate(cues) if cue.is_anchored]
+    return [cues[first : last + 1] for first, last in itertools.pairwise(places)]
+
+
+def _follow(run: Sequence[_Retimed], scale: float, offsets: Sequence[float]) -> None:
+    """If the offsets at the run's ends differ, the widest gap is the cut."""
+    gaps = [later.old.start - earlier.old.end for earlier, later in itertools.pairwise(run)]
+    cut = gaps.index(max(gaps))
+    for i, cue in enumerate(run[1:-1]):
+        cue.new.start = scale * cue.old.start + offsets[i >= cut]
+        cue.new.end = cue.new.start + scale * (cue.old.end - cue.old.start)
+
+
+def _keep_between(run: Sequence[_Retimed]) -> None:
+    """Moves the cues between two anchors, if they would overtake either or have too little time."""
+    before, *inner, after = run
+    if not inner:
+        return
+    first, last = inner[0], inner[-1]
+    low = before.new.start + min(
+        first.old.start - before.old.start, before.new.end - before.new.start
     )
+    high = after.new.start - min(after.old.start - last.old.start, last.new.end - last.new.start)
+    if low - _SLACK <= first.new.start and last.new.start <= high + _SLACK:
+        return
+    starts = [cue.new.start for cue in inner]
+    span = max(starts) - min(starts)
+    if high - low >= span:
+        moved = np.add(starts, max(low - min(starts), 0) + min(high - max(starts), 0))
+    else:
+        ends = [x.old.start for x in (before, after)], [x.new.start for x in (before, after)]
+        moved = np.interp([cue.old.start for cue in inner], *ends)
+    for cue, start in zip(inner, moved.tolist(), strict=True):
+        cue.new.start, cue.new.end = start, cue.new.end + start - cue.new.start
 
 
-def write(sentences: Sequence[Sentence], cues: Sequence[Cue], format: str) -> str:
-    source = "vtt" if sentences[0].text.lstrip("\ufeff").startswith("WEBVTT") else "srt"
-    keeps_blocks = source == format == "vtt"
-    blocks, timed = ["WEBVTT"] * (format == "vtt" and not keeps_blocks), enumerate(cues, 1)
-    for written, _, old in sentences:
-        if old is None:
-            blocks += ["\n".join(files.split_lines(written.lstrip("\ufeff")))] * keeps_blocks
-            continue
-        number, cue = next(timed)
-        name = str(number) if format == "srt" else old.name * keeps_blocks
-        settings = (
-            match[3] if source == format and (match := _TIMING.match(old.timing_line)) else ""
+def _move(cues: Sequence[_Retimed], with_speech: int) -> None:
+    """The cues are in the order of their old times."""
+    heard = [(x, x.heard) for x in cues if x.heard]
+    if not heard:
+        return
+    facts = np.transpose([(x.old.start, y.start, x.astray, x.precise) for x, y in heard])
+    found, offsets = drift.fit(drift.Anchors(*facts), with_speech), []
+    for (cue, speech), offset, is_precise in zip(
+        heard, found.offsets, found.is_precise, strict=True
+    ):
+        if is_precise:
+            cue.new, cue.is_anchored = speech, True
+            offsets.append(float(offset))
+    # Two distant cues stand for the anchors that the file lacks at its ends.
+    offsets, ends = [offsets[0], *offsets, offsets[-1]] if offsets else [0, 0], []
+    for time, offset in ((-_FAR, offsets[0]), (cues[-1].old.end + _FAR, offsets[-1])):
+        moved = found.scale * time + offset
+        ends.append(_Retimed(Cue("", time, time), Cue("", moved, moved), is_anchored=True))
+    cues = [ends[0], *cues, ends[1]]
+    for run, pair in zip(_runs(cues), itertools.pairwise(offsets), strict=True):
+        _follow(run, found.scale, pair)
+    # A cue that was heard clearly may be the only one that is misplaced, if it overtakes no other.
+    for before, cue, after in zip(cues, cues[1:], cues[2:], strict=False):
+        is_clear = cue.astray < drift.MISPLACED_SHARE and cue.precise > _CLEARLY_PRECISE
+        if cue.heard and is_clear and before.new.start < cue.heard.start < after.new.start:
+            cue.new, cue.is_anchored = cue.heard, True
+    for run in _runs(cues):
+        _keep_between(run)
+
+
+def cues_of(sentences: Sequence[Sentence], min_seconds: float) -> tuple[list[Cue], bool]:
+    """Also says whether any cue was anchored. If not, all have their old times."""
+    cues = [
+        _as_heard(
+            Cue(markup.plain("\n".join(files.split_lines(x.cue.text))), *x.cue.times()), x.words
         )
-        lines = (
-            name,
-            formats.timing_line(cue, format) + settings,
-            _converted(old.text, source, format),
-        )
-        blocks.append("\n".join(filter(None, lines)))
-    return "".join(f"{block}\n\n" for block in blocks)
+        for x in sentences
+        if x.cue
+    ]
+    in_order = sorted(cues, key=lambda x: x.old.start)
+    _move(in_order, sum(any(word.is_speech for word in x.words) for x in sentences if x.cue))
+    if not any(x.is_anchored for x in cues):
+        return [x.old for x in cues], False
+    # A cue must have gone when the first one comes that it did not overlap before.
+    old_starts = [x.old.start for x in in_order]
+    successors = [
+        max(bisect.bisect_left(old_starts, x.old.end), i) for i, x in enumerate(in_order, 1)
+    ]
+    lengthened = [x.is_anchored for x in in_order]
+    settle([x.new for x in in_order], min_seconds, successors=successors, lengthened=lengthened)
+    return [x.new for x in cues], True

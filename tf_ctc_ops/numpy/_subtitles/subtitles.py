@@ -6,9 +6,10 @@ from typing import Any
 
 from tf_ctc_ops._base import arguments
 from tf_ctc_ops.numpy._subtitles import cues, formats, retiming, timed_words
-from tf_ctc_ops.numpy._subtitles.timed_words import Sentence, TimedWord, text_of
+from tf_ctc_ops.numpy._subtitles.timed_words import TimedWord, text_of
+from tf_ctc_ops.numpy._subtitles.unheard_words import with_unheard_words
 
-FORMATS = ("srt", "vtt", "ctm", "json", "textgrid")
+FORMATS = ("srt", "vtt", "ass", "ctm", "json", "textgrid")
 
 
 def _positive(name: str, value: float) -> float:
@@ -32,29 +33,29 @@ def _names(name: str | Sequence[str] | None, rows: int) -> list[str]:
     return names
 
 
-def _write(sentences: list[Sentence], format: str, limits: cues.Limits, name: str) -> str:
+def _write(out: Any, rate: float, format: str, limits: cues.Limits, name: str) -> str:
+    sentences = timed_words.sentences_of(out, rate, with_tokens=format == "textgrid")
     words = [word for sentence in sentences for word in sentence.words if word.is_spoken]
     if format == "ctm":
         return formats.ctm(words, name)
     if format == "textgrid":
-        shown = cues.shown_words(sentences, limits.max_characters)
+        shown = cues.shown_words(with_unheard_words(sentences), limits.max_characters)
         spans = [TimedWord(text_of(x), x[0].start, x[-1].end) for x in shown]
-        return formats.textgrid({"sentences": spans, "words": words})
+        tokens = [token for word in words for token in word.tokens]
+        return formats.textgrid({"sentences": spans, "words": words, "tokens": tokens})
     if not any(sentence.cue for sentence in sentences):
-        found = cues.cues_of(sentences, limits)
+        found = cues.cues_of(with_unheard_words(sentences), limits)
         return (
             formats.as_json(found, words) if format == "json" else formats.subtitles(found, format)
         )
-    if not words:
+    found, is_anchored = retiming.cues_of(sentences, limits.min_seconds)
+    if not is_anchored:
         arguments.warn(
-            "No word of the subtitles was found in the speech, so they keep their old times."
+            "Too little of the subtitles was found in the speech, so they keep their old times."
         )
-    found = retiming.cues_of(sentences, limits.min_seconds)
-    return (
-        formats.as_json(found, words)
-        if format == "json"
-        else retiming.write(sentences, found, format)
-    )
+    if format == "json":
+        return formats.as_json(found, words)
+    return formats.retimed(sentences, found, format, out._source)
 
 
 def to_subtitles(
@@ -70,13 +71,13 @@ def to_subtitles(
 ) -> Any:
     """Gives a subtitle file's text or, for a batch, a list of them.
 
-    Words that were not spoken are left out. If the aligned text was itself a SubRip or WebVTT file,
-    its cues come back as they were, with new times.
+    Sentences that were not spoken are left out. If the aligned text was itself a subtitle file, its
+    cues come back as they were, with new times.
 
     Args:
         out: the result of an `Aligner`, or of a `Decoder`, whose best text is used.
         frames_per_second: the model's rate, such as 50 for wav2vec2.
-        format: `"srt"`, `"vtt"`, `"json"`, Praat's `"textgrid"`, or `"ctm"`.
+        format: `"srt"`, `"vtt"`, `"ass"`, `"json"`, Praat's `"textgrid"`, or `"ctm"`.
         max_characters: the width of a line, in which a Chinese character counts twice.
         max_seconds, max_lines: the limits of one cue.
         min_seconds: how long a cue stays at least, if the next one leaves room.
@@ -96,7 +97,7 @@ def to_subtitles(
     )
     rows, texts = timed_words.rows_of(out), []
     for row, row_name in zip(rows, _names(name, len(rows)), strict=True):
-        texts.append(_write(timed_words.sentences_of(row, rate), format, limits, row_name))
+        texts.append(_write(row, rate, format, limits, row_name))
         if timed_words.has_bad_frames(row):
             arguments.warn(
                 f"The logits of row {len(texts) - 1} have NaN or inf, so its subtitles are empty "

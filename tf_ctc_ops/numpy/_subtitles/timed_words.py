@@ -2,7 +2,6 @@
 
 import bisect
 import dataclasses
-import html
 import itertools
 import math
 import re
@@ -12,16 +11,21 @@ from typing import Any, NamedTuple
 
 from tf_ctc_ops._base import native
 from tf_ctc_ops.numpy._results import AlignedTranscript, Span, Token, Transcript
+from tf_ctc_ops.numpy._subtitles import markup
 
 # CTC's frames start after a word does, and end before it. So two words share a gap of up to this
 # many seconds, and any other edge moves outward by the padding.
 SHARED_GAP_SECONDS, PADDING_SECONDS = 0.2, 0.04
+PAUSE_SECONDS = 1.0  # A longer pause always ends a cue.
+_STRAY_LETTERS = 3  # Stray words have at most this many different letters, on average.
 
 # These are the kinds of Annotation in cc/transcript/annotations.h.
 _TAG, _LABEL, _MARKUP, _STAMP = range(4)
+CUE_TIME = r"(?:\d+:)+\d+(?:[.,]\d+)?"
 _TIME = r"\d+:\d\d(?:[:.,]\d+)*"
 # Subtitles do not show a cue's number, or the time in a label or a tag.
 _NUMBER_OR_TIME = re.compile(rf"^\d+$|\s*(\({_TIME}\)|\[{_TIME}\]|{_TIME})")
+_TIMING_LINE = re.compile(rb"\d.*-->|[\d:]+[.,]\d+(,|.*->)")
 
 
 @dataclasses.dataclass
@@ -34,6 +38,8 @@ class TimedWord:
     confidence: float = 0
     follows_space: bool = True
     is_aside: bool = False
+    is_stray: bool = False  # See `_stray_words`.
+    tokens: Sequence["TimedWord"] = ()
 
     @property
     def is_spoken(self) -> bool:
@@ -51,6 +57,12 @@ class CueText(NamedTuple):
     name: str
     timing_line: str
     text: str
+
+    def times(self) -> list[float]:
+        """Its start and its end, in seconds."""
+        times = re.findall(CUE_TIME, self.timing_line)[:2]
+        parts = (time.replace(",", ".").split(":")[:3] for time in times)
+        return [sum(float(x) * 60**i for i, x in enumerate(reversed(part))) for part in parts]
 
 
 class Sentence(NamedTuple):
@@ -72,7 +84,7 @@ def text_of(words: Sequence[TimedWord]) -> str:
 def _as_cue(text: bytes, annotations: Sequence[_Annotation]) -> CueText | None:
     for begin, end, kind in annotations[:2]:
         line, rest = text[begin:end], text[end:].lstrip(b" \t")
-        if kind == _STAMP and re.match(rb"\d.*->", line) and rest[:1] in b"\r\n":
+        if kind == _STAMP and _TIMING_LINE.match(line) and rest[:1] in b"\r\n":
             name, payload = (
                 text[:begin].decode().strip().lstrip("\ufeff"),
                 rest.decode().strip("\r\n"),
@@ -81,11 +93,18 @@ def _as_cue(text: bytes, annotations: Sequence[_Annotation]) -> CueText | None:
     return None
 
 
-def _aligned_sentence(written: str, spans: Iterator[Span]) -> Sentence:
+def _annotations(text: bytes, is_block: bool) -> list[_Annotation]:
+    """A block of a subtitle file is read under a header, since alone it could pass for prose."""
+    header = b"WEBVTT\n\n" * is_block
+    found = struct.iter_unpack("3I", native.library().TfCtcPrivateFindAnnotations(header + text))
+    shift = len(header)
+    return [_Annotation(a - shift, b - shift, kind) for a, b, kind in found if a >= shift]
+
+
+def _aligned_sentence(written: str, spans: Iterator[Span], is_block: bool) -> Sentence:
     text = written.encode()
-    found = native.library().TfCtcPrivateFindAnnotations(text)
-    annotations = list(map(_Annotation._make, struct.iter_unpack("3I", found)))
-    cue, ends = _as_cue(text, annotations), [x.end for x in annotations]
+    annotations = _annotations(text, is_block)
+    cue, ends = _as_cue(text, annotations) if is_block else None, [x.end for x in annotations]
     hidden = (_STAMP, _MARKUP) if cue else (_STAMP,)
     words: list[TimedWord] = []
     end, last_aside, follows_space = 0, None, True
@@ -106,7 +125,7 @@ def _aligned_sentence(written: str, spans: Iterator[Span]) -> Sentence:
         if not shown:
             continue
         word = TimedWord(
-            html.unescape(shown.decode()) if cue else shown.decode(), follows_space=follows_space
+            markup.unescaped(shown.decode()) if cue else shown.decode(), follows_space=follows_space
         )
         follows_space = False
         asides = [x for x in inside if x.kind not in hidden]
@@ -142,7 +161,21 @@ def _share_out(span: Span, pieces: list[TimedWord], tokens: Sequence[Token]) -> 
         piece.confidence = span.confidence
 
 
-def _decoded_sentences(out: Transcript) -> list[Sentence]:
+def _stray_words(words: Sequence[Span], frames_per_second: float) -> Iterator[Span]:
+    """In music and noise, a model writes a few letters between pauses, and doubts them."""
+    runs: list[list[Span]] = []
+    for word in words:
+        if not runs or word.start - runs[-1][-1].end > PAUSE_SECONDS * frames_per_second:
+            runs.append([])
+        runs[-1].append(word)
+    for run in runs:
+        letters = [len(set(word.text)) for word in run]
+        right = sum(count * word.confidence for count, word in zip(letters, run, strict=True))
+        if sum(letters) <= _STRAY_LETTERS * len(run) and right < sum(letters) / 2:
+            yield from run
+
+
+def _decoded_sentences(out: Transcript, frames_per_second: float) -> list[Sentence]:
     letters, end = "".join(out.text.split()).encode(), 0
     words, sentence_ends = [], [0]
     facts = native.library().TfCtcPrivateFindWords(out.text.encode())
@@ -150,6 +183,7 @@ def _decoded_sentences(out: Transcript) -> list[Sentence]:
         words.append(TimedWord(letters[end : (end := end + size)].decode(), follows_space=False))
         sentence_ends += [len(words)] * ends_sentence
     starts, remaining = [token.start for token in out.tokens], iter(words)
+    strays = set(_stray_words(out.words, frames_per_second))
     for span in out.words:
         pieces: list[TimedWord] = []
         for part in span.text.split():
@@ -160,22 +194,40 @@ def _decoded_sentences(out: Transcript) -> list[Sentence]:
             pieces[first].follows_space = True
         first, last = (bisect.bisect_left(starts, x) for x in (span.start, span.end))
         _share_out(span, pieces, out.tokens[first:last])
+        for piece in pieces:
+            piece.is_stray = span in strays
     parts = (words[begin:end] for begin, end in itertools.pairwise(sentence_ends))
     return [Sentence(text_of(part), part) for part in parts]
 
 
-def sentences_in_frames(out: Any) -> list[Sentence]:
-    if isinstance(out, AlignedTranscript):
-        spans = iter(out.words)
-        return [_aligned_sentence(sentence.text, spans) for sentence in out.sentences]
-    if isinstance(out, Transcript):
-        return _decoded_sentences(out)
-    raise TypeError(f"out must be the result of an Aligner or a Decoder, not {type(out).__name__}")
+def sentences_in_frames(out: AlignedTranscript) -> list[Sentence]:
+    spans, texts = iter(out.words), [sentence.text for sentence in out.sentences]
+    has_cues = bool(native.library().TfCtcPrivateHasCues("\n\n".join(texts).encode()))
+    return [_aligned_sentence(text, spans, has_cues) for text in texts]
 
 
-def sentences_of(out: Any, frames_per_second: float) -> list[Sentence]:
+def _timed_tokens(
+    tokens: Sequence[Token], start: float, end: float, rate: float
+) -> list[TimedWord]:
+    """A word's tokens fill its time. Each lasts until the next one starts."""
+    edges = [start, *(token.start / rate for token in tokens[1:]), end]
+    return [
+        TimedWord(token.text, round(a, 9), round(b, 9), token.confidence)
+        for token, (a, b) in zip(tokens, itertools.pairwise(edges), strict=False)
+    ]
+
+
+def sentences_of(out: Any, frames_per_second: float, with_tokens: bool = False) -> list[Sentence]:
     """The spoken words are in order, have some length, and do not overlap."""
-    sentences = sentences_in_frames(out)
+    if isinstance(out, AlignedTranscript):
+        sentences = sentences_in_frames(out)
+    elif isinstance(out, Transcript):
+        sentences = _decoded_sentences(out, frames_per_second)
+    else:
+        raise TypeError(
+            f"out must be the result of an Aligner or a Decoder, not {type(out).__name__}"
+        )
+    token_starts = [token.start for token in out.tokens] if with_tokens else []
     groups: list[list[TimedWord]] = []
     for word in (x for sentence in sentences for x in sentence.words if x.is_spoken):
         # Words share their frames if one token spells them all.
@@ -187,6 +239,11 @@ def sentences_of(out: Any, frames_per_second: float) -> list[Sentence]:
     margins = [x / 2 if x <= SHARED_GAP_SECONDS + 1e-9 else PADDING_SECONDS for x in gaps]
     for i, (group, (start, end)) in enumerate(zip(groups, edges, strict=True)):
         start, end = max(start - margins[i], 0), end + margins[i + 1]
+        if with_tokens:
+            first, last = (
+                bisect.bisect_left(token_starts, x) for x in (group[0].start, group[-1].end)
+            )
+            group[0].tokens = _timed_tokens(out.tokens[first:last], start, end, frames_per_second)
         for k, word in enumerate(group):
             word.start, word.end = (
                 round(start + (end - start) * x / len(group), 9) for x in (k, k + 1)
