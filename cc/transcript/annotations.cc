@@ -21,6 +21,10 @@ constexpr std::pair<Text, Text> kBrackets[] = {
     {"[", "]"}, {"【", "】"}, {"［", "］"}, {"{", "}"},
     {"(", ")"}, {"（", "）"}, {"*", "*"}};
 constexpr size_t kFirstProseBracket = 4;
+// An LRC file of timed lyrics starts with such lines.
+constexpr Text kLyricsHeaders[] = {
+    "[al:",     "[ar:",     "[au:", "[by:", "[id:",   "[la:",
+    "[length:", "[offset:", "[re:", "[ti:", "[tool:", "[ve:"};
 
 bool StartsWith(Text text, Text start) {
   return text.substr(0, start.size()) == start;
@@ -128,7 +132,10 @@ size_t BracketedBytes(Text text, Annotation::Kind* kind) {
     if (end == Text::npos) return 0;
     const Text inside = text.substr(open.size(), end - open.size());
     const bool is_time = !inside.empty() && TimesBytes(inside) == inside.size();
-    *kind = is_time ? Annotation::kStamp : Annotation::kTag;
+    const bool is_header =
+        std::any_of(std::begin(kLyricsHeaders), std::end(kLyricsHeaders),
+                    [&](Text x) { return StartsWith(text, x); });
+    *kind = is_time || is_header ? Annotation::kStamp : Annotation::kTag;
     int letters = 0, words = 1;
     ForEachCharacter(inside, [&](Character x, Text) {
       letters += IsLetter(x.code);

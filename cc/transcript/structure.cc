@@ -13,9 +13,10 @@ constexpr size_t kMostBytes = 1000;
 
 // How files start, in small letters. In a pattern, "9" stands for some digits,
 // a space for any white space or none, "_" for some white space, "@" for a
-// word, and "*" for any text. The first pattern that matches counts.
+// word, and "*" for any text. A "~" at the end stands for the start of a word,
+// but not of a number. The first pattern that matches counts.
 constexpr std::pair<Text, Text> kFormats[] = {
-    {"[script info]", "ASS"},
+    {"*[script info]", "ASS"},
     {"[v4+ styles]", "ASS"},
     {"[events] format:", "ASS"},
     {"dialogue: 9,9:9:9.9,", "ASS"},
@@ -28,6 +29,7 @@ constexpr std::pair<Text, Text> kFormats[] = {
     {"<html", "HTML"},
     {"{9}{9}", "MicroDVD"},
     {"[9][9]*\n[9][9]", "MPL2"},
+    {"9:9:9:~", "TMPlayer"},
     {"[information]", "SubViewer"},
     {"{\\rtf", "RTF"},
     {"{ \"", "JSON"},
@@ -53,6 +55,8 @@ bool StartsLike(Text text, Text pattern) {
         text.remove_prefix(1);
       return !text.empty();
     }
+    if (wanted == '~')
+      return !text.empty() && IsWord(text[0]) && !IsDigit(text[0]);
     size_t size = !text.empty() && text[0] == wanted;
     if (!(size && wanted == '_') && Text("9 _@").find(wanted) != Text::npos) {
       const auto fits = wanted == '9'   ? IsDigit

@@ -61,7 +61,7 @@ def _mismatches(
             yield f"Not spoken: {timed_words.text_of(sentence.words)}"
         elif missing:
             start = next(x.start for x in words if x.is_spoken) / rate
-            yield f"Not spoken in the sentence at {_clock(start)}: {timed_words.text_of(missing)}"
+            yield f"Not heard in the sentence at {_clock(start)}: {timed_words.text_of(missing)}"
     for span in out.extra:
         times = _clock(span.start / rate), _clock(span.end / rate)
         yield f"Not in the text: the speech from {' to '.join(times)}"
@@ -132,7 +132,7 @@ def write_subtitles(options: argparse.Namespace) -> None:
     model = SpeechModel(options.model)
     logits, rate = model.listen(recording), model.frames_per_second
     out = _align(reader, logits, text, rate) if text else reader(logits)
-    if not out.words:
+    if not text and not ctc.to_subtitles(out, rate):
         raise ValueError(f"the model heard no speech in {options.media}")
     content = ctc.to_subtitles(out, rate, output.suffix[1:].lower(), name=options.media.stem)
     files.write_file(output, [content.encode()])

@@ -112,6 +112,8 @@ FILES = {
     "ASS from Windows": "\ufeff" + ASS.replace("\n", "\r\n"),
     "SBV": "0:00:11.000,0:00:13.000\n{}\n\n0:00:14.000,0:00:16.000\n{}\n".format(*LINES),
     "MicroDVD": "{1}{1}25\n{275}{325}The boat left|at dawn.\n{350}{400}Nobody saw it go.\n",
+    "ASS from an old Mac": ASS.replace("\n", "\r"),
+    "TMPlayer": "00:00:11:{}\n00:00:14:{}\n".format(*LINES),
     "MPL2": "[110][130]{}\n[140][160]{}\n".format(*LINES),
     "SAMI": f"<SAMI><BODY>\n<SYNC Start=11000><P>{LINES[0]}\n<SYNC Start=14000><P>{LINES[1]}"
     "\n</BODY></SAMI>",

@@ -109,7 +109,8 @@ def test_stray_letters_become_no_cue_but_a_clear_short_word_does(format):
 def test_limits_hold_and_cues_never_overlap(rng, format, characters, seconds, lines):
     sentences = random_sentences(rng, 30)
     out, _ = aligned(" ".join(sentences), ". ".join(sentences))
-    cues = read_back(out, format, max_characters=characters, max_seconds=seconds, max_lines=lines)
+    limits = {"max_characters": characters, "max_seconds": seconds, "max_lines": lines}
+    cues = read_back(out, format, min_seconds=0, **limits)
     assert " ".join(text for *_, text in cues).split() == ". ".join(sentences).split()
     for start, end, text in cues:
         assert 0 < end - start <= seconds * RATE + 1
@@ -177,6 +178,11 @@ def test_scripts_without_spaces(format):
         (*truth[0], "今天天气很好"),
         (*truth[1], "我们走吧"),
     ]
+
+
+def test_a_short_sentence_after_a_pause_does_not_flash_either(format):
+    out, _ = aligned("WE WENT ON AND _ _ HMM WELL _ _ YES", "We went on and hmm. Well? Yes.")
+    assert [x for *_, x in read_back(out, format)] == ["We went on and", "hmm. Well?", "Yes."]
 
 
 def test_a_decoders_rows(format):

@@ -14,7 +14,7 @@ CHARACTERS_PER_SECOND = 17
 # These weigh against the costs in breaks.py.
 _CUE, _CUT, _LINE_BREAK, _UNEVEN_LINES, _FULL_CUE = 1.0, 1.5, 0.6, 3.0, 1.0
 # A cue that goes too soon is worse than one that a further sentence shares.
-_FLASH, _SHARED = 12.0, 1.5
+_FLASH, _SHARED = 12.0, 2.0
 
 
 class Limits(NamedTuple):
@@ -101,7 +101,7 @@ class _Layout(NamedTuple):
 
 
 class _Cutter:
-    """Finds the cheapest cues and lines for some whole sentences, by dynamic programming."""
+    """Finds the cheapest cues and lines for all sentences, by dynamic programming."""
 
     def __init__(self, sentences: Sequence[list[TimedWord]], limits: Limits) -> None:
         self._words = words = [word for sentence in sentences for word in sentence]
@@ -143,9 +143,9 @@ class _Cutter:
         del layouts[begin]
         return layouts
 
-    def cut(self, next_start: float) -> list[Cue]:
+    def cut(self) -> list[Cue]:
         words, limits = self._words, self._limits
-        starts = [*(word.start for word in words), next_start]
+        starts = [*(word.start for word in words), math.inf]
         best: list[tuple[float, tuple[int, ...]]] = [(0, ())] + [(math.inf, ())] * len(words)
         for begin in range(len(words)):
             for end, (cost, line_starts) in self._layouts(begin).items():
@@ -192,17 +192,7 @@ def settle(
 
 
 def cues_of(sentences: Sequence[Sentence], limits: Limits) -> list[Cue]:
-    # A sentence is cut into cues together with the next one, if that leaves it too little time.
-    groups: list[list[list[TimedWord]]] = []
-    for words in map(_unbreakable_runs, shown_words(sentences, limits.max_characters)):
-        if not groups or words[0].start - groups[-1][-1][0].start >= limits.min_seconds:
-            groups.append([])
-        groups[-1].append(words)
-    next_starts = [*(group[0][0].start for group in groups[1:]), math.inf]
-    cues = [
-        cue
-        for group, x in zip(groups, next_starts, strict=False)
-        for cue in _Cutter(group, limits).cut(x)
-    ]
+    shown = list(map(_unbreakable_runs, shown_words(sentences, limits.max_characters)))
+    cues = _Cutter(shown, limits).cut()
     settle(cues, limits.min_seconds, limits.max_seconds)
     return cues

@@ -5,11 +5,18 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from tf_ctc_ops._base import native
+from tf_ctc_ops._base import files, native
 from tf_ctc_ops.numpy._subtitles import markup
 
 # By the names in cc/transcript/structure.cc, these are pysubs2's. The engine refuses the rest.
-READABLE = {"ASS": "ass", "MicroDVD": "microdvd", "MPL2": "mpl2", "SAMI": "sami", "TTML": "ttml"}
+READABLE = {
+    "ASS": "ass",
+    "MicroDVD": "microdvd",
+    "MPL2": "mpl2",
+    "SAMI": "sami",
+    "TMPlayer": "tmp",
+    "TTML": "ttml",
+}
 # While pysubs2 looks for styles, this stands for a brace that is text.
 _BRACE = "\ufdd0"
 
@@ -28,10 +35,11 @@ def structure_of(text: str) -> str:
 def _load(text: str, name: str) -> tuple[Any, list[Any]]:
     """Returns the file, and those of its events that have text, in the order of their times."""
     library, format = _pysubs2(f"a text in the format {name}"), READABLE[name]
+    text = "\n".join(files.split_lines(text.lstrip("\ufeff \t\r\n")))
     if format == "ass" and re.search(r"^\[V4 Styles", text, re.IGNORECASE | re.MULTILINE):
         format = "ssa"
     try:
-        file = library.SSAFile.from_string(text.lstrip("\ufeff \t\r\n"), format)
+        file = library.SSAFile.from_string(text, format)
     except Exception as error:  # Its readers raise whatever their parsers do.
         raise ValueError(f"the text is in the format {name}, but cannot be read: {error}") from None
     events = sorted(
