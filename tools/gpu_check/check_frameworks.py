@@ -99,11 +99,10 @@ def check_other_losses(device: str) -> None:
 def check_error_counts(device: str) -> None:
     """Keras's metrics call these. The logits spell "ab b" and "ba", for "ab a b" and "a"."""
     logits = np.eye(4, dtype=np.float32)[[[1, 1, 2, 3, 0, 2], [2, 0, 1, 3, 2, 2]]]
-    arrays = logits, np.int32([[1, 2, 3, 1, 3, 2], [1, 0, -1, -1, -1, -1]]), np.int32([6, 3])
-    tensors, options = (
-        [torch.tensor(x, device=device) for x in arrays],
-        (False, 0, "logits", "inf", False, 0),
-    )
+    labels = np.array([[1, 2, 3, 1, 3, 2], [1, 0, -1, -1, -1, -1]], np.int32)
+    arrays = logits, labels, np.array([6, 3], np.int32)
+    tensors = [torch.tensor(x, device=device) for x in arrays]
+    options = False, 0, "logits", "inf", False, 0
     spellings = native.pack([b"", b"a", b"b", b" "])
     for unit, expected in (("character", [[2, 1], [6, 1]]), ("word", [[1, 1], [3, 1]])):
         call = _kernels.Call(tensors[0], tensors[1], None, tensors[2], options)

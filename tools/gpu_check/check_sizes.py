@@ -28,7 +28,8 @@ def _random_batch(shape: Shape, scale: float = 1) -> list[Any]:
 
 def _loss_and_gradient(logits: Any, *rest: Any) -> tuple[Any, Any]:
     leaf = logits.detach().requires_grad_()
-    losses = tf_ctc_ops.torch.ctc_loss(leaf, *rest, 0, "none", True, input_kind="logits")
+    options: dict[str, Any] = {"reduction": "none", "zero_infinity": True, "input_kind": "logits"}
+    losses = tf_ctc_ops.torch.ctc_loss(leaf, *rest, **options)
     return losses.detach(), torch.autograd.grad(losses.sum(), leaf)[0]
 
 

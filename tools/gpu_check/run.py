@@ -100,7 +100,7 @@ def time_loss(report: Report) -> None:
         pairs = [(results[name].get(x), [results[peer].get(x) for peer in peers]) for x in shapes]
         by_clock = [[_speed_up(*pair, clock) for pair in pairs] for clock in CLOCKS]
         summaries = (
-            _ratios([summarise(x) if x and all(x) else None for x in by_clock])
+            _ratios([summarise(filter(None, x)) if x and all(x) else None for x in by_clock])
             for summarise in (statistics.geometric_mean, min)
         )
         errors = [record["error"] for record in results[name].values()]

@@ -51,7 +51,8 @@ def _load(text: str, name: str) -> tuple[Any, list[Any]]:
 
 
 def as_subrip(text: str, name: str) -> str:
-    file, file.events = _load(text, name)
+    file, events = _load(text, name)
+    file.events = events
     for event in file:
         parts = re.split(r"(\{[^}]*\}|\\[Nnh])", re.sub(r"\\\{(\{\})?", _BRACE, event.text))
         parts[::2] = map(markup.ESCAPES["srt"], parts[::2])
