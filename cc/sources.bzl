@@ -36,6 +36,7 @@ SOURCES = json.decode("""{
       "alphabet.cc",
       "cutting.cc",
       "encoder.cc",
+      "respelling.cc",
       "segmenter.cc",
       "subword_encoder.cc",
       "text_steps.cc",

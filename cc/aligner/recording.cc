@@ -41,6 +41,11 @@ void Recording::ReadFrames(InputKind kind, const TokenLetters& tokens) {
   for (int64_t t = 0; t < values_.frames; ++t) {
     pool_.ThrowIfStopped();
     const cpu::FrameSummary<Real>& summary = reader.Next();
+    if (summary.PrefersNoClass(values_.classes)) {
+      // Below an infinite peak, every token has the lowest score.
+      frames_.push_back({INFINITY, false, 1, tokens.blank(), 0, -INFINITY});
+      continue;
+    }
     has_bad_values_ = !std::isfinite(summary.LogPeak());
     if (has_bad_values_) return;
     const auto [peak, best_class] = summary.peak;

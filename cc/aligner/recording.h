@@ -1,4 +1,5 @@
-// One row of emissions, with what a greedy decoder hears in it.
+// One row of emissions, with what a greedy decoder hears in it. A frame that
+// prefers no class counts as silence.
 #ifndef CC_ALIGNER_RECORDING_H_
 #define CC_ALIGNER_RECORDING_H_
 
@@ -40,7 +41,7 @@ class Recording {
   Recording(const FramesView& values, InputKind kind,
             const TokenLetters& tokens, const cpu::ThreadPool& pool = {});
 
-  // Whether a frame has NaN or +inf, or only -inf. If so, ask nothing else.
+  // Whether a frame has NaN or +inf. If so, ask nothing else.
   bool has_bad_values() const { return has_bad_values_; }
 
   int32_t size() const { return frames_.size(); }

@@ -87,7 +87,10 @@ TokenLetters::TokenLetters(const Spellings& spellings, bool keeps_accents)
     token.has_point = std::any_of(spelling.begin(), spelling.end(), IsPoint);
     has_points_ |= token.has_point;
     (token.is_speech ? speech_ : pauses_).push_back(c);
-    if (spelling.empty()) continue;
+    if (spelling.empty()) {
+      blank_ = c;
+      continue;
+    }
     token.has_leading_space = spelling.front() == ' ';
     token.has_trailing_space = spelling.back() == ' ';
     if (!token.is_speech && !token.has_trailing_space)

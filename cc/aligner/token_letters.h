@@ -45,6 +45,7 @@ class TokenLetters {
   int32_t size() const { return tokens_.size(); }
   const Token& operator[](int32_t c) const { return tokens_[c]; }
   const std::vector<int32_t>& pauses() const { return pauses_; }
+  int32_t blank() const { return blank_; }  // Or any class that writes nothing.
   bool has_points() const { return has_points_; }
   const std::vector<int32_t>& speech() const { return speech_; }
 
@@ -65,6 +66,7 @@ class TokenLetters {
  private:
   std::vector<Token> tokens_;
   std::vector<int32_t> pauses_, speech_;
+  int32_t blank_ = 0;
   bool has_points_ = false;
   std::unordered_set<uint32_t> combining_;
   // The letters with accents, and the accents that start a token.

@@ -305,15 +305,6 @@ CTC_EXPORT Buffer* TfCtcPrivateDefaultBoosts(Bytes packed) {
   });
 }
 
-CTC_EXPORT tf_ctc_status
-TfCtcPrivateCheckHotwords(const Boxed<Alphabet>* alphabet, Bytes packed) {
-  return Try([&] {
-    const std::vector<std::string_view> given = UnpackStrings(packed);
-    std::vector<std::string> phrases(given.begin(), given.end());
-    return decoder::FitPhrases(alphabet->value, &phrases);
-  });
-}
-
 // Both lists are packed. Each of `spellings` is an array of classes, and there
 // are none for a list of words.
 CTC_EXPORT Buffer* TfCtcPrivateBuildLexicon(Bytes words, Bytes spellings,

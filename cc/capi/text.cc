@@ -3,6 +3,7 @@
 
 #include "cc/capi/entry_points.h"
 #include "cc/tokenizer/encoder.h"
+#include "cc/tokenizer/respelling.h"
 #include "cc/transcript/structure.h"
 #include "cc/transcript/written_text.h"
 #include "cc/unicode/utf8.h"
@@ -63,6 +64,17 @@ CTC_EXPORT Boxed<Alphabet>* TfCtcPrivateNewAlphabet(Bytes spellings,
 CTC_EXPORT Buffer* TfCtcPrivateFit(const Boxed<Alphabet>* alphabet,
                                    Bytes text) {
   return NewBuffer([&] { return alphabet->value.Fit(text); });
+}
+
+// Gives the words of all the respellings, each before a space.
+CTC_EXPORT Buffer* TfCtcPrivateRespell(const Boxed<Alphabet>* alphabet,
+                                       Bytes phrase) {
+  return NewBuffer([&] {
+    std::string words;
+    for (const std::string& form : Respellings(alphabet->value, phrase))
+      words.append(form) += ' ';
+    return words;
+  });
 }
 
 CTC_EXPORT Buffer* TfCtcPrivateLacking(const Boxed<Alphabet>* alphabet,

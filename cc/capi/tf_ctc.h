@@ -125,7 +125,8 @@ tf_ctc_status tf_ctc_decoder_describe(const tf_ctc_decoder* decoder,
 tf_ctc_decoder* tf_ctc_decoder_with_weights(const tf_ctc_decoder* decoder,
                                             float lm_weight, float word_bonus,
                                             float unknown_penalty);
-/* With NULL for `boosts`, each phrase gets the default. */
+/* With NULL for `boosts`, each phrase gets the default. A phrase that the
+ * tokens cannot spell has no effect. */
 tf_ctc_decoder* tf_ctc_decoder_with_hotwords(const tf_ctc_decoder* decoder,
                                              const char* const* phrases,
                                              const float* boosts, size_t count);

@@ -1,15 +1,14 @@
 #include "cc/cpu/shared_threads.h"
 
 #include <algorithm>
-#include <atomic>
 #include <condition_variable>
 #include <deque>
-#include <memory>
 #include <mutex>
 #include <system_error>
 #include <thread>
 
 #include "cc/core/system.h"
+#include "cc/cpu/per_process.h"
 
 namespace tf_ctc::cpu {
 namespace {
@@ -18,16 +17,10 @@ using system::Cores;
 
 class Workers {
  public:
-  // The instance is never destroyed, because its threads outlive main. A forked
-  // child inherits none of the threads, so it creates a new instance.
+  // The instance is never destroyed, because its threads outlive main.
   static Workers& Get() {
-    static std::atomic<Workers*> current{nullptr};
-    Workers* workers = current;
-    if (workers && workers->process_ == system::ProcessId()) return *workers;
-    auto fresh = std::make_unique<Workers>();
-    return current.compare_exchange_strong(workers, fresh.get())
-               ? *fresh.release()
-               : *workers;
+    static auto* const workers = new PerProcess<Workers>;
+    return workers->Get();
   }
 
   void Schedule(std::function<void()> work) {
@@ -58,7 +51,6 @@ class Workers {
     }
   }
 
-  const int64_t process_ = system::ProcessId();
   std::mutex mutex_;
   std::condition_variable waiting_;
   std::deque<std::function<void()>> queue_;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cc/ngram/tables.h"
+#include "cc/tokenizer/respelling.h"
 
 namespace tf_ctc::decoder {
 namespace {
@@ -41,6 +42,20 @@ std::vector<std::string> TurkicForms(std::string_view phrase,
   std::vector<std::string> forms;
   if (lower != phrase) forms.push_back(lower);
   if (titled != phrase && alphabet.has_both_cases()) forms.push_back(titled);
+  return forms;
+}
+
+// A model that has no capitals of its own cannot show that a word is initials,
+// and may write its letters apart.
+std::vector<std::string> FormsOfHotword(std::string_view phrase,
+                                        const Alphabet& alphabet) {
+  std::vector<std::string> forms = Respellings(alphabet, phrase);
+  if (forms.empty() || alphabet.has_both_cases() || !alphabet.has_space())
+    return forms;
+  if (const std::string apart = WithInitialsApart(phrase); apart != phrase) {
+    for (std::string& form : Respellings(alphabet, apart))
+      forms.push_back(std::move(form));
+  }
   return forms;
 }
 
@@ -97,25 +112,31 @@ Status Decoder::Check() const {
   return CheckWeights(weights);
 }
 
-Status Decoder::SetHotwords(std::vector<Hotword> given) {
+Status Decoder::SetHotwords(std::vector<Hotword> given,
+                            std::vector<std::string_view>* skipped) {
   const Alphabet& alphabet = classes->texts.alphabet();
   FillDefaultBoosts(&given);
-  std::vector<std::string> phrases;
+  // Of equal phrases the first counts, so further forms follow all the others.
+  std::vector<std::pair<std::string, float>> first, further;
   for (const auto& [phrase, boost] : given) {
     CTC_RETURN_IF_ERROR(CheckBoost(boost));
-    phrases.emplace_back(phrase);
-  }
-  if (!pronounces()) CTC_RETURN_IF_ERROR(FitPhrases(alphabet, &phrases));
-  for (size_t i = 0, count = given.size(); alphabet.is_turkic() && i < count;
-       ++i) {
-    for (std::string& form : TurkicForms(phrases[i], alphabet)) {
-      phrases.push_back(std::move(form));
-      given.push_back(given[i]);
+    std::vector<std::string> forms = pronounces()
+                                         ? std::vector{std::string(phrase)}
+                                         : FormsOfHotword(phrase, alphabet);
+    if (forms.empty() && skipped) skipped->push_back(phrase);
+    if (alphabet.is_turkic() && !forms.empty()) {
+      for (std::string& form : TurkicForms(forms[0], alphabet))
+        forms.push_back(std::move(form));
     }
+    for (size_t i = 0; i < forms.size(); ++i)
+      (i == 0 ? first : further).emplace_back(std::move(forms[i]), boost);
   }
-  for (size_t i = 0; i < given.size(); ++i) given[i].phrase = phrases[i];
+  std::vector<Hotword> all;
+  for (const auto* list : {&first, &further}) {
+    for (const auto& [phrase, boost] : *list) all.push_back({phrase, boost});
+  }
   hotwords =
-      std::make_shared<HotwordSet>(given, alphabet.has_space() || pronounces());
+      std::make_shared<HotwordSet>(all, alphabet.has_space() || pronounces());
   return {};
 }
 
@@ -146,24 +167,6 @@ Status ListHotwords(const std::vector<std::string_view>& phrases,
                            boosts.size(), " boosts");
   for (size_t i = 0; i < phrases.size(); ++i)
     hotwords->push_back({phrases[i], boosts[boosts.size() == 1 ? 0 : i]});
-  return {};
-}
-
-Status FitPhrases(const Alphabet& alphabet, std::vector<std::string>* phrases) {
-  for (std::string& phrase : *phrases) {
-    // The search ignores letter case, so most phrases need no change.
-    if (alphabet.Lacking(phrase, /*in_any_case=*/true).empty()) continue;
-    const std::string fitted = alphabet.Fit(phrase);
-    const std::string lacking = alphabet.Lacking(fitted, /*in_any_case=*/true);
-    if (!lacking.empty()) {
-      return InvalidArgument(
-          "hotword ", &phrase - phrases->data(),
-          " has a character that cannot be written: no token spells '",
-          lacking.substr(0, FirstCharacter(lacking).bytes), "' in '",
-          ToValidUtf8(phrase), "'");
-    }
-    phrase = fitted;
-  }
   return {};
 }
 

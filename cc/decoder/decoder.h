@@ -53,8 +53,10 @@ struct Decoder {
   // Nothing else may be asked of a decoder that fails this.
   Status Check() const;
 
-  // It needs the classes and the lexicon.
-  Status SetHotwords(std::vector<Hotword> given);
+  // It needs the classes and the lexicon. It leaves out the phrases that the
+  // tokens cannot spell, and lists them in `skipped`.
+  Status SetHotwords(std::vector<Hotword> given,
+                     std::vector<std::string_view>* skipped = nullptr);
 
   // It needs the classes. An empty source stands for no pattern.
   Status SetPattern(std::string_view source) {
@@ -84,9 +86,6 @@ struct Decoder {
 // There is a boost for each phrase, or one for all.
 Status ListHotwords(const std::vector<std::string_view>& phrases,
                     Span<float> boosts, std::vector<Hotword>* hotwords);
-
-// Rewrites each phrase that the tokens cannot spell as it is, or refuses it.
-Status FitPhrases(const Alphabet& alphabet, std::vector<std::string>* phrases);
 
 // `unit` is kUnknown without a language model.
 Weights DefaultWeights(ngram::ModelUnit unit, const Alphabet& alphabet);

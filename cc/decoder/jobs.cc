@@ -1,6 +1,5 @@
 #include "cc/decoder/jobs.h"
 
-#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -32,14 +31,6 @@ class Worker {
     if (job->action == Action::kReadPartial ||
         job->action == Action::kReadFinal) {
       job->transcripts.resize(decoder.options.top_paths);
-      // A stream goes on past bad frames, but a whole call gives no text.
-      if (const double offset = state_.offset.value();
-          job->frames && !std::isfinite(offset)) {
-        Transcript none = {{}, {}, {}, offset, offset, offset};
-        none.confidence.text = std::exp(offset);
-        job->transcripts.assign(job->transcripts.size(), none);
-        return {};
-      }
       return ReadTranscripts(scorer, state_, job->action == Action::kReadFinal,
                              job->transcripts.size(), job->transcripts.data());
     }
@@ -65,7 +56,8 @@ class Worker {
       pool.ThrowIfStopped();
       const cpu::FrameSummary<Real>& summary = reader.Next();
       const bool is_logits = summary.kind == InputKind::kLogits;
-      if (state_.offset.Add(
+      if (!summary.PrefersNoClass(frames.classes) &&
+          state_.offset.Add(
               summary, is_logits ? Normalize::kSoftmax : Normalize::kNone)) {
         beam_->Step(Frame(summary, frames.classes, least_score));
       } else {

@@ -246,8 +246,9 @@ Status PatternCache::Get(std::string_view source, const Spellings& spellings,
   pattern->reset();
   if (source.empty()) return {};
   const uint64_t key = HashBytes(source);
-  std::unique_lock lock(mutex_);
-  if (const auto known = patterns_.find(key); known != patterns_.end()) {
+  auto& [mutex, patterns, positions] = recent_.Get();
+  std::unique_lock lock(mutex);
+  if (const auto known = patterns.find(key); known != patterns.end()) {
     *pattern = known->second;
     return {};
   }
@@ -255,12 +256,12 @@ Status PatternCache::Get(std::string_view source, const Spellings& spellings,
   const auto made = std::make_shared<Pattern>();
   CTC_RETURN_IF_ERROR(Pattern::Compile(source, spellings, made.get()));
   lock.lock();
-  if (patterns_.size() >= kMostPatterns || positions_ > kMostPositions) {
-    patterns_.clear();
-    positions_ = 0;
+  if (patterns.size() >= kMostPatterns || positions > kMostPositions) {
+    patterns.clear();
+    positions = 0;
   }
-  positions_ += made->transitions().states();
-  *pattern = patterns_[key] = made;
+  positions += made->transitions().states();
+  *pattern = patterns[key] = made;
   return {};
 }
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "cc/core/status.h"
+#include "cc/cpu/per_process.h"
 #include "cc/regex/character_automaton.h"
 #include "cc/unicode/words.h"
 
@@ -77,9 +78,13 @@ class PatternCache {
  private:
   static constexpr size_t kMostPatterns = 256, kMostPositions = 1 << 22;
 
-  std::mutex mutex_;
-  std::unordered_map<uint64_t, std::shared_ptr<const Pattern>> patterns_;
-  size_t positions_ = 0;
+  struct Recent {
+    std::mutex mutex;
+    std::unordered_map<uint64_t, std::shared_ptr<const Pattern>> patterns;
+    size_t positions = 0;
+  };
+
+  cpu::PerProcess<Recent> recent_;
 };
 
 }  // namespace tf_ctc::decoder

@@ -17,6 +17,8 @@ namespace {
 constexpr size_t kMostReadings = 32;
 // A reading is dropped if it is this many nats less likely than the best.
 constexpr double kReadingThreshold = 5;
+// Transcriptions of old print and handwriting break words with the last two.
+constexpr std::u32string_view kHyphens = U"-\u2010\u00ad¬⸗";
 
 Status CheckWeight(const char* name, double value, double lowest) {
   if (value >= lowest && value <= kLargestWeight) return {};
@@ -288,6 +290,12 @@ void Scorer::End(TextState* state) const {
     readings.erase(std::remove_if(readings.begin(), readings.end(), unfinished),
                    readings.end());
   } else {
+    // After a hyphen, the rest of the lexicon's word is on the next line.
+    const TextHead& head = state->head;
+    if (word_list_ && head.mark_count == 1 &&
+        kHyphens.find(head.marks[0]) != kHyphens.npos) {
+      for (Reading& reading : readings) reading.word.is_in_lexicon = true;
+    }
     AddBytes(" ", state);
   }
   for (Reading& reading : readings) {

@@ -344,6 +344,8 @@ Status ReadTranscripts(const Scorer& scorer, const SearchState& state,
         state.frames -
         std::max(state.prefixes[variant.ending->place].BestPath().end, 0);
     if (is_refused) transcript.confidence.text = 0;
+    // Nobody can say what a frame with bad values held.
+    if (std::isnan(transcript.score)) transcript.confidence.text = NAN;
     if (!texts.count(transcript.text)) {
       if (!texts.empty())
         LimitAlternative(transcripts, texts.size(), &transcript);

@@ -23,12 +23,13 @@ std::map<uint32_t, std::vector<uint32_t>> FindCaseForms() {
   return forms;
 }
 
-CharacterSet Spaces() {
-  CharacterSet spaces;
-  for (uint32_t code = 0; code < kPastLastSpace; ++code) {
-    if (IsWhiteSpace(code)) spaces.push_back({code, code});
+// The characters below `end` that pass the test.
+CharacterSet Those(uint32_t end, bool (*passes)(uint32_t)) {
+  CharacterSet set;
+  for (uint32_t code = 0; code < end; ++code) {
+    if (passes(code)) set.push_back({code, code});
   }
-  return spaces;
+  return Merged(set);
 }
 
 }  // namespace
@@ -74,7 +75,7 @@ CharacterSet InAnyCase(const CharacterSet& set, bool only_ascii) {
 CharacterSet CategorySet(char letter, bool only_ascii) {
   if (letter < 'a') return Complement(CategorySet(letter + 32, only_ascii));
   if (letter == 'd') return only_ascii ? CharacterSet{{'0', '9'}} : Digits();
-  static const CharacterSet spaces = Merged(Spaces());
+  static const CharacterSet spaces = Those(kPastLastSpace, IsWhiteSpace);
   if (letter == 's')
     return only_ascii ? CharacterSet{{'\t', '\r'}, {' ', ' '}} : spaces;
   CharacterSet word = only_ascii
@@ -82,6 +83,28 @@ CharacterSet CategorySet(char letter, bool only_ascii) {
                           : LettersAndNumerals();
   word.push_back({'_', '_'});
   return Merged(word);
+}
+
+CharacterSet PosixSet(std::string_view name, bool only_ascii) {
+  if (name == "digit" || name == "space")
+    return CategorySet(name[0], only_ascii);
+  if (name == "xdigit") return {{'0', '9'}, {'A', 'F'}, {'a', 'f'}};
+  if (name == "blank") return {{'\t', '\t'}, {' ', ' '}};
+  if (name == "alnum" || name == "alpha") {
+    CharacterSet others = CategorySet('W', only_ascii);
+    others.push_back({'_', '_'});
+    if (name == "alpha") {
+      for (const CodeRange& range : Digits()) others.push_back(range);
+    }
+    return Complement(others);
+  }
+  const uint32_t end = only_ascii ? 0x80 : kPastLastCased;
+  if (name == "upper")
+    return Those(end, [](uint32_t x) { return ToLower(x) != x; });
+  if (name == "lower")
+    return Those(end, [](uint32_t x) { return ToUpper(x) != x || x == U'ß'; });
+  if (name == "punct") return Those(end, IsPunctuation);
+  return {};
 }
 
 }  // namespace tf_ctc

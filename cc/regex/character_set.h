@@ -3,6 +3,7 @@
 #define CC_REGEX_CHARACTER_SET_H_
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "cc/unicode/unicode.h"
@@ -22,6 +23,10 @@ CharacterSet InAnyCase(const CharacterSet& set, bool only_ascii);
 
 // The set of `\d`, `\s`, `\w`, `\D`, `\S` or `\W`, by that letter.
 CharacterSet CategorySet(char letter, bool only_ascii);
+
+// The set of `[:digit:]` or its like, by that name. Python has none of these,
+// so they follow `\d`, `\s` and `\w`. It is empty for an unknown name.
+CharacterSet PosixSet(std::string_view name, bool only_ascii);
 
 }  // namespace tf_ctc
 

@@ -12,6 +12,7 @@ namespace tf_ctc {
 namespace {
 
 constexpr int kDeepestGroup = 200;
+constexpr int64_t kStepsForPosixSet = 20'000;
 
 // Each flag is a bit, in the order of this list.
 constexpr std::string_view kFlagLetters = "aisxmu";
@@ -213,7 +214,7 @@ class Parser {
     do {
       const std::string_view item = rest_;
       if (rest_.empty()) Fail("this '[' is not closed", start);
-      const bool is_category = Category(&categories);
+      const bool is_category = Category(&categories) || Posix(&categories);
       CodeRange range = {};
       if (!is_category) range.first = range.last = Literal(/*in_class=*/true);
       if (rest_.size() > 1 && rest_[1] != ']' && Eat("-")) {
@@ -237,6 +238,22 @@ class Parser {
       return true;
     }
     return false;
+  }
+
+  // Appends the set of `[:digit:]` or its like, if one comes next.
+  bool Posix(CharacterSet* set) {
+    const std::string_view start = rest_;
+    const size_t end = rest_.find_first_not_of("abcdefghijklmnopqrstuvwxyz", 2);
+    if (rest_.substr(0, 2) != "[:" || end == 2 || end == rest_.npos ||
+        rest_.substr(end, 2) != ":]")
+      return false;
+    rest_.remove_prefix(end + 2);
+    const CharacterSet named =
+        Cased(PosixSet(start.substr(2, end - 2), flags_ & kAscii));
+    if (named.empty()) Fail("this POSIX class is not supported", start);
+    budget_->Spend(kStepsForPosixSet);
+    set->insert(set->end(), named.begin(), named.end());
+    return true;
   }
 
   uint32_t Literal(bool in_class) {

@@ -139,10 +139,12 @@ CTC_INLINE Real SumOfProbabilities(const Real* values, int64_t count,
   return MaxOfLanes(highest_negated)[0] > 0 ? kNaN<Real> : SumOfLanes(sum)[0];
 }
 
-// With kAuto, a frame holds probabilities if none is negative and their sum is
-// this close to 1. That allows for rounded and truncated ones. As logits, such
-// values would say that all classes are about equally likely.
-constexpr double kFrameSumTolerance = 0.5;
+// With kAuto, a frame holds probabilities if none is negative and the largest
+// is below this. So they may be rounded, truncated, or scaled by a penalty. As
+// logits, such values would give no class much more than half the probability.
+CTC_INLINE double LargestProbability(int64_t classes) {
+  return classes < 5 ? 1.5 : __builtin_log(classes);
+}
 
 template <class Real>
 void SummarizeFrames(const Emissions& emissions, int64_t row, int64_t first,
@@ -164,16 +166,17 @@ void SummarizeFrames(const Emissions& emissions, int64_t row, int64_t first,
     summaries[i] = {values, FindPeak(values, inputs.classes, upcoming, size), 1,
                     with_sum ? InputKind::kLogits : kind};
   }
+  const double largest_probability =
+      kind == InputKind::kAuto ? LargestProbability(inputs.classes) : 0;
   for (int i = 0; with_sum && i < count; ++i) {
-    auto& [values, peak, sum, own_kind] = summaries[i];
+    auto& [values, peak, sum, own_kind, scale] = summaries[i];
     if (kind == InputKind::kProbs ||
-        (kind == InputKind::kAuto && peak.value > 0 &&
-         peak.value < 1 + kFrameSumTolerance)) {
+        (peak.value > 0 && peak.value < largest_probability)) {
       const Real total =
           SumOfProbabilities(values, inputs.classes, later(i), size);
-      if (kind == InputKind::kProbs ||
-          std::abs(total - 1) < kFrameSumTolerance) {
+      if (kind == InputKind::kProbs || !std::isnan(total)) {
         own_kind = InputKind::kProbs;
+        if (kind == InputKind::kAuto) scale = total;
         sum = total / peak.value;
         if (std::isnan(total)) peak.value = total;
         continue;

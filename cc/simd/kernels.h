@@ -123,12 +123,23 @@ struct FrameSummary {
   // The peak as a logit or a log-probability. A frame is usable if it is
   // finite.
   double LogPeak() const {
-    return kind == InputKind::kProbs ? std::log(peak.value) : peak.value;
+    return kind == InputKind::kProbs ? std::log(peak.value / scale)
+                                     : peak.value;
   }
   float PeakProbability() const {
     return kind == InputKind::kLogits  ? 1 / sum
-           : kind == InputKind::kProbs ? peak.value
+           : kind == InputKind::kProbs ? peak.value / scale
                                        : std::exp(peak.value);
+  }
+
+  // Whether all classes have the same value, as in the padding of a batch. The
+  // peak is then the first, so other frames seldom need the whole comparison.
+  bool PrefersNoClass(int32_t classes) const {
+    if (peak.index != 0 || classes < 2 || values[0] == INFINITY) return false;
+    for (int32_t c = 1; c < classes; ++c) {
+      if (values[c] != values[0]) return false;
+    }
+    return true;
   }
 
   const Real* values;
@@ -137,6 +148,8 @@ struct FrameSummary {
   // at 1 for log-probabilities.
   Real sum;
   InputKind kind;  // The frame's own, which is never kAuto.
+  // Probabilities are divided by this. It is their sum if kAuto has found them.
+  Real scale = 1;
 };
 
 // `Real` is the type of the arithmetic. Unless noted, `scratch` has room for

@@ -64,10 +64,17 @@ Status BuildSettings(const tf::Tensor& strings, const tf::Tensor& boosts,
     hotword.phrase == kRowEnd ? lists.push_back({})
                               : lists.back().push_back(hotword);
   if ((rows->hotwords.differs = lists.size() > 1)) lists.pop_back();
+  std::vector<std::string_view> skipped;
   for (const auto& list : lists) {
     CTC_RETURN_IF_ERROR(InRow(rows->hotwords.values.size(), lists.size(),
-                              decoder.SetHotwords(list)));
+                              decoder.SetHotwords(list, &skipped)));
     rows->hotwords.values.push_back(decoder.hotwords);
+  }
+  if (!skipped.empty()) {
+    LOG_EVERY_N_SEC(WARNING, 60)
+        << "The tokens cannot spell " << skipped.size()
+        << " of the hotwords, such as '" << ToValidUtf8(skipped[0])
+        << "'. They are skipped.";
   }
   return {};
 }

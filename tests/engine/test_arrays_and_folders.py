@@ -70,7 +70,6 @@ def test_arrays_of_other_frameworks(rng, framework, dtype):
         (lambda: DECODER(CAT[None], [4]), ValueError, "lengths of row 0 is 4"),
         (lambda: DECODER(CAT[None], [1, 2]), ValueError, "there are 1 rows"),
         (lambda: DECODER(CAT, hotwords="cat"), TypeError, "list or a dict"),
-        (lambda: DECODER(CAT, hotwords=["dog"]), ValueError, "no token spells 'd' in 'dog'"),
         (lambda: DECODER(CAT, hotwords=[["a"], ["a"]]), ValueError, "hotwords for 2 rows"),
         (lambda: DECODER(CAT, hotwords=["a"], hotword_boosts=[1, 2]), ValueError, "2 boosts"),
         (lambda: DECODER(CAT, lm_weight=-1), ValueError, "lm_weight is -1"),

@@ -111,7 +111,7 @@ def test_a_list_of_arrays_is_not_copied():
 
 
 @pytest.mark.parametrize("kind", ["decoder", "model"])
-def test_a_loaded_file_is_mapped_and_can_be_replaced(tmp_path, rng, kind):
+def test_a_loaded_file_can_be_overwritten(tmp_path, rng, kind):
     path, logits = tmp_path / "file", babble(rng, LETTERS, 1, 50)
     (DECODER if kind == "decoder" else MODEL).save(path)
     loaded = (
@@ -119,6 +119,37 @@ def test_a_loaded_file_is_mapped_and_can_be_replaced(tmp_path, rng, kind):
         if kind == "decoder"
         else ctc.Decoder(LETTERS, language_model=ctc.LanguageModel.from_file(path))
     )
+    path.write_bytes(bytes(path.stat().st_size))
+    assert loaded(logits) == DECODER(logits)
+
+
+FORK_BESIDE_PATTERNS = """
+import itertools, os, signal, threading
+import numpy as np
+import tf_ctc_ops.numpy as ctc
+
+decoder = ctc.Decoder(ctc.Vocabulary("abc0123456789", add_blank=True))
+logits = 20 * np.eye(14)[[1, 0, 2, 3]]
+requests = (decoder(logits, pattern=f"[a-c]+|{i}") for i in itertools.count())
+threading.Thread(target=all, args=[requests], daemon=True).start()
+for attempt in range(300):
+    if not (child := os.fork()):
+        signal.alarm(10)
+        os._exit(decoder(logits, pattern="[a-c]+").text != "abc")
+    assert os.waitpid(child, 0)[1] == 0
+print("done", flush=True)
+os._exit(0)
+"""
+
+
+def test_a_fork_beside_a_thread_with_patterns_never_hangs():
+    assert run(FORK_BESIDE_PATTERNS) == ["done"]
+
+
+def test_a_mapped_file_can_be_replaced(tmp_path, rng):
+    path, logits = tmp_path / "file", babble(rng, LETTERS, 1, 50)
+    DECODER.save(path)
+    loaded = ctc.Decoder.load(path, mmap=True)
     assert str(path) in Path("/proc/self/maps").read_text()
     ctc.Decoder(LETTERS).save(path)
     assert loaded(logits) == DECODER(logits)

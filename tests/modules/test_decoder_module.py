@@ -66,7 +66,7 @@ def test_missing_paths_and_empty_input_keep_their_shapes(tmp_path):
     logits = np.repeat(spoken(LETTERS, *"cat_"), 3, 0)
     logits[:2, 3, 0] = np.nan
     out = decoder(logits, [4, 3, 0])
-    assert out.text[:, 0].numpy().tolist() == [b"", b"cat", b""]
+    assert out.text[:, 0].numpy().tolist() == [b"cat", b"cat", b""]
     assert np.isnan(out.score[:, 0]).tolist() == [True, False, False]
     assert (out.acoustic_score[2, 0], out.score[2, 1]) == (0, -math.inf)
     assert decoder(logits[:0]).words.shape == (0, 2, None)
@@ -84,11 +84,17 @@ def test_bad_calls():
     for options, message in [
         ({"lengths": [4]}, "lengths of row 0 is 4"),
         ({"lm_weight": tf.constant(math.nan)}, "lm_weight is nan"),
-        ({"hotwords": tf.constant(["cat", "dog"])}, "hotword 1 has a character"),
         ({"hotwords": tf.constant(["cat"]), "hotword_boosts": [1, 2]}, "1 hotwords, but 2 boosts"),
     ]:
         with pytest.raises(tf.errors.InvalidArgumentError, match=message):
             decoder(logits, **options)
+
+
+def test_a_hotword_that_cannot_be_spelled_is_skipped():
+    decoder, logits = ctc.Decoder(LETTERS), spoken(LETTERS, {"c": 0, "m": -1}, *"at")
+    assert best_text(decoder, logits, hotwords=tf.constant(["dog", "Mát"])) == "mat"
+    with pytest.warns(UserWarning, match="cannot spell 1 of the hotwords"):
+        assert best_text(decoder, logits, hotwords=["dog", "Mát"]) == "mat"
 
 
 def test_lists_and_ragged_tensors(rng):

@@ -109,6 +109,13 @@ class InputFile:
             # Unlike read, read1 hands over everything that precedes the damage in an archive.
             chunk = self._read(self._stream.read1, CHUNK_BYTES)
 
+    def content(self) -> Array:
+        """All the bytes. Unlike joining the chunks, this never holds them twice."""
+        content = bytearray()
+        for chunk in self.byte_chunks():
+            content += chunk
+        return np.frombuffer(content, np.uint8)
+
     def mapped(self) -> Array | None:
         """The content of a plain local file, in memory that all processes share.
 

@@ -104,3 +104,8 @@ def test_calibrate_names_what_is_wrong():
         decoder.calibrate([printed("")], ["AB"])
     with pytest.raises(ValueError, match="calibration must be the 6 numbers"):
         ctc.Decoder(FIELDS, calibration=[1, 2])
+
+
+def test_calibrate_keeps_the_weights_that_it_was_given(decoder, tmp_path):
+    decoder.calibrate(ROWS, TRUTHS, word_bonus=2.5).save(tmp_path / "file")
+    assert ctc.Decoder.load(tmp_path / "file").weights == decoder.weights | {"word_bonus": 2.5}

@@ -213,6 +213,26 @@ def test_it_is_saved_with_the_decoder(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("name", "members"),
+    [
+        ("digit", "7"),
+        ("xdigit", "7A"),
+        ("alpha", "AzéÉ"),
+        ("alnum", "7AzéÉ"),
+        ("upper", "AÉ"),
+        ("lower", "zé"),
+        ("punct", "_:"),
+    ],
+)
+def test_a_posix_class_means_what_it_does_in_grep(name, members):
+    vocabulary = ctc.Vocabulary("7AzéÉ_:", add_blank=True)
+    decoder, logits = ctc.Decoder(vocabulary, **EXACT), printed("7", vocabulary)
+    assert {x.text for x in all_of(decoder(logits, pattern=f"[[:{name}:]]"))} == set(members)
+    others = {x.text for x in all_of(decoder(logits, pattern=f"[^[:{name}:]]"))}
+    assert others == set("7AzéÉ_:") - set(members)
+
+
+@pytest.mark.parametrize(
     ("pattern", "cause"),
     [
         (r"(A)\1", "position 3, a back-reference is not supported"),
@@ -222,6 +242,7 @@ def test_it_is_saved_with_the_decoder(tmp_path):
         ("(A)?(?(1)B)", "a conditional group"),
         ("(?>A)", "an atomic group"),
         ("A*+", "a possessive repeat"),
+        ("[[:numeral:]]", "position 1, this POSIX class"),
         ("(A", "not closed"),
         ("[9-0]", "no range"),
         ("*", "nothing to repeat"),

@@ -78,13 +78,15 @@ def test_probabilities_are_recognised(rng, simd_target, dtype):
         return ctc.Decoder(vocabulary, language_model=WORDS, **options)(values)
 
     found, expected = decode(probabilities), decode(logs, input_kind="log_probs")
-    assert found == decode(probabilities, input_kind="probs")
+    as_given = decode(probabilities, input_kind="probs")
+    assert [x.text for x in found] == [x.text for x in as_given]
     assert decode(logits) == decode(logits, input_kind="logits")
     assert [x.text for x in found] == [x.text for x in expected]
-    assert_allclose([x.score for x in found], [x.score for x in expected], atol=1e-4)
+    assert_allclose([x.score for x in as_given], [x.score for x in expected], atol=1e-4)
+    assert_allclose([x.score for x in found], [x.score for x in decode(logs)], atol=1e-4)
     texts = [x.text for x in found]
     aligned = ctc.Aligner(vocabulary)(probabilities, texts)[0].words
-    wanted = ctc.Aligner(vocabulary, input_kind="log_probs")(logs, texts)[0].words
+    wanted = ctc.Aligner(vocabulary)(logs, texts)[0].words
     assert [x[:3] for x in aligned] == [x[:3] for x in wanted]
     assert_allclose([x.confidence for x in aligned], [x.confidence for x in wanted], atol=1e-5)
     probabilities[0, 3, 50] = -0.01

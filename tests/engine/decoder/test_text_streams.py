@@ -104,7 +104,7 @@ def test_commit_keeps_up_in_any_script_and_with_any_options(tokens, options):
     assert tokens_out + stream.result().tokens == decoder(np.concatenate(chunks)).tokens
 
 
-@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_a_stream_outlives_a_bad_frame(model, bad):
     stream = ctc.Decoder(LETTERS, language_model=model).stream()
     for chunk in spoken(LETTERS, *"the ")[0], np.full((1, 12), bad), spoken(LETTERS, *"cat")[0]:

@@ -100,9 +100,8 @@ def test_a_doubt_names_the_option(tokens, other):
         ["▁žš", "ča", "▁ā", "šž"],
         ["▁été", "è", "ça"],
         [*"ab_@ ", "@@"],
-        ["four", "five", "nine"],
     ],
-    ids=["maltese", "latvian", "french", "symbols", "words"],
+    ids=["maltese", "latvian", "french", "symbols"],
 )
 def test_ordinary_tokens_are_left_as_written(tokens):
     assert ctc.Vocabulary(tokens, add_blank=True).convention in ("plain", "sentencepiece")

@@ -114,3 +114,44 @@ def test_format_1_keeps_the_rules_that_it_was_stored_with():
     }
     assert ctc.Vocabulary.from_config(config).decode([[0, 2, 1, 2]])[0] == "b<space>b"
     assert ctc.Vocabulary(tokens).decode([[0, 2, 1, 2]])[0] == "ab b"
+
+
+@pytest.mark.parametrize("counts", [(912, 503, 38), (1, 1, 1), (30, 29, 28)])
+def test_a_dictionary_of_fairseq(tmp_path, counts):
+    lines = "".join(f"{token} {count}\n" for token, count in zip("|ET", counts, strict=True))
+    vocabulary = read(tmp_path, "dict.ltr.txt", lines)
+    assert vocabulary.tokens == ["<s>", "<pad>", "</s>", "<unk>", "|", "E", "T"]
+    assert (vocabulary.blank_index, vocabulary.decode([6, 5, 1, 4, 5])) == (0, "TE E")
+
+
+def test_falling_ids_are_no_counts(tmp_path):
+    assert read(tmp_path, "tokens.txt", "b 2\na 1\n<blk> 0\n").tokens == ["<blk>", "a", "b"]
+    assert len(read(tmp_path, "tokens.txt", "b 2\na 1\n", add_blank=True)) == 3
+
+
+def test_a_space_encodes_to_the_declared_delimiter(tmp_path):
+    (tmp_path / "vocab.json").write_text(json.dumps(numbered([" ", "a", "|", "[PAD]"])))
+    settings = {"word_delimiter_token": "|", "pad_token": "[PAD]"}
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(settings))
+    vocabulary = ctc.Vocabulary.from_file(tmp_path)
+    assert vocabulary.encode("a a").tolist() == [1, 2, 1]
+    assert vocabulary.decode([1, 0, 1, 2, 1]) == "a a a"
+
+
+def test_languages_and_tasks_write_nothing_but_other_names_do():
+    tokens = ["<blank>", "<unk>", "<deu>", "<st_eng>", "<0.02>", "<noise>", "▁bis"]
+    assert ctc.Vocabulary([*tokens, "<asr>"]).decode([2, 3, 4, 7, 6, 5, 1]) == "bis<noise><unk>"
+    assert ctc.Vocabulary(["<blank>", "<td>", "a"]).decode([1, 2]) == "<td>a"
+
+
+@pytest.mark.parametrize(
+    ("tokens", "text"),
+    [
+        (["NORTH", "RAIN", "I", "SUN"], "NORTH RAIN"),
+        (["four", "five", "nine"], "four five"),
+        (["AA", "NG", "K", "SIL"], "AANG"),
+        (["the", "eth", "het", "tee", "t", "h", "e"], "theeth"),
+    ],
+)
+def test_classes_that_are_whole_words(tokens, text):
+    assert ctc.Vocabulary(tokens, add_blank=True).decode([1, 2]) == text

@@ -64,7 +64,7 @@ class Decoder(HasDerived):
             way to hotwords.
         lm_unit: whether the language model's words are `"word"`s, `"character"`s or `"token"`s.
         input_kind: `"logits"`, `"log_probs"` or `"probs"`. `"auto"` reads a frame as probabilities
-            if none is negative and their sum is near 1, and otherwise as logits.
+            if none is negative and all are small, and otherwise as logits.
         name: names the TensorFlow module.
 
     Calls take the *settings* too, in the place of those given here. They are the three weights,
@@ -135,7 +135,8 @@ class Decoder(HasDerived):
         head = self._search.head(self._vocabulary)
         handle = native.library().TfCtcPrivateNewDecoder(head, model and model.handle, lexicon)
         handle.viewed = model, lexicon
-        return Engine(handle, self._vocabulary._alphabet(), self._search.weights)
+        alphabet = self._vocabulary._alphabet()
+        return Engine(handle, alphabet, self._search.pronounces, self._search.weights)
 
     @derived
     def _engine(self) -> Engine:
@@ -246,17 +247,20 @@ class Decoder(HasDerived):
 
         Args:
             logits, lengths, **settings: as for a call on a development set. Give the settings that
-                later calls will have, such as each row's pattern. They are not kept.
+                later calls will have, such as each row's pattern. Of these, the weights are kept.
             transcripts: the `B` true texts, as for `tune`.
         """
         rows = self._rows(logits, lengths)
         rates = ErrorRates(self._vocabulary, self._search.pronounces, transcripts, len(rows))
-        result = self._run(self._engine().for_rows(len(rows), **settings), rows)
+        engines = self._engine().for_rows(len(rows), **settings)
+        result = self._run(engines, rows)
         texts = [x.text for x in self._read(result, len(rows))]
         numbers = calibrations.fit(*calibrations.features_of(result), texts, rates.truths)
         decoder = type(self).__new__(type(self))
         decoder._vocabulary = self._vocabulary
-        decoder._search = dataclasses.replace(self._search, calibration=numbers)
+        decoder._search = dataclasses.replace(
+            self._search, calibration=numbers, weights=engines[0].weights
+        )
         lexicon = None if self._lexicon is None else self._lexicon_array()
         decoder._keep(self._language_model, lexicon, getattr(self, "name", None))
         return decoder
@@ -273,15 +277,15 @@ class Decoder(HasDerived):
         self._search = Search.from_config(config["search"])
 
     @classmethod
-    def load(cls: type[_Self], path: files.FilePath) -> _Self:
+    def load(cls: type[_Self], path: files.FilePath, *, mmap: bool = False) -> _Self:
         """Reads a file that `save` has written, on either side.
 
-        `tf_ctc_ops.numpy` maps a plain file, so all processes that load it share its memory. It may
-        then be deleted or replaced, as `save` does, but not overwritten in place.
+        With `mmap`, `tf_ctc_ops.numpy` maps a plain file, so all processes that load it share its
+        memory. It may then be deleted or replaced, as `save` does, but not overwritten in place.
         """
         decoder = cls.__new__(cls)
         with files.naming(os.fspath(path)):
-            config, model, lexicon = decoder_files.read_decoder(path)
+            config, model, lexicon = decoder_files.read_decoder(path, mmap)
             decoder._configure(config)
             decoder._keep(None if model is None else cls._LanguageModel(_tables=model), lexicon)
             if decoder._language_model:

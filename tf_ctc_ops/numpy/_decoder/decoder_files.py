@@ -14,13 +14,15 @@ from tf_ctc_ops._base.arrays import Array
 _BESIDE_THE_MODEL = ("attrs.json", "unigrams.txt")
 
 
-def read_decoder(path: files.FilePath) -> tuple[dict[str, Any], Array | None, Array | None]:
+def read_decoder(
+    path: files.FilePath, maps: bool
+) -> tuple[dict[str, Any], Array | None, Array | None]:
     """Gives the configuration, and the tables of the language model and of the lexicon."""
     with files.open_file(path, progress=None) as file:
         if not file.start.startswith(b"CTCDECOD"):
             raise ValueError("this is not a file that Decoder.save has written")
-        if (content := file.mapped()) is None:
-            content = np.frombuffer(b"".join(file.byte_chunks()), np.uint8)
+        if not maps or (content := file.mapped()) is None:
+            content = file.content()
     sizes = np.zeros(3, np.int64)
     config = native.library().TfCtcPrivateCutDecoderFile(content, sizes.ctypes.data)
     _, model, lexicon = (

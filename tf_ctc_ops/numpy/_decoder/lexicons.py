@@ -72,11 +72,21 @@ def _build(
 def _word_list(words: list[str], alphabet: Alphabet) -> Array:
     words = alphabet.fit(" ".join(words)).split(" ")
     lacking = alphabet.lacks(" ".join(words))
-    unspelled = [word for word in words if not lacking.isdisjoint(word) and alphabet.lacks(word)]
+    respelled = {
+        word: [x for x in alphabet.respelled_words(word) if not alphabet.lacks(x)]
+        for word in words
+        if not lacking.isdisjoint(word) and alphabet.lacks(word)
+    }
+    unspelled = [word for word in words if respelled.get(word) == []]
     if len(unspelled) == len(words):
         raise ValueError(f"the tokens spell no word of the lexicon, such as {words[0]!r}")
     _warn_of_unspelled(unspelled)
-    return _build(words)
+    words += itertools.chain.from_iterable(respelled.values())
+    # Without word boundaries an entry is a whole code, and its letter case is part of it.
+    if alphabet.has_word_boundary:
+        text = " ".join(words)
+        words += alphabet.fit(f"{text.lower()} {text.upper()}").split(" ")
+    return _build(dict.fromkeys(words))
 
 
 class _Speller:

@@ -98,6 +98,7 @@ class Engine(NamedTuple):
 
     handle: native.Handle
     alphabet: Alphabet
+    pronounces: bool
     weights: dict[str, float]
     hotwords: list[tuple[str, float]] | None = None
     pattern: str | None = None
@@ -153,4 +154,6 @@ class Engine(NamedTuple):
             raise ValueError(
                 f"there are hotwords for {len(lists)} rows, but the batch size is {rows}"
             )
+        if not self.pronounces:
+            self.alphabet.check_hotwords([phrase for row in lists for phrase, _ in row])
         return list(map(engine.with_hotwords, lists)) * (1 if differ_by_row else rows)

@@ -27,8 +27,6 @@ def _read_own(file: files.InputFile, allocate: tables.Allocate) -> Any:
     (size,) = _OWN_SIZE.unpack(file.start) if len(file.start) == _OWN_SIZE.size else (0,)
     if not 0 < size <= _LARGEST_SIZE or size % 8 or file.plain_size not in (None, size):
         raise damaged
-    if allocate is tables.allocate_array and (mapped := file.mapped()) is not None:
-        return mapped.view(np.int64)
     read, words = allocate(size)
     memory, filled = words.view(np.uint8), 0
     for chunk in file.byte_chunks():

@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Sequence
 
-from tf_ctc_ops._base import native
+from tf_ctc_ops._base import arguments, native
 
 
 class Alphabet:
@@ -25,7 +25,15 @@ class Alphabet:
         """The text in the vocabulary's letter case and Unicode form, if it has only one."""
         return native.library().TfCtcPrivateFit(self.handle, text.encode()).decode()
 
+    def respelled_words(self, phrase: str) -> list[str]:
+        """The words that a model may write for a phrase; see cc/tokenizer/respelling.h."""
+        return native.library().TfCtcPrivateRespell(self.handle, phrase.encode()).decode().split()
+
     def check_hotwords(self, phrases: Sequence[str]) -> None:
-        native.library().TfCtcPrivateCheckHotwords(
-            self.handle, native.pack(map(str.encode, phrases))
-        )
+        lacking = self.lacks(" ".join(phrases), in_any_case=True)
+        doubtful = [x for x in phrases if not lacking.isdisjoint(x)] if lacking else []
+        if skipped := [x for x in doubtful if not self.respelled_words(x)]:
+            arguments.warn(
+                f"The tokens cannot spell {len(skipped)} of the hotwords, such as {skipped[:5]}. "
+                "They are skipped."
+            )

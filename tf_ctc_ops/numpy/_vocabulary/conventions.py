@@ -119,6 +119,16 @@ def _signs_of_base64(tokens: Sequence[str], mark: str) -> Signs:
     return Signs(len(tokens) * (is_padded or (is_text and bool(ordinary))), is_padded)
 
 
+def _signs_of_words(tokens: Sequence[str], mark: str) -> Signs:
+    """Phones are shorter, and a list of subwords also has the letters that they consist of."""
+    words = [x for x in tokens if len(x) > 2 and x.isalpha()]
+    letters = set("".join(words))
+    has_letters = 2 * len(letters.intersection(tokens)) > len(letters)
+    is_other = has_letters or not {*SEPARATORS, WORD_START}.isdisjoint(tokens)
+    ordinary = sum(not is_special(x) for x in tokens)
+    return Signs(int(not is_other and 2 * len(words) > ordinary))
+
+
 def _signs_of_bytes(table: Mapping[str, int]) -> Callable[[Sequence[str], str], Signs]:
     def signs(tokens: Sequence[str], mark: str) -> Signs:
         ordinary = [x for x in tokens if not is_special(x)]
@@ -156,7 +166,10 @@ CONVENTIONS = {
     "@@": Convention(_unless_suffixed, _ends, "@@", "after"),
     "</w>": Convention(_mark_is_space, _ends, "</w>", "after"),
     "words": Convention(
-        lambda token, mark: f" {token}".encode(), boundary="before", marks_first_word=True
+        lambda token, mark: f" {token}".encode(),
+        _signs_of_words,
+        boundary="before",
+        marks_first_word=True,
     ),
 }
 

@@ -83,7 +83,9 @@ class TokenRules:
 
     def encoded_texts(self) -> tuple[bytes, ...]:
         """The text that encodes to each class."""
-        return self._spell({x for x in self.silent_tokens if not special_tokens.is_control(x)}, {})
+        silent = {x for x in self.silent_tokens if not special_tokens.is_control(x)}
+        # A space encodes to the word separator, even if it is a token too.
+        return self._spell(silent | (set() if self.word_separator in (None, " ") else {" "}), {})
 
 
 def _kind_of_scores(scores: Sequence[float]) -> str:
@@ -177,6 +179,8 @@ def infer_rules(
             "cannot be told apart. Set word_separator, or kind='characters'."
         )
     names = zip(spoken, conventions.names_of(spoken, convention), strict=True)
+    respellings = dict.fromkeys(special_tokens.prompts_in(spoken), "")
+    respellings |= _lone_characters(spoken) if convention == "@@" else {}
     rules = TokenRules(
         tokens=tokens,
         blank_index=blank_index,
@@ -186,6 +190,6 @@ def infer_rules(
         silent_tokens=sorted({token for token, name in names if special_tokens.is_silent(name)}),
         scores=scores,
         convention="" if convention == _usual_convention(kind) else convention,
-        respellings=_lone_characters(spoken) if convention == "@@" else None,
+        respellings=respellings or None,
     )
     return rules, doubts

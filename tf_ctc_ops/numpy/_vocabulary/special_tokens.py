@@ -13,6 +13,11 @@ _BLANK_SYMBOLS = set("_-*^#~∅ε¤")
 _SILENT = {"<s>", "</s>", "<sos/eos>", "<sos>", "<eos>", "<bos>", "[cls]", "[sep]"}
 _SILENT |= _BLANK | _BLANK_BY_CUSTOM - {""}
 _CONTROL = re.compile(r"<\|.+\|>|[<\[](mask|(extra_id_|unused)\d+)[>\]]", re.IGNORECASE)
+# ESPnet's models name a language, a task or a time in plain brackets, as others name a noise.
+_PROMPT = re.compile(
+    r"[<\[]((st_)?[a-z]{2,3}([-_][a-z]{2,4})?|nolang|notimestamps|\d+\.\d\d)[>\]]", re.IGNORECASE
+)
+_SURE_PROMPT = re.compile(r"[<\[](asr|eng?([-_][a-z]{2,4})?)[>\]]", re.IGNORECASE)
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")
 
 
@@ -32,6 +37,13 @@ def is_unknown(token: str) -> bool:
 def is_control(token: str) -> bool:
     """A control token, such as <|en|>, writes nothing, but a text to train on may have it."""
     return bool(_CONTROL.fullmatch(token)) and not is_unknown(token)
+
+
+def prompts_in(tokens: Sequence[str]) -> list[str]:
+    """Control tokens such as <deu>. A list has them only if it names English or the task."""
+    if not any(map(_SURE_PROMPT.fullmatch, tokens)):
+        return []
+    return [x for x in tokens if _PROMPT.fullmatch(x) and not is_unknown(x) and not is_silent(x)]
 
 
 def is_silent(token: str) -> bool:

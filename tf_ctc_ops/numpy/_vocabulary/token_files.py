@@ -16,6 +16,14 @@ from tf_ctc_ops.numpy._vocabulary.rules import infer_rules
 from tf_ctc_ops.numpy._vocabulary.token_list import TokenList, in_id_order
 
 _NUMBERED = re.compile(r"(.*?)[ \t]+([0-9]+)[ \t]*")
+# fairseq puts these before its dictionary's tokens, and trains with the first as the blank.
+_FAIRSEQ_SPECIALS = "<s>", "<pad>", "</s>", "<unk>"
+
+
+def _are_counts(numbers: list[int]) -> bool:
+    """fairseq lists the commonest token first. Ids that fall would have at most one gap."""
+    is_falling = numbers == sorted(numbers, reverse=True) and numbers[0] > 0
+    return is_falling and (len({*numbers}) < len(numbers) or numbers[0] > len(numbers))
 
 
 def _without_disambiguation_symbols(tokens: list[str]) -> list[str]:
@@ -50,6 +58,8 @@ def _from_lines(lines: list[str], free_id: int | None, is_paddle: bool) -> Token
                 raise ValueError(f"line {number} has no id, though others do: {filled[number]!r}")
         # A line with nothing but white space before its id is the space token.
         entries = [(match[1] or " ", int(match[2])) for match in numbered.values() if match]
+        if _are_counts([number for _, number in entries]):
+            return TokenList([*_FAIRSEQ_SPECIALS, *(token for token, _ in entries)], 0)
         return TokenList(_without_disambiguation_symbols(in_id_order(entries, free_id)))
     while lines and not lines[-1].strip(" \t") and not _ends_in_the_space(lines, is_paddle):
         lines = lines[:-1]
