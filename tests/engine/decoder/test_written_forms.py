@@ -55,9 +55,10 @@ def test_a_lexicon_loses_the_accents_and_hyphens_that_the_tokens_lack():
         assert decoder(heard(SPEECH, meant.replace("i", "y"), meant)).text == meant
 
 
-@pytest.mark.parametrize("name", ["LEONORA", "Leonora", "leonora"])
-def test_a_lexicon_takes_a_word_in_capitals_or_without_any(name):
-    assert ctc.Decoder(PRINT, lexicon=["Leonora", "Leo", "Al"])(heard(PRINT, name)).text == name
+def test_a_lexicon_takes_capitals_and_restores_a_missing_one():
+    decoder = ctc.Decoder(PRINT, lexicon=["Leonora", "Leo", "Al"])
+    assert decoder(heard(PRINT, "LEONORA")).text == "LEONORA"
+    assert decoder(heard(PRINT, "leonora")).text == "Leonora"
 
 
 def test_only_the_last_word_of_a_line_may_be_broken():

@@ -82,10 +82,10 @@ def _word_list(words: list[str], alphabet: Alphabet) -> Array:
         raise ValueError(f"the tokens spell no word of the lexicon, such as {words[0]!r}")
     _warn_of_unspelled(unspelled)
     words += itertools.chain.from_iterable(respelled.values())
-    # Without word boundaries an entry is a whole code, and its letter case is part of it.
+    # Any word may be written in capitals. Without word boundaries an entry is a whole code, though,
+    # and its letter case is part of it.
     if alphabet.has_word_boundary:
-        text = " ".join(words)
-        words += alphabet.fit(f"{text.lower()} {text.upper()}").split(" ")
+        words += alphabet.fit(" ".join(words).upper()).split(" ")
     return _build(dict.fromkeys(words))
 
 
