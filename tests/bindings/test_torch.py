@@ -221,7 +221,7 @@ def test_bad_input(change, message):
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 def test_bound_openmp_threads_leave_the_loss_its_cores():
     code = """
-import os, sys
+import os, sys, time
 sys.modules["tensorflow"] = None
 import torch
 from tf_ctc_ops.torch import ctc_loss
@@ -231,7 +231,12 @@ before = set(os.listdir("/proc/self/task"))
 for _ in range(3):
     ctc_loss(logits, torch.ones(16, 100).long(), [800] * 16, [100] * 16)
 new = set(os.listdir("/proc/self/task")) - before
-print(len(os.sched_getaffinity(0)), max(len(os.sched_getaffinity(int(x))) for x in new))
+# A helper leaves its creator's core when it first runs, which on a busy machine may be later.
+for _ in range(100):
+    if (cores := max(len(os.sched_getaffinity(int(x))) for x in new)) > 1:
+        break
+    time.sleep(0.1)
+print(len(os.sched_getaffinity(0)), cores)
 """
     own, helpers = map(int, run_python(code, env=os.environ | {"OMP_PROC_BIND": "close"}).split())
     assert own < helpers == len(os.sched_getaffinity(0))

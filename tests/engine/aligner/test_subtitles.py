@@ -97,7 +97,7 @@ def test_an_unread_passage_inside_a_text_without_stops_is_left_out(rng, format):
 def test_stray_letters_become_no_cue_but_a_clear_short_word_does(format):
     stray, clear = speak("E A _ _")[0], speak("OH _ _ GOOD EVENING")[0]
     stray[stray[:, LETTERS.blank_index] == 0] /= 8
-    out = ctc.Decoder(LETTERS)([np.concatenate([stray, clear])])
+    out = ctc.Decoder(LETTERS, input_kind="logits")([np.concatenate([stray, clear])])
     assert out[0].text.endswith("A OH GOOD EVENING")
     assert [x for *_, x in read_back(out, format)] == ["OH", "GOOD EVENING"]
 
