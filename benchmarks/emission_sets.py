@@ -18,7 +18,9 @@ import tf_ctc_ops.numpy as ctc
 from tf_ctc_ops.numpy._decoder.error_rates import edit_distance
 
 SPEECH = ("asr", "subword", "accent")
-NAMES = (*SPEECH, "ocr", "forms", "de", "fr", "ru", "hi", "zh")
+FIRST_TEN = (*SPEECH, "ocr", "forms", "de", "fr", "ru", "hi", "zh")
+REAL_SCANS = ("hand", "arabic")
+NAMES = (*FIRST_TEN, *REAL_SCANS)
 
 
 def _frames_of(arrays: Mapping[str, Any], kept: Any) -> Any:
@@ -77,7 +79,8 @@ def _model(folder: Path, corpus: str, unit: str) -> ctc.LanguageModel:
         )
     if unit == "word":
         path = folder / f"{'zh_words' if corpus == 'zh' else corpus}.txt.gz"
-        return ctc.LanguageModel.from_text(path, 3, prune=[0, 1, 1], progress=False)
+        prune = [0] if corpus in REAL_SCANS else [0, 1, 1]
+        return ctc.LanguageModel.from_text(path, 3, prune=prune, progress=False)
     with gzip.open(folder / f"{'books' if corpus == 'speech' else corpus}.txt.gz", "rt") as file:
         lines = (
             (re.sub("[^A-Z']+", " ", line.upper()) for line in file) if corpus == "speech" else file

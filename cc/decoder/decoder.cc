@@ -10,6 +10,9 @@ namespace {
 
 using ngram::ModelUnit;
 
+// Beyond this, a weight would cost the acoustic scores their precision.
+constexpr double kLargestWeight = 1e6;
+
 template <class T>
 Status Open(std::string_view tables, ngram::TableKind kind,
             std::shared_ptr<const T>* opened) {
@@ -18,6 +21,12 @@ Status Open(std::string_view tables, ngram::TableKind kind,
   const auto made = std::make_shared<T>();
   *opened = made;
   return T::Open(tables, made.get());
+}
+
+Status CheckWeight(const char* name, double value, double lowest) {
+  if (value >= lowest && value <= kLargestWeight) return {};
+  return InvalidArgument(name, " is ", value, ", but must be between ", lowest,
+                         " and ", kLargestWeight);
 }
 
 std::vector<std::string> Copied(const Spellings& texts) {
@@ -109,7 +118,11 @@ Status Decoder::Check() const {
         "a pattern cannot be used with a lexicon of pronunciations, whose "
         "words the tokens do not spell");
   CTC_RETURN_IF_ERROR(CheckBeamOptions(options));
-  return CheckWeights(weights);
+  CTC_RETURN_IF_ERROR(CheckWeight("lm_weight", weights.lm_weight, 0));
+  CTC_RETURN_IF_ERROR(
+      CheckWeight("word_bonus", weights.word_bonus, -kLargestWeight));
+  return CheckWeight("unknown_penalty", weights.unknown_penalty,
+                     -kLargestWeight);
 }
 
 Status Decoder::SetHotwords(std::vector<Hotword> given,
@@ -119,7 +132,8 @@ Status Decoder::SetHotwords(std::vector<Hotword> given,
   // Of equal phrases the first counts, so further forms follow all the others.
   std::vector<std::pair<std::string, float>> first, further;
   for (const auto& [phrase, boost] : given) {
-    CTC_RETURN_IF_ERROR(CheckBoost(boost));
+    CTC_RETURN_IF_ERROR(
+        CheckWeight("a hotword's boost", boost, -kLargestWeight));
     std::vector<std::string> forms = pronounces()
                                          ? std::vector{std::string(phrase)}
                                          : FormsOfHotword(phrase, alphabet);
@@ -143,6 +157,7 @@ Status Decoder::SetHotwords(std::vector<Hotword> given,
 Scorer Decoder::MakeScorer() const {
   Guides guides;
   guides.tokens = &classes->texts;
+  guides.hotwords = hotwords.get();
   guides.model = model.get();
   if (model) {
     guides.unit = classes->unit;
@@ -157,7 +172,7 @@ Scorer Decoder::MakeScorer() const {
   guides.weights = weights;
   // Other decoders write the penalty as a negative score.
   guides.weights.unknown_penalty = std::abs(weights.unknown_penalty);
-  return Scorer(guides, *hotwords);
+  return Scorer(guides);
 }
 
 Status ListHotwords(const std::vector<std::string_view>& phrases,

@@ -90,7 +90,7 @@ void GuidedClasses::AppendForLexicon(const TextGraph& graph, int32_t node,
   }
   if (!text.can_end) return;
   Append(Guide::kLexiconAfterSpace, kRootNode, floor, classes);
-  if (!JoinsNext(text.head.previous))
+  if (!JoinsNext(text.tail.previous))
     Append(Guide::kLexicon, kRootNode, floor, classes);
 }
 
@@ -102,7 +102,7 @@ void GuidedClasses::AppendForHotwords(const TextGraph& graph, int32_t node,
   Append(Guide::kHotwords, match, floor, classes);
   if (match != kRootNode) Append(Guide::kHotwords, kRootNode, floor, classes);
   // A letter of a script without spaces starts a word wherever it comes.
-  const bool may_start = !JoinsNext(graph[node].head.previous) ||
+  const bool may_start = !JoinsNext(graph[node].tail.previous) ||
                          scorer_->tokens().alphabet().has_unspaced_script();
   if (may_start && match != hotwords.Start())
     Append(Guide::kHotwords, hotwords.Start(), floor, classes);

@@ -96,7 +96,7 @@ HotwordSet::HotwordSet(const std::vector<Hotword>& hotwords, bool whole_words,
     uint32_t node = whole_words ? Start() : kRootNode;
     for (size_t length = 1; length < text.size(); ++length) {
       Match& match = matches_[node = trie.Child(node, text[length - 1])];
-      match.credit = std::max(match.credit, boost * length / text.size());
+      match.earned = std::max(match.earned, boost * length / text.size());
       match.potential = std::max(match.potential, boost);
       match.threat = std::max(match.threat, -boost);
     }
@@ -105,7 +105,7 @@ HotwordSet::HotwordSet(const std::vector<Hotword>& hotwords, bool whole_words,
     Match& match = matches_[node];
     const Match& shorter = matches_[automaton_.Fallback(node)];
     match.boost += shorter.boost;
-    match.credit = std::max(match.credit, shorter.credit);
+    match.earned = std::max(match.earned, shorter.earned);
     match.potential = std::max(match.potential, shorter.potential);
     match.threat = std::max(match.threat, shorter.threat);
     largest_boost_ = std::max({largest_boost_, match.boost, match.potential});

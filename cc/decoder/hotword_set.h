@@ -45,7 +45,7 @@ class HotwordSet {
   struct Match {
     float boost = 0;  // The sum for the phrases that end here.
     // These are about the phrases that have begun and not ended.
-    float credit = 0;     // The best positive boost times its matched share.
+    float earned = 0;     // The best positive boost times its matched share.
     float potential = 0;  // The best positive boost.
     float threat = 0;     // The size of the worst negative boost.
   };

@@ -6,13 +6,14 @@
 #include <unordered_map>
 #include <utility>
 
+#include "cc/decoder/hotword_matching.h"
 #include "cc/decoder/migrations.h"
 
 namespace tf_ctc::decoder {
 namespace {
 
 // After the StreamHeader comes a BodyStart, and then each prefix: a Prefix
-// whose `node` counts its readings, a TextHead, and those readings.
+// whose `node` counts its readings, a TextTail, and those readings.
 static_assert(sizeof(Prefix) == 112);
 
 struct BodyStart {
@@ -60,9 +61,9 @@ bool IsSound(const TextState& text, const Scorer& scorer,
   const size_t model_nodes = scorer.guides().word_model
                                  ? scorer.guides().word_model->cores().size()
                                  : 1;
-  return text.head.mark_count <= TextHead::kMostMarks &&
+  return text.tail.mark_count <= TextTail::kMostMarks &&
          (!scorer.pattern() ||
-          scorer.pattern()->Has(text.head.pattern_position)) &&
+          scorer.pattern()->Has(text.tail.pattern_position)) &&
          std::all_of(text.readings.begin(), text.readings.end(),
                      [&](const Reading& reading) {
                        return (!has_same_hotwords ||
@@ -91,7 +92,8 @@ bool Rematch(const Scorer& scorer, const SearchState& state,
   std::string ending;
   for (const TimedToken& token : tokens)
     ending += scorer.tokens().spellings()[token.label];
-  scorer.RematchHotwords(ending, /*is_whole=*/tokens.size() < most, text);
+  RematchHotwords(scorer.guides(), ending, /*is_whole=*/tokens.size() < most,
+                  text);
   return true;
 }
 
@@ -116,7 +118,7 @@ Status ReadPrefixes(const StreamHeader& header, std::string_view bytes,
   TextState text;
   while (!bytes.empty()) {
     Prefix prefix;
-    if (!Take(&bytes, &prefix) || !Take(&bytes, &text.head) ||
+    if (!Take(&bytes, &prefix) || !Take(&bytes, &text.tail) ||
         prefix.node < 1 ||
         static_cast<size_t>(prefix.node) > bytes.size() / sizeof(Reading)) {
       return DamagedStream();
@@ -124,8 +126,8 @@ Status ReadPrefixes(const StreamHeader& header, std::string_view bytes,
     text.readings.resize(prefix.node);
     for (Reading& reading : text.readings) Take(&bytes, &reading);
     if (!has_same_pattern) {
-      if (text.head.text_hash != 0) return LatePattern();
-      text.head.pattern_position = Pattern::kStart;
+      if (text.tail.text_hash != 0) return LatePattern();
+      text.tail.pattern_position = Pattern::kStart;
       bytes = {};  // The other prefixes were chosen for the old pattern.
     }
     if (!IsSound(prefix, scorer.tokens().size()) ||
@@ -154,8 +156,8 @@ Status Rescore(const std::vector<Prefix>& stored, const Scorer& scorer,
     }
     TextState text = scorer.Continue(state->committed);
     for (const TimedToken& token : tokens) {
-      prefix.parent_hash = text.head.text_hash;
-      scorer.Advance(token.label, &text);
+      prefix.parent_hash = text.tail.text_hash;
+      scorer.Extend(token.label, &text);
     }
     if ((prefix.node = state->graph.Add(text)) == kRefused) continue;
     prefix.log_begun = prefix.parent_log_begun = prefix.total;
@@ -192,7 +194,7 @@ Status MigrateFormat4(std::string_view body, const Scorer& scorer,
       !TraceEnd(*state, stored[0], scorer.tokens().size(), SIZE_MAX, &tokens))
     return DamagedStream();
   TextState text = scorer.Continue(start);
-  for (const TimedToken& token : tokens) scorer.Advance(token.label, &text);
+  for (const TimedToken& token : tokens) scorer.Extend(token.label, &text);
   if (!text.readings.empty() && best.words > text.readings[0].words) {
     start.log_prob = best.log_prob - text.readings[0].log_prob;
     start.boost = best.boost - text.readings[0].boost;
@@ -261,7 +263,7 @@ StreamUpdate SaveState(const Scorer& scorer, int32_t blank,
     const Reading* const readings =
         state.graph.ReadingsOf(std::exchange(prefix.node, text.reading_count));
     body.append(BytesOf(&prefix, 1))
-        .append(BytesOf(&text.head, 1))
+        .append(BytesOf(&text.tail, 1))
         .append(BytesOf(readings, text.reading_count));
   }
   StreamHeader header = {};

@@ -11,8 +11,6 @@
 namespace tf_ctc::decoder {
 namespace {
 
-constexpr double kNotYetKnown = std::numeric_limits<double>::infinity();
-
 // Up to this many are sorted by insertion. They come nearly in order.
 constexpr size_t kFewCandidates = 48;
 
@@ -34,7 +32,7 @@ TextBeam::TextBeam(const BeamOptions& options, int32_t classes, int32_t blank,
       token_odds_(std::exp(token_floor_)),
       follows_lexicon_(follows_lexicon),
       log_add_(cpu::LogAdder::Get()),
-      terms_after_space_(classes, kNotYetKnown),
+      bounds_(classes),
       selected_(classes) {}
 
 void TextBeam::Begin(const Scorer& scorer, SearchState* state) {
@@ -43,6 +41,7 @@ void TextBeam::Begin(const Scorer& scorer, SearchState* state) {
   is_guided_ = scorer.guides().lexicon || !scorer.hotwords().empty();
   all_end_in_blank_ = false;
   guided_.Reset(scorer);
+  bounds_.Reset(scorer);
 }
 
 void TextBeam::Step(const Frame& frame) {
@@ -134,7 +133,7 @@ void TextBeam::EnterFromParents(const Prefix& prefix, double score,
     first_with_text_.Clear(prefixes.size() + kSpareKeys);
     for (const Prefix& parent : prefixes) {
       next_with_text_.push_back(
-          std::exchange(first_with_text_[graph[parent.node].head.text_hash],
+          std::exchange(first_with_text_[graph[parent.node].tail.text_hash],
                         next_with_text_.size()));
     }
   }
@@ -224,21 +223,6 @@ void TextBeam::Offer(int32_t place, int32_t c, double score, int32_t child,
       std::max(beam_threshold_, options_.beam_threshold + text.match.threat);
 }
 
-// Bounds what a token of letters adds to the bias of a text,
-// after the token's leading space if it has one.
-double TextBeam::MostGainOfLetters(const TextNode& text, int32_t c) {
-  const TextHead& head = text.head;
-  constexpr double kRounding = 1e-4;
-  const bool starts_word = head.previous == LetterKind::kSpace ||
-                           scorer_->tokens()[c].starts_with_space;
-  if (head.partial_bytes || !(starts_word || JoinsNext(head.previous)))
-    return std::numeric_limits<double>::infinity();
-  if (!starts_word) return scorer_->MostGainInsideWord(c) + kRounding;
-  double& term = terms_after_space_[c];
-  if (term == kNotYetKnown) term = scorer_->TermAfterSpace(c);
-  return scorer_->MostGainAfterSpace(term, text.foreign_lead) + kRounding;
-}
-
 void TextBeam::OfferToAll(int32_t c) {
   const double score = frame_->Score(c, token_floor_);
   if (score == kImpossible) return;
@@ -246,8 +230,8 @@ void TextBeam::OfferToAll(int32_t c) {
   // A text that a lexicon lets end is worth having even below the bar; see
   // KeepOneThatCanEnd.
   const bool has_bar = !(follows_lexicon_ && scorer_->guides().lexicon);
-  const double most = scorer_->MostGain(c) + 1e-9;
-  const bool adds_only_letters = scorer_->AddsOnlyLetters(c);
+  const double most = bounds_.OfAnyToken(c);
+  const bool adds_only_letters = bounds_.AddsOnlyLetters(c);
   for (size_t place = 0; place < state_->prefixes.size(); ++place) {
     const Prefix& prefix = state_->prefixes[place];
     const double bar = has_bar ? Bar() : kNoBar;
@@ -255,13 +239,13 @@ void TextBeam::OfferToAll(int32_t c) {
     const TextNode& text = graph[prefix.node];
     if (!(acoustic + text.settled_bias + most >= bar)) continue;
     // Ending a word only lowers the settled bias, unless marks follow it.
-    if (adds_only_letters && text.head.mark_count == 0 &&
-        acoustic + text.settled_bias + MostGainOfLetters(text, c) < bar)
+    if (adds_only_letters && text.tail.mark_count == 0 &&
+        acoustic + text.settled_bias + bounds_.OfLetters(text, c) < bar)
       continue;
     const int32_t base = graph.BaseFor(prefix.node, c);
     if (base == kRefused ||
         (adds_only_letters &&
-         acoustic + graph[base].bias + MostGainOfLetters(graph[base], c) < bar))
+         acoustic + graph[base].bias + bounds_.OfLetters(graph[base], c) < bar))
       continue;
     Offer(place, c, score, graph.Child(prefix.node, c), bar);
   }
@@ -285,8 +269,7 @@ void TextBeam::OfferLikelyClasses(int32_t selected) {
   int32_t* const begin = selected_.data();
   int32_t* end = std::remove_if(begin, begin + selected, [&](int32_t c) {
     return c == blank_ || c == best ||
-           most_settled_ + frame_->Score(c) + scorer_->MostGain(c) + 1e-9 <
-               Bar();
+           most_settled_ + frame_->Score(c) + bounds_.OfAnyToken(c) < Bar();
   });
   end = frame_->KeepBest(begin, end, enough);
   for (const int32_t* c = begin; c != end; ++c) OfferToAll(*c);
@@ -301,8 +284,8 @@ float TextBeam::DoubtAbout(uint16_t word) {
   }
   float with = 0, without = 0;
   for (size_t i = 0; i < candidates_.size(); ++i) {
-    const TextHead& head = state_->graph[candidates_[i].node].head;
-    (head.HasRecentWord(word) ? with : without) += weights_[i];
+    const TextTail& tail = state_->graph[candidates_[i].node].tail;
+    (tail.HasRecentWord(word) ? with : without) += weights_[i];
   }
   return DoubtOf(with, without);
 }
@@ -315,9 +298,9 @@ void TextBeam::StartToken(const Candidate& candidate, Prefix* kept) {
   int32_t previous = kNoEntry;
   if (before.start >= 0) {
     PathEntry entry = parent.LastToken(before);
-    const TextHead& head = state_->graph[parent.node].head;
-    if (head.word_count != state_->graph[candidate.node].head.word_count)
-      entry.evidence.doubt += DoubtAbout(head.recent_words[0]);
+    const TextTail& tail = state_->graph[parent.node].tail;
+    if (tail.word_count != state_->graph[candidate.node].tail.word_count)
+      entry.evidence.doubt += DoubtAbout(tail.recent_words[0]);
     previous = state_->log.Add(entry);
   }
   kept->parent_log_begun = parent.log_begun;
@@ -339,7 +322,7 @@ void TextBeam::Keep(const Candidate& candidate) {
   kept.last = candidate.last;
   kept.node = candidate.node;
   if (is_new) {
-    kept.parent_hash = state_->graph[old.node].head.text_hash;
+    kept.parent_hash = state_->graph[old.node].tail.text_hash;
     kept.to_blank = kNoPath;
     kept.log_begun = candidate.entered + state_->log_peaks;
     kept.rival_odds = 0;
@@ -376,7 +359,7 @@ void TextBeam::Keep(const Candidate& candidate) {
 void TextBeam::Recombine(const Candidate& loser, Prefix* winner) {
   const TextGraph& graph = state_->graph;
   const TextNode &won = graph[winner->node], &lost = graph[loser.node];
-  if (won.head.recent_words[0] != lost.head.recent_words[0])
+  if (won.tail.recent_words[0] != lost.tail.recent_words[0])
     winner->rival_odds +=
         std::exp(float(loser.rank - winner->total - won.bias));
   if (options_.top_paths == 1) return;

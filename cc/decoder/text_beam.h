@@ -10,6 +10,7 @@
 
 #include "cc/core/decoding.h"
 #include "cc/decoder/frame.h"
+#include "cc/decoder/gain_bounds.h"
 #include "cc/decoder/guided_classes.h"
 #include "cc/decoder/hash_slots.h"
 #include "cc/decoder/path_log.h"
@@ -124,7 +125,6 @@ class TextBeam {
   void Enter(int32_t place, double score, Candidate* candidate) const;
   void EnterFromParents(const Prefix& prefix, double score, Candidate* stay);
   void OfferStays();
-  double MostGainOfLetters(const TextNode& text, int32_t c);
   void OfferToAll(int32_t c);
   void Offer(int32_t place, int32_t c, double score, int32_t child, double bar);
   void OfferLikelyClasses(int32_t selected);
@@ -156,8 +156,7 @@ class TextBeam {
   bool all_end_in_blank_ = false;
   GuidedClasses guided_;
   SymbolChoices choices_;
-  // By class. All rows of a call have the same model, lexicon and weights.
-  std::vector<double> terms_after_space_;
+  GainBounds bounds_;
 
   // The rest lasts for one frame.
   const Frame* frame_ = nullptr;

@@ -83,9 +83,9 @@ bool TextBeam::IsWorthAHotword(int32_t node, int32_t c) {
   const int32_t child = graph.Child(node, c);
   if (child == kRefused) return false;
   const HotwordSet::Match& next = graph[child].match;
-  const double earned = next.credit + next.boost - match.boost;
+  const double gain = next.earned + next.boost - match.boost;
   return cost <= next.potential ||
-         (earned > match.credit && cost <= options_.token_threshold + earned);
+         (gain > match.earned && cost <= options_.token_threshold + gain);
 }
 
 // One prefix more than the width keeps a result that has only whole entries of
@@ -103,7 +103,7 @@ void TextBeam::KeepOneThatCanEnd() {
 // Under a pattern, a prefix that stays always has paths that end in a blank.
 int32_t TextBeam::FramesToMatch(const Candidate& candidate) const {
   return scorer_->pattern()->FramesToEnd(
-      state_->graph[candidate.node].head.pattern_position,
+      state_->graph[candidate.node].tail.pattern_position,
       candidate.stays == kNoPlace ? candidate.last : Pattern::kNoClass);
 }
 
@@ -117,7 +117,7 @@ void TextBeam::OfferPatternClasses() {
     front_.Add({FramesToMatch(stay), stay.rank});
   for (size_t place = 0; place < state_->prefixes.size(); ++place) {
     const Prefix& prefix = state_->prefixes[place];
-    const int32_t position = graph[prefix.node].head.pattern_position;
+    const int32_t position = graph[prefix.node].tail.pattern_position;
     const double settled_bias = graph[prefix.node].settled_bias;
     for (const auto [symbol, to] : pattern.transitions().From(position)) {
       const bool writes_nothing =
@@ -127,8 +127,7 @@ void TextBeam::OfferPatternClasses() {
         const int32_t frames = pattern.FramesToEnd(to, c);
         const double acoustic = SourceScore(prefix, c) + score;
         const double bar = std::min(Bar(), front_.BarFor(frames));
-        if (!(acoustic + settled_bias + scorer_->MostGain(c) + 1e-9 >= bar))
-          continue;
+        if (!(acoustic + settled_bias + bounds_.OfAnyToken(c) >= bar)) continue;
         const int32_t child = graph.Child(prefix.node, c);
         if (child == kRefused) continue;
         Offer(place, c, score, child, bar);

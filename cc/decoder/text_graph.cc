@@ -12,7 +12,7 @@ void TextGraph::Reset(const Scorer& scorer) {
 
 TextState TextGraph::StateOf(int32_t node) const {
   const Reading* const first = ReadingsOf(node);
-  return {nodes_[node].head, {first, first + nodes_[node].reading_count}};
+  return {nodes_[node].tail, {first, first + nodes_[node].reading_count}};
 }
 
 int32_t TextGraph::Add(const TextState& state) {
@@ -20,12 +20,12 @@ int32_t TextGraph::Add(const TextState& state) {
   const Reading& best = state.readings[0];
   const double bias = scorer_->Bias(best);
   if (!(std::abs(bias) < 1e100)) return kRefused;
-  const TextHead& head = state.head;
+  const TextTail& tail = state.tail;
   TextNode& node = nodes_.emplace_back();
   node.bias = node.settled_bias = bias;
   node.foreign_lead = state.readings.size() == 1 ? best.foreign_lead : 0;
-  node.identity = Mix(head.text_hash + ((head.recent_bytes & 0xff) == ' '),
-                      head.tokens_hash);
+  node.identity = Mix(tail.text_hash + ((tail.recent_bytes & 0xff) == ' '),
+                      tail.tokens_hash);
   node.recombination_key = scorer_->RecombinationKey(state);
   node.match = scorer_->hotwords()[best.hotword_node];
   node.match.boost = best.boost;
@@ -33,10 +33,10 @@ int32_t TextGraph::Add(const TextState& state) {
   node.after_space = HashSlots::kNone;
   node.first_reading = readings_.size();
   node.reading_count = state.readings.size();
-  node.head = head;
+  node.tail = tail;
   for (const Reading& reading : state.readings) {
     node.settled_bias =
-        std::max(node.settled_bias, scorer_->SettledBias(reading));
+        std::max(node.settled_bias, scorer_->model().SettledBias(reading));
     node.can_end |= scorer_->CanEnd(reading);
     readings_.push_back(reading);
   }
@@ -44,7 +44,7 @@ int32_t TextGraph::Add(const TextState& state) {
 }
 
 void TextGraph::Load(int32_t node) {
-  scratch_.head = nodes_[node].head;
+  scratch_.tail = nodes_[node].tail;
   if (scratch_.readings.size() == 1 && nodes_[node].reading_count == 1) {
     scratch_.readings[0] = *ReadingsOf(node);  // This needs no call to memmove.
     return;
@@ -67,7 +67,7 @@ int32_t TextGraph::AddChild(int32_t node, int32_t token, uint64_t key) {
       (base != node && scorer_->tokens()[token].plain_letters == 0))
     return base;
   Load(base);
-  scorer_->Advance(token, &scratch_);
+  scorer_->Extend(token, &scratch_);
   children_.Reserve(++children_count_);
   return children_[key] = Add(scratch_);
 }

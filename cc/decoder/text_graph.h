@@ -25,7 +25,7 @@ struct TextNode {
   bool can_end;
   int32_t after_space;  // What BaseFor gives, or kNone until it is asked.
   uint32_t first_reading, reading_count;
-  TextHead head;
+  TextTail tail;
 };
 
 // A token is tried after the same text in several frames in a row, so each

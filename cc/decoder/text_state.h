@@ -1,7 +1,8 @@
 // All that the score of a text's continuation depends on.
 //
-// These are plain values without padding, which a stream's state holds as they
-// are. Changing them needs a new version of that format.
+// A "mark" is a punctuation mark or a symbol. A "term" is what the language
+// model adds for a word, a character or a token, before `lm_weight` multiplies
+// it. docs/architecture.md defines the terms and foreign passages.
 #ifndef CC_DECODER_TEXT_STATE_H_
 #define CC_DECODER_TEXT_STATE_H_
 
@@ -22,18 +23,18 @@ enum class Boundary : uint8_t { kNothing, kWord, kSentence };
 // are more where a script has no spaces, where a mark may lie inside a word or
 // end it, and where a pronunciation has several words.
 struct Reading {
-  // Adds a term that a foreign passage does not get.
+  // Adds a term that the text gets only outside a foreign passage.
   void AddModelled(double term) {
     modelled += term;
     foreign_lead -= term;
   }
 
-  double log_prob;  // The n-gram model's, over the finished words.
-  // What `lm_weight` multiplies, if the model judges the text's end.
+  double log_prob;  // The n-gram model's score of the finished words.
+  // The best sum of the terms, if the text does not end in a foreign passage.
   double modelled;
-  // How much higher that is if the text ends in a foreign passage instead.
+  // How much higher the best sum is if the text does end in one.
   double foreign_lead;
-  double boost;  // Of the finished hotwords, and of the pronunciations.
+  double boost;  // The sum for the finished hotwords and the pronunciations.
   uint32_t words;
   uint32_t unknown_words;
   ngram::Context context;
@@ -46,11 +47,11 @@ struct Reading {
   // has them together with the later ones. Scores do not rely on this, since an
   // odd model may hold an n-gram without its context; only pruning does.
   uint16_t spent_context;
-  int32_t last_word;  // In a WordTrace, if one is being made.
+  int32_t last_word;  // The entry in a WordTrace, if one is being made.
 
-  // The rest is about the unfinished word. Its nodes are in the tries of the
-  // model's cores, the lexicon and the hotwords' words, and have followed every
-  // letter and mark since the word began.
+  // The unfinished word. Its nodes are in the tries of the model's cores, of
+  // the lexicon and of the hotwords' words. They have followed every letter and
+  // mark since the word began.
   struct Word {
     uint32_t has_begun;
     uint32_t model_node, lexicon_node, hot_node;
@@ -59,15 +60,15 @@ struct Reading {
     uint32_t is_in_lexicon, is_hot;  // Whether it would be, if it ended now.
     Affix before;
     float spelled;  // The log-probability of its letters so far.
-    float cased;    // That of their cases.
-    float credit;   // What they have been given.
+    float cased;    // The log-probability of their being capitals or not.
+    float credit;   // The sum of their credits.
     RecentLetters recent;
     RecentCases cases;
   } word;
 };
 
-// What a text's readings share.
-struct TextHead {
+// What identifies a text, and how it ends. All its readings share this.
+struct TextTail {
   static constexpr uint32_t kMostMarks = 4;
 
   bool HasRecentWord(uint16_t hash) const {
@@ -80,7 +81,7 @@ struct TextHead {
   }
 
   uint64_t text_hash;  // It ignores spaces at either end, and repeated ones.
-  // It stays 0 unless the tokens matter beyond their text.
+  // It stays 0 unless the score depends on how the text is cut into tokens.
   uint64_t tokens_hash;
   uint64_t recent_bytes;
   // Hashes of the last words, the latest first. They show which texts agree on
@@ -92,18 +93,19 @@ struct TextHead {
   LetterKind previous;     // The kind of the last character.
   uint32_t last_letter;    // The last character that was no mark.
   uint32_t partial_bytes;  // Of a character that byte tokens have only begun.
-  uint32_t mark_count;     // Since the last letter or space.
-  uint32_t
-      marks[kMostMarks];  // As `Letter::lower`. Further ones count for nothing.
+  // The marks since the last letter or space, as `Letter::lower`. Any beyond
+  // kMostMarks are ignored.
+  uint32_t mark_count;
+  uint32_t marks[kMostMarks];
 };
 
 struct TextState {
-  TextHead head;
+  TextTail tail;
   // Best first. There are none if the lexicon or the pattern refuses the text.
   std::vector<Reading> readings;
 };
 
-static_assert(sizeof(Reading) == 152 && sizeof(TextHead) == 72);
+static_assert(sizeof(Reading) == 152 && sizeof(TextTail) == 72);
 
 }  // namespace tf_ctc::decoder
 

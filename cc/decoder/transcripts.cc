@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kTriesForEachText = 32;
 
 // A commit waits for this many tokens at most, for agreement or for a space.
-constexpr size_t kLongestDoubt = 128;
+constexpr size_t kLongestWait = 128;
 
 // The prefixes that end as one text.
 struct Ending {
@@ -46,7 +46,7 @@ TextState Replay(const Scorer& scorer, const SearchState& state,
                  const std::vector<TimedToken>& tokens, WordTrace* trace) {
   TextState text = scorer.Continue(state.committed);
   for (const TimedToken& token : tokens)
-    scorer.Advance(token.label, &text, trace);
+    scorer.Extend(token.label, &text, trace);
   return text;
 }
 
@@ -83,7 +83,7 @@ void FillWords(const Scorer& scorer, const SearchState& state, bool final,
   if (scorer.pronounces()) {
     WordTrace trace;
     TextState text = Replay(scorer, state, tokens, &trace);
-    if (final && !is_refused) scorer.End(&text);
+    if (final && !is_refused) scorer.Finish(&text);
     const int32_t last =
         text.readings.empty() ? -1 : text.readings[0].last_word;
     transcript->words = TracedWords(scorer, trace, last, tokens);
@@ -109,7 +109,7 @@ Status RankEndings(const Scorer& scorer, const SearchState& state, bool final,
   for (size_t place = 0; place < state.prefixes.size(); ++place) {
     const Prefix& prefix = state.prefixes[place];
     TextState text = state.graph.StateOf(prefix.node);
-    if (final) scorer.End(&text);
+    if (final) scorer.Finish(&text);
     const bool is_refused =
         text.readings.empty() || std::isnan(scorer.Bias(text.readings[0]));
     const Reading reading =
@@ -117,7 +117,7 @@ Status RankEndings(const Scorer& scorer, const SearchState& state, bool final,
     const double acoustic = prefix.total + offset;
     const double score =
         is_refused ? kImpossible : acoustic + scorer.Bias(reading);
-    uint64_t key = text.head.text_hash;
+    uint64_t key = text.tail.text_hash;
     if (scorer.pronounces()) {
       Transcript words;
       if (!TraceBest(scorer, state, place, {}, &words.tokens))
@@ -152,8 +152,8 @@ Status RankEndings(const Scorer& scorer, const SearchState& state, bool final,
 float AddEvidenceOfEnd(const Scorer& scorer, const SearchState& state,
                        const std::vector<Ending>& endings, const Ending& ending,
                        std::vector<TimedToken>* tokens) {
-  const auto head_of = [&](const Ending& x) -> const TextHead& {
-    return state.graph[state.prefixes[x.place].node].head;
+  const auto tail_of = [&](const Ending& x) -> const TextTail& {
+    return state.graph[state.prefixes[x.place].node].tail;
   };
   const float rest =
       ending.total + state.log_peaks - state.prefixes[ending.place].log_begun;
@@ -161,7 +161,7 @@ float AddEvidenceOfEnd(const Scorer& scorer, const SearchState& state,
   float with = 0, without = 0;
   for (const Ending& other : endings) {
     if (other.score == kImpossible) break;
-    (head_of(other).HasRecentWord(head_of(ending).recent_words[0]) ? with
+    (tail_of(other).HasRecentWord(tail_of(ending).recent_words[0]) ? with
                                                                    : without) +=
         std::exp(float(other.score - endings[0].score));
   }
@@ -268,7 +268,7 @@ Status CountShared(const Scorer& scorer, const SearchState& state,
 
 // The start of the prefixes' tokens that no further frame can change. The last
 // token that it lists is certain as a class, but may still grow longer. It
-// drops the prefixes that left the best one more than kLongestDoubt tokens ago.
+// drops the prefixes that left the best one more than kLongestWait tokens ago.
 Status AgreeOnTokens(const Scorer& scorer, SearchState* state,
                      std::vector<TimedToken>* agreed) {
   if (state->prefixes.empty()) return {};
@@ -277,7 +277,7 @@ Status AgreeOnTokens(const Scorer& scorer, SearchState* state,
   for (const Prefix& prefix : state->prefixes) {
     size_t shared;
     CTC_RETURN_IF_ERROR(CountShared(scorer, *state, prefix, *agreed, &shared));
-    if (kept > 0 && agreed->size() - shared > kLongestDoubt) continue;
+    if (kept > 0 && agreed->size() - shared > kLongestWait) continue;
     least = std::min(least, shared);
     state->prefixes[kept++] = prefix;
   }
@@ -300,7 +300,7 @@ size_t LastWordStart(const Scorer& scorer,
     if (code == ' ' || IsUnspacedScript(code)) return i;
     last_character = std::max(last_character, i);
   }
-  return last_character > kLongestDoubt ? last_character : 0;
+  return last_character > kLongestWait ? last_character : 0;
 }
 
 }  // namespace
