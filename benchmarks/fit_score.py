@@ -2,7 +2,7 @@
 
 It decodes each set at random points of the ranges below, and smooths each error rate with a
 quadratic. It then reports test errors at the point that is best for all sets, and for each set at
-the point that is best for the other nine.
+the point that is best for the others.
 """
 
 import argparse
@@ -20,14 +20,21 @@ import tf_ctc_ops.numpy as ctc
 from tf_ctc_ops._base import native
 
 # These are the fields of ScoreConstants in cc/decoder/score_constants.h.
-CONSTANTS = "credit_discount mark_credit space_credit switch_cost other_form_cost unknown_word_cost"
-SHARED = {"lm_weight": (0.2, 0.7), "mark_credit": (0, 3), "switch_cost": (8, 22)}
+CONSTANTS = (
+    "credit_discount mark_credit space_credit code_cost language_cost other_form_cost "
+    "unknown_word_cost number_cost capitals_cost"
+)
+SHARED = {"lm_weight": (0.2, 0.7), "mark_credit": (0, 3), "code_cost": (8, 22)}
 RANGES = {
     "word": SHARED
     | {"word_bonus": (0.3, 2), "credit_discount": (0, 1.2), "unknown_word_cost": (0, 6)},
     "character": SHARED | {"credit_discount": (1, 2.2), "space_credit": (0, 3.5)},
 }
-FIXED = {"other_form_cost": 1.5}
+# The sets say little about these. None of them has a model of the wrong language, for example.
+FIXED = {
+    "word": {"language_cost": 40, "other_form_cost": 2.5, "number_cost": 4},
+    "character": {"language_cost": 18, "other_form_cost": 1.5, "number_cost": 5, "capitals_cost": 6},
+}
 # No rate may exceed that without a model, and this is what it costs if one does.
 HARM_WEIGHT = 10
 
@@ -47,7 +54,7 @@ class Trial:
         return 100 * np.array([wer(*both), jiwer.cer(*both), jiwer.cer(truths, texts)])
 
     def rates_at(self, point: dict[str, float]) -> Any:
-        values = struct.pack("6f", *((FIXED | point).get(x, 0) for x in CONSTANTS.split()))
+        values = struct.pack("9f", *((FIXED[self._decoder.lm_unit] | point).get(x, 0) for x in CONSTANTS.split()))
         engine = self._decoder._engine()
         handle = engine._copy(native.library().TfCtcPrivateWithConstants, values)
         # This is the rule of DefaultWeights in cc/decoder/decoder.cc.

@@ -73,11 +73,11 @@ def main() -> None:
         "their precision",
     )
     for name, (dev_patterns, patterns) in searches.items():
-        decoder = plain.calibrate(dev.rows, dev.truths, pattern=dev_patterns)
+        decoder = plain.calibrate(dev.rows, dev.truths, row_patterns=dev_patterns)
         threshold = threshold_for(
-            *judged_texts(decoder(dev.rows, pattern=dev_patterns), dev.truths)
+            *judged_texts(decoder(dev.rows, row_patterns=dev_patterns), dev.truths)
         )
-        outs = decoder(test.rows, pattern=patterns)
+        outs = decoder(test.rows, row_patterns=patterns)
         confidences, is_right = judged_texts(outs, test.truths)
         harness.print_row(
             name,

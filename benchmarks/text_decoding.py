@@ -9,7 +9,7 @@ from pathlib import Path
 
 import harness
 import numpy as np
-from emission_sets import NAMES, EmissionSet, language_model
+from emission_sets import FIRST_TEN, NAMES, REAL_SCANS, EmissionSet, language_model
 from peer_decoder import peer_call
 
 import tf_ctc_ops.numpy as ctc
@@ -21,16 +21,17 @@ def texts_of(data: EmissionSet, decoder: ctc.Decoder, **settings: object) -> lis
 
 def defaults(folder: Path) -> None:
     harness.print_header("WER, CER", "no model", "word model", "character model", "peer")
-    shares = []
+    shares = {}
     for name in NAMES:
         data = EmissionSet(folder / f"{name}_test.npz")
         models = [language_model(folder, name, unit) for unit in ("word", "character")]
         decoders = (ctc.Decoder(data.vocabulary, language_model=x) for x in (None, *models))
         texts = [*(texts_of(data, x) for x in decoders), peer_call(data, models[0])()]
         harness.print_row(name, *map(data.error_rates, texts))
-        shares.append([data.error_rate(x) / data.error_rate(texts[0]) for x in texts])
-    means = map(statistics.geometric_mean, zip(*shares, strict=True))
-    harness.print_row("share of errors left", *(f"{x:.2f}" for x in means))
+        shares[name] = [data.error_rate(x) / data.error_rate(texts[0]) for x in texts]
+    for group, names in {"first ten": FIRST_TEN, "real scans": REAL_SCANS, "all": NAMES}.items():
+        means = map(statistics.geometric_mean, zip(*map(shares.get, names), strict=True))
+        harness.print_row(f"share of errors left, {group}", *(f"{x:.2f}" for x in means))
 
 
 def tuned(folder: Path) -> None:

@@ -94,6 +94,7 @@ SOURCES = json.decode("""{
       "piece_scorer.cc",
       "pronouncer.cc",
       "punctuation_model.cc",
+      "rebuilding.cc",
       "scorer.cc",
       "stored_state.cc",
       "streams.cc",

@@ -67,13 +67,14 @@ CTC_EXPORT Buffer* TfCtcPrivateFit(const Boxed<Alphabet>* alphabet,
 }
 
 // Gives the words of all the respellings, each before a space.
+// Each form is on a line of its own.
 CTC_EXPORT Buffer* TfCtcPrivateRespell(const Boxed<Alphabet>* alphabet,
                                        Bytes phrase) {
   return NewBuffer([&] {
-    std::string words;
+    std::string forms;
     for (const std::string& form : Respellings(alphabet->value, phrase))
-      words.append(form) += ' ';
-    return words;
+      forms.append(form) += '\n';
+    return forms;
   });
 }
 

@@ -26,11 +26,11 @@ float Sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
 
 }  // namespace
 
-WordFeatures FeaturesOf(const Evidence& sum) {
+WordFeatures FeaturesOf(const Evidence& sum, float familiarity) {
   const float nats = Bounded(-sum.log_prob);
   const float surprise = std::log(kLeastEvidence + nats),
               doubt = std::log(kLeastEvidence + Bounded(sum.doubt));
-  return {surprise, doubt, surprise * doubt, -Softplus(nats - kOverruling)};
+  return {surprise, doubt, surprise * doubt, familiarity - Softplus(nats - kOverruling)};
 }
 
 Rating Rate(const Calibration& calibration, std::vector<WordFeatures> features,
@@ -42,7 +42,7 @@ Rating Rate(const Calibration& calibration, std::vector<WordFeatures> features,
   for (const WordFeatures& x : rating.features) {
     const float word =
         Sigmoid(intercept + by_surprise * x.surprise + by_doubt * x.doubt +
-                by_both * x.both + x.overruling);
+                by_both * x.both + x.offset);
     rating.words.push_back(word);
     rating.text = std::min(rating.text, word);
     product *= word;

@@ -16,17 +16,17 @@ struct WordFeatures {
   float surprise;  // The log of minus its acoustic log-probability.
   float doubt;     // The log of its Evidence::doubt.
   float both;      // The product of those two.
-  // This is added to the logit and never fitted. It is near 0 unless the search
-  // has overruled the frames by far.
-  float overruling;
+  // This is added to the logit and never fitted. It has the word's familiarity
+  // to the language model, and a penalty if the search overruled the frames.
+  float offset;
 };
 
 // Each list starts with an intercept. The defaults are those that
-// benchmarks/confidence.py fits to the ten development sets together.
+// benchmarks/confidence.py fits to the twelve development sets together.
 struct Calibration {
-  std::array<float, 4> word = {-0.01, -0.48, -0.70, -0.06};
+  std::array<float, 4> word = {-0.23, -0.38, -0.63, -0.03};
   // The feature is the logit of the product of the words' probabilities.
-  std::array<float, 2> text = {0.25, 0.78};
+  std::array<float, 2> text = {0.36, 0.81};
 };
 
 struct Rating {
@@ -41,7 +41,7 @@ inline float DoubtOf(float with, float without) {
 }
 
 // `sum` is over a word's tokens and the spaces beside them.
-WordFeatures FeaturesOf(const Evidence& sum);
+WordFeatures FeaturesOf(const Evidence& sum, float familiarity);
 
 // `rest` is the acoustic log-probability that no word accounts for.
 Rating Rate(const Calibration& calibration, std::vector<WordFeatures> features,

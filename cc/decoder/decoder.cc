@@ -190,7 +190,7 @@ Weights DefaultWeights(ModelUnit unit, const Alphabet& alphabet) {
   const Weights whole =
       unit == ModelUnit::kWord ? Weights{0.47, 1.07, 0} : Weights{0.55, 0, 0};
   // An acoustic model that writes subwords has learnt much about words itself.
-  const float share = alphabet.subword_share() < 0.25 ? 1 : 0.5;
+  const float share = alphabet.is_of_subwords() ? 0.5 : 1;
   return {share * whole.lm_weight, share * whole.word_bonus, 0};
 }
 

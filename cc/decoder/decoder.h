@@ -80,7 +80,9 @@ struct Decoder {
   BeamOptions options;  // `input_kind` stands in for its `normalize`.
   InputKind input_kind = InputKind::kAuto;
   int64_t blank = 0;
-  bool follows_lexicon = true;  // See TextBeam.
+  // Whether the token threshold gives way to a lexicon; see GuidedClasses. It
+  // always gives way to hotwords.
+  bool follows_lexicon = true;
 };
 
 // There is a boost for each phrase, or one for all.

@@ -1,5 +1,7 @@
 #include "cc/decoder/gain_bounds.h"
 
+#include <utility>
+
 namespace tf_ctc::decoder {
 
 // No probability is above 1, so only credits, bonuses and boosts can be gained.
@@ -17,26 +19,20 @@ void GainBounds::Reset(const Scorer& scorer) {
   // One phone can end a word of any length.
   slack_ = scorer.pronounces() ? kUnbounded : 1e-9;
   bounds_letters_ = scorer.shares_spaces() && scorer.hotwords().empty();
+  const uint64_t fingerprint =
+      HashBytes(BytesOf(&guides.constants, 1), scorer.fingerprint());
+  if (bounds_letters_ && std::exchange(fingerprint_, fingerprint) != fingerprint)
+    first_terms_.assign(scorer.tokens().size(), kUnbounded);
 }
 
-// `foreign_lead` may be the text's before the space or after it.
-double GainBounds::OfNewWord(int32_t token, double foreign_lead) {
-  double& term = first_terms_[token];
-  if (term == kUnbounded) {
-    TextState state = scorer_->Start();
-    scorer_->Extend(token, &state);
-    term = state.readings.empty()
-               ? -kUnbounded
-               : scorer_->words()->Estimate(state.readings[0]);
-  }
-  if (term == -kUnbounded) return term;  // The lexicon has no such word.
-  const Guides& guides = scorer_->guides();
-  const double cost = guides.constants.switch_cost;
-  // The word is modelled, goes on with a foreign passage, or starts one.
-  const double best = std::max(
-      {term + std::max(foreign_lead - cost, 0.0), foreign_lead, -cost});
-  return guides.weights.word_bonus +
-         guides.weights.lm_weight * (best - std::max(foreign_lead, 0.0));
+double GainBounds::FirstTerm(int32_t token) const {
+  TextState state = scorer_->Start();
+  // A word in capitals or a number costs least after another.
+  state.tail.capitals = 2;
+  state.tail.after_digit = true;
+  scorer_->Extend(token, &state);
+  return state.readings.empty() ? -kUnbounded
+                                : scorer_->words()->Estimate(state.readings[0]);
 }
 
 }  // namespace tf_ctc::decoder

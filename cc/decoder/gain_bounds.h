@@ -14,10 +14,7 @@ namespace tf_ctc::decoder {
 
 class GainBounds {
  public:
-  explicit GainBounds(int32_t classes) : first_terms_(classes, kUnbounded) {}
-
-  // The scorer must outlive its use here. Its model, lexicon and constants must
-  // be those of the scorers before it.
+  // The scorer must outlive its use here.
   void Reset(const Scorer& scorer);
 
   // After the token, the bias is at most the text's settled bias plus this.
@@ -39,7 +36,9 @@ class GainBounds {
     const TokenTexts::Token& added = scorer_->tokens()[token];
     const bool starts_word =
         tail.previous == LetterKind::kSpace || added.starts_with_space;
-    if (tail.partial_bytes || !(starts_word || JoinsNext(tail.previous)))
+    // A letter can turn a number into a likelier word, such as "1st".
+    const bool lengthens_word = JoinsNext(tail.previous) && !tail.after_digit;
+    if (tail.partial_bytes || !(starts_word || lengthens_word))
       return kUnbounded;
     return kRounding + (starts_word ? OfNewWord(token, text.foreign_lead)
                                     : added.plain_letters * per_letter_);
@@ -48,7 +47,21 @@ class GainBounds {
  private:
   static constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
-  double OfNewWord(int32_t token, double foreign_lead);
+  // `foreign_lead` may be the text's before the space or after it.
+  double OfNewWord(int32_t token, double foreign_lead) {
+    double& term = first_terms_[token];
+    if (term == kUnbounded) term = FirstTerm(token);
+    if (term == -kUnbounded) return term;
+    const Guides& guides = scorer_->guides();
+    const double cost = guides.constants.code_cost;
+    // The word is modelled, goes on with a foreign passage, or starts one.
+    const double best = std::max(
+        {term + std::max(foreign_lead - cost, 0.0), foreign_lead, -cost});
+    return guides.weights.word_bonus +
+           guides.weights.lm_weight * (best - std::max(foreign_lead, 0.0));
+  }
+  // It is -inf if the lexicon has no word that starts with the token.
+  double FirstTerm(int32_t token) const;
 
   const Scorer* scorer_ = nullptr;
   int pending_ = 0;  // How many earlier marks and spaces a token can score.
@@ -56,6 +69,7 @@ class GainBounds {
   bool bounds_letters_ = false;
   // By class, the estimated terms of a word that starts with it, once known.
   std::vector<double> first_terms_;
+  uint64_t fingerprint_ = 0;  // Of all that those depend on.
 };
 
 }  // namespace tf_ctc::decoder

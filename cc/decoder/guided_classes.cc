@@ -15,8 +15,8 @@ constexpr size_t kMostLists = 1 << 14;
 
 void GuidedClasses::Reset(const Scorer& scorer) {
   scorer_ = &scorer;
-  const uint64_t fingerprint = scorer.hotwords().fingerprint();
-  if (std::exchange(hotwords_fingerprint_, fingerprint) != fingerprint)
+  const uint64_t fingerprint = Mix(scorer.fingerprint(), scorer.hotwords().fingerprint());
+  if (std::exchange(fingerprint_, fingerprint) != fingerprint)
     lists_.clear();
 }
 

@@ -49,7 +49,7 @@ class GuidedClasses {
               std::vector<int32_t>* classes);
 
   const Scorer* scorer_ = nullptr;
-  uint64_t hotwords_fingerprint_ = 0;
+  uint64_t fingerprint_ = 0;  // Of all that the lists depend on.
   std::unordered_map<uint64_t, List> lists_;
   const Frame* frame_ = nullptr;
   int64_t frame_number_ = 0;

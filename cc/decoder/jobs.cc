@@ -1,5 +1,6 @@
 #include "cc/decoder/jobs.h"
 
+#include <memory>
 #include <numeric>
 #include <utility>
 
@@ -21,13 +22,12 @@ class Worker {
     if (const std::optional<FramesView>& frames = job->frames) {
       CTC_RETURN_IF_ERROR(CheckRow(*frames, scorer.tokens().size()));
       CTC_RETURN_IF_ERROR(CheckAxis("frames", state_.frames + frames->frames));
-      if (std::exchange(decoder_, &decoder) != &decoder)
-        beam_.emplace(decoder.options, frames->classes, decoder.blank,
-                      decoder.follows_lexicon);
-      beam_->Begin(scorer, &state_);
-      frames->dtype == DType::kFloat64 ? Search<double>(pool, *frames)
-                                       : Search<float>(pool, *frames);
+      beam_.Begin(decoder, scorer, &state_);
+      frames->dtype == DType::kFloat64 ? Search<double>(pool, decoder, *frames)
+                                       : Search<float>(pool, decoder, *frames);
     }
+    if (job->action != Action::kStep) state_.log.Verify();
+    if (state_.log.is_damaged()) return DamagedStream();
     if (job->action == Action::kReadPartial ||
         job->action == Action::kReadFinal) {
       job->transcripts.resize(decoder.options.top_paths);
@@ -45,13 +45,19 @@ class Worker {
     return {};
   }
 
+  bool IsSmall() const {
+    return state_.graph.bytes() + state_.log.bytes() < kMostKeptBytes;
+  }
+
  private:
+  static constexpr size_t kMostKeptBytes = 2 << 20;
+
   template <class Real>
-  void Search(const cpu::ThreadPool& pool, const FramesView& frames) {
+  void Search(const cpu::ThreadPool& pool, const Decoder& decoder, const FramesView& frames) {
     const Emissions row = {frames, {static_cast<int32_t>(frames.frames)}, 0};
-    cpu::FrameReader<Real> reader(row, 0, decoder_->input_kind);
+    cpu::FrameReader<Real> reader(row, 0, decoder.input_kind);
     const double least_score =
-        decoder_->pattern ? kLeastScoreUnderPattern : kImpossible;
+        decoder.pattern ? kLeastScoreUnderPattern : kImpossible;
     for (int64_t t = 0; t < frames.frames; ++t) {
       pool.ThrowIfStopped();
       const cpu::FrameSummary<Real>& summary = reader.Next();
@@ -59,7 +65,7 @@ class Worker {
       if (!summary.PrefersNoClass(frames.classes) &&
           state_.offset.Add(
               summary, is_logits ? Normalize::kSoftmax : Normalize::kNone)) {
-        beam_->Step(Frame(summary, frames.classes, least_score));
+        beam_.Step(Frame(summary, frames.classes, least_score));
       } else {
         ++state_.frames;
       }
@@ -67,9 +73,19 @@ class Worker {
   }
 
   SearchState state_;
-  const Decoder* decoder_ = nullptr;  // The beam is made for it.
-  std::optional<TextBeam> beam_;
+  TextBeam beam_;
 };
+
+// Each thread keeps its worker, since growing its arrays anew would add a tenth
+// to a short request. A worker that has grown large is let go.
+Status RunOnThisThread(const cpu::ThreadPool& pool, Job* job) {
+  thread_local std::unique_ptr<Worker> kept;
+  std::unique_ptr<Worker> worker =
+      kept ? std::move(kept) : std::make_unique<Worker>();
+  const Status status = worker->Run(pool, job);
+  if (worker->IsSmall()) kept = std::move(worker);
+  return status;
+}
 
 }  // namespace
 
@@ -82,13 +98,13 @@ Status RunJobs(const cpu::ThreadPool& pool, std::vector<Job>* jobs) {
                                       80 * job.decoder->options.beam_width));
   }
   const std::vector<int32_t> order = cpu::CostliestFirst(cycles);
-  std::vector<Worker> workers(cpu::WorkersFor(
-      pool, std::accumulate(cycles.begin(), cycles.end(), 0.0)));
+  const int workers = cpu::WorkersFor(
+      pool, std::accumulate(cycles.begin(), cycles.end(), 0.0));
   std::vector<Status> outcomes(order.size());
-  cpu::ParallelFor(pool, workers.size(), order.size(),
-                   [&](int64_t turn, int thread) {
+  cpu::ParallelFor(pool, workers, order.size(),
+                   [&](int64_t turn, int) {
                      outcomes[order[turn]] =
-                         workers[thread].Run(pool, &(*jobs)[order[turn]]);
+                         RunOnThisThread(pool, &(*jobs)[order[turn]]);
                    });
   for (size_t row = 0; row < outcomes.size(); ++row)
     CTC_RETURN_IF_ERROR(InRow(row, outcomes.size(), outcomes[row]));

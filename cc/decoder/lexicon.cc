@@ -31,7 +31,17 @@ std::vector<int64_t> Lexicon::Build(
 
 std::vector<int64_t> Lexicon::Build(const std::vector<Pronunciation>& entries,
                                     bool needs_separator) {
-  const bool has_costs = std::any_of(
+  std::vector<std::string> texts;
+  bool has_phrases = false;
+  for (const Pronunciation& entry : entries) {
+    std::string& text = texts.emplace_back();
+    ForEachWord(entry.word, [&](std::string_view word) {
+      has_phrases |= !text.empty();
+      if (!text.empty()) text += kInPhrase;
+      text += word;
+    });
+  }
+  const bool has_costs = has_phrases || std::any_of(
       entries.begin(), entries.end(),
       [](const Pronunciation& x) { return x.word.empty() || x.log_prob != 0; });
   std::map<std::string, std::string> lines;
@@ -39,9 +49,9 @@ std::vector<int64_t> Lexicon::Build(const std::vector<Pronunciation>& entries,
     std::string key;
     for (const int32_t c : entry.classes) key += KeyOf(c);
     if (key.empty()) continue;
-    std::string& line = lines[key].append(entry.word);
+    std::string& line = lines[key].append(texts[&entry - entries.data()]);
     const double cost = std::clamp(-entry.log_prob * kCostsPerNat, 0., 65535.);
-    if (has_costs) line += kCostMark + std::to_string(std::lround(cost));
+    if (has_costs) line += kBeforeCost + std::to_string(std::lround(cost));
     line += ' ';
   }
   std::string words;
@@ -51,7 +61,7 @@ std::vector<int64_t> Lexicon::Build(const std::vector<Pronunciation>& entries,
     keys.push_back({key, static_cast<uint32_t>(words.size()), 0});
     words.append(line) += '\n';
   }
-  return Pack(has_costs ? 3 : 2, TrieArrays(std::move(keys)),
+  return Pack(has_phrases ? 4 : has_costs ? 3 : 2, TrieArrays(std::move(keys)),
               {words, needs_separator ? "1" : "0"});
 }
 

@@ -44,7 +44,12 @@ class Lexicon {
     return trie_.Walk(node, KeyOf(c));
   }
 
-  // Calls `visit(word, log_prob)` on each word that the classes up to `node`
+  // An entry may be a phrase, such as "new york". This byte, which UTF-8 never
+  // uses, then stands between its words.
+  static constexpr char kInPhrase = '\xff';
+  static bool IsBetweenWords(char byte) { return byte == kInPhrase; }
+
+  // Calls `visit(entry, log_prob)` on each entry that the classes up to `node`
   // spell.
   template <class Visit>
   void ForEachWordAt(uint32_t node, Visit visit) const {
@@ -52,7 +57,7 @@ class Lexicon {
     std::string_view words = words_.substr(trie_.WordAt(node));
     words = words.substr(0, words.find('\n'));
     ForEachWord(words, [&](std::string_view word) {
-      const size_t end = has_costs_ ? word.rfind(kCostMark) : word.npos;
+      const size_t end = has_costs_ ? word.rfind(kBeforeCost) : word.npos;
       uint16_t cost = 0;
       if (end != word.npos)
         std::from_chars(&word[end] + 1, word.data() + word.size(), cost);
@@ -61,8 +66,9 @@ class Lexicon {
   }
 
  private:
-  // In format 3, each word is followed by this mark and by minus its log_prob.
-  static constexpr char kCostMark = ':';
+  // From format 3 on, each entry is followed by this and by minus its log_prob.
+  // Format 4 adds phrases.
+  static constexpr char kBeforeCost = ':';
   static constexpr double kCostsPerNat = 1000;
 
   static std::string KeyOf(int32_t c) {

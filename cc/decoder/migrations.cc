@@ -1,29 +1,137 @@
 #include "cc/decoder/migrations.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
-#include "cc/decoder/streams.h"
-
 namespace tf_ctc::decoder {
+namespace {
 
-Status ReadFormat1(uint64_t fingerprint, std::string_view body,
-                   const Guides& guides, std::vector<Prefix>* prefixes) {
-  const auto fits = [&](bool tokens_are_words) {
-    return fingerprint == Mix(Mix(Mix(guides.tokens->size(), tokens_are_words),
-                                  guides.model ? guides.model->checksum() : 0),
-                              guides.lexicon ? guides.lexicon->checksum() : 0);
-  };
-  if (!fits(false) && !fits(true)) return ForeignStream();
+// Its scores include `bias`, which came from another scorer.
+struct PrefixOfFormat1 {
+  double total, blank, label;
+  char unused[32];
+  int32_t last, unused_flag;
+  double bias, unused_bound;
+  Path to_blank, to_label;
+  char unused_scorer_state[112];
+};
+
+static_assert(sizeof(PrefixOfFormat1) == kPrefixBytesOfFormat1);
+
+// Formats 4 and 5 have the committed reading, and then each prefix, the end of
+// its text, and its readings. Format 5 starts with two more numbers.
+struct PrefixOfFormat4 {
+  double blank, label, total;
+  Path to_blank, to_label;
+  uint64_t unused;
+  int32_t last, readings;
+};
+
+struct TextOfFormat4 {
+  char unused[56];
+};
+
+struct ReadingOfFormat4 {
+  double log_prob, terms, boost;
+  uint32_t words, unknown_words;
+  ngram::Context context;
+  char unused[68];
+};
+
+struct TextOfFormat5 {
+  double log_begun, parent_log_begun;
+  float rival_odds;
+  char unused[36];
+  uint32_t pattern_position;
+  char unused_rest[36];
+};
+
+struct ReadingOfFormat5 {
+  double log_prob, terms, unused_lead, boost;
+  uint32_t words, unknown_words;
+  ngram::Context context;
+  char unused[76];
+};
+
+static_assert(sizeof(ReadingOfFormat4) == 136 && sizeof(TextOfFormat5) == 96 &&
+              sizeof(ReadingOfFormat5) == 152);
+
+void Complete(const TextOfFormat4&, StoredPrefix*) {}
+
+void Complete(const TextOfFormat5& text, StoredPrefix* prefix) {
+  prefix->log_begun = text.log_begun;
+  prefix->parent_log_begun = text.parent_log_begun;
+  prefix->rival_odds = text.rival_odds;
+  prefix->text.pattern_position = text.pattern_position;
+}
+
+void ReadFormat1(std::string_view body, StoredStream* stream) {
   for (PrefixOfFormat1 old; Take(&body, &old);) {
-    prefixes->push_back(
-        {old.blank - old.bias, old.label - old.bias, old.total - old.bias,
+    const double total = old.total - old.bias;
+    stream->prefixes.push_back(
+        {old.blank - old.bias, old.label - old.bias, total,
          old.blank == kImpossible ? kNoPath : old.to_blank,
-         old.label == kImpossible ? kNoPath : old.to_label, 0, old.last, 0});
+         old.label == kImpossible ? kNoPath : old.to_label, total, total, 0,
+         old.last, {}});
+  }
+}
+
+template <class OldText, class OldReading>
+Status ReadPrefixes(std::string_view body, StoredStream* stream) {
+  OldReading reading;
+  if (!Take(&body, &reading)) return DamagedStream();
+  stream->start = reading.context;
+  while (!body.empty()) {
+    PrefixOfFormat4 old;
+    OldText text;
+    if (!Take(&body, &old) || !Take(&body, &text) || !Take(&body, &reading) ||
+        size_t(old.readings) - 1 > body.size() / sizeof reading)
+      return DamagedStream();
+    body.remove_prefix((old.readings - 1) * sizeof reading);
+    stream->prefixes.push_back(
+        {old.blank, old.label, old.total, old.to_blank, old.to_label, old.total,
+         old.total, 0, old.last,
+         {reading.log_prob, reading.terms, reading.boost, reading.words,
+          reading.unknown_words, reading.context, 0}});
+    Complete(text, &stream->prefixes.back());
   }
   return {};
 }
 
-std::vector<PathEntry> ReadOldHistory(std::string_view history) {
+}  // namespace
+
+bool FitsFormat1(const StreamHeader& header, const Guides& guides) {
+  const auto fits = [&](bool tokens_are_words) {
+    return header.decoder ==
+           Mix(Mix(Mix(guides.tokens->size(), tokens_are_words),
+                   guides.model ? guides.model->checksum() : 0),
+               guides.lexicon ? guides.lexicon->checksum() : 0);
+  };
+  return fits(false) || fits(true);
+}
+
+Status MigrateStream(const StreamHeader& header, std::string_view body,
+                     StoredStream* stream) {
+  stream->has_terms = header.version() == 5;
+  switch (header.version()) {
+    case 1:
+      ReadFormat1(body, stream);
+      return {};
+    case 4:
+      return ReadPrefixes<TextOfFormat4, ReadingOfFormat4>(body, stream);
+    case 5:
+      if (Take(&body, &stream->pattern) && Take(&body, &stream->log_peaks))
+        return ReadPrefixes<TextOfFormat5, ReadingOfFormat5>(body, stream);
+  }
+  return DamagedStream();
+}
+
+// Before format 5, a token's mean probability stands in for its evidence.
+std::vector<PathEntry> MigrateLog(const StreamHeader& header,
+                                  const StreamView& view) {
+  std::string_view history = header.LogOf(view);
+  if (header.version() == 5) return Span<PathEntry>(history).Copy();
   std::vector<PathEntry> entries;
   for (std::array<char, offsetof(PathEntry, evidence)> old;
        Take(&history, &old);) {
@@ -34,25 +142,6 @@ std::vector<PathEntry> ReadOldHistory(std::string_view history) {
           std::log(entry.probabilities / (float(entry.end) - entry.start));
   }
   return entries;
-}
-
-Status ReadFormat4(std::string_view body, std::vector<Prefix>* prefixes,
-                   ReadingOfFormat4* committed, ReadingOfFormat4* best) {
-  if (!Take(&body, committed)) return DamagedStream();
-  while (!body.empty()) {
-    Prefix& prefix = prefixes->emplace_back();
-    std::array<char, kPrefixBytesOfFormat4> old;
-    std::array<char, 56> head;
-    if (!Take(&body, &old) || !Take(&body, &head)) return DamagedStream();
-    std::copy(old.begin(), old.end(), reinterpret_cast<char*>(&prefix));
-    if (prefix.node < 1) return DamagedStream();
-    for (int32_t i = 0; i < prefix.node; ++i) {
-      ReadingOfFormat4 reading;
-      if (!Take(&body, &reading)) return DamagedStream();
-      if (i == 0 && prefixes->size() == 1) *best = reading;
-    }
-  }
-  return {};
 }
 
 Weights MigrateWeights(Weights stored, Release release, ngram::ModelUnit unit,

@@ -10,6 +10,8 @@ namespace tf_ctc::decoder {
 namespace {
 
 constexpr size_t kCommonMarks = 4;
+// Digits are up to a twentieth of an encyclopaedia, and a third of most forms.
+constexpr double kMostDigitsInProse = 0.1;
 
 double Entropy(const std::vector<double>& weights) {
   double total = 0, sum = 0;
@@ -24,7 +26,7 @@ double Entropy(const std::vector<double>& weights) {
 
 ModelProfile::ModelProfile(const ngram::NgramModel& model) {
   std::vector<double> words, characters;
-  double cased[3] = {}, turkic = 0;
+  double cased[3] = {}, turkic = 0, digits = 0;
   model.ForEachWord([&](std::string_view text, uint32_t word) {
     const double share = words.emplace_back(model.UnigramProbability(word));
     if (text.empty() || IsName(text)) return;
@@ -33,6 +35,7 @@ ModelProfile::ModelProfile(const ngram::NgramModel& model) {
       characters.resize(std::max<size_t>(characters.size(), letter.lower + 1));
       characters[letter.lower] += share;
       cased[int(letter.casing)] += share;
+      if (letter.is_digit) digits += share;
       if (letter.code == kDotlessI || letter.code == kDottedCapitalI)
         turkic += share;
     }
@@ -52,6 +55,7 @@ ModelProfile::ModelProfile(const ngram::NgramModel& model) {
   character_entropy = Entropy(characters);
   has_both_cases = std::min(cased[int(Casing::kLower)],
                             cased[int(Casing::kUpper)]) >= kLeastShare;
+  is_of_prose = digits <= kMostDigitsInProse * (cased[0] + cased[1] + cased[2]);
   is_turkic = turkic >= kLeastShare;
   if (words.empty()) return;
   const auto middle = words.begin() + words.size() / 2;

@@ -32,6 +32,8 @@ struct ModelProfile {
   double lowest_log_prob = 0;
   // The probability of the words that end in a mark other than an apostrophe.
   double punctuated_share = 0;
+  // Whether digits are few among its characters, unlike those of forms.
+  bool is_of_prose = true;
   std::vector<uint32_t> common_marks;  // The likeliest words that are one mark.
   bool has_both_cases = false;
   bool is_turkic = false;  // Whether I is the capital of the dotless i.

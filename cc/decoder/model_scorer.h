@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string_view>
 
 #include "cc/decoder/guides.h"
 #include "cc/decoder/text_state.h"
@@ -21,13 +22,13 @@ class ModelScorer {
 
   virtual void Start(Reading*) const {}
 
-  // Each character comes with the tail of the text before it. Each token comes
-  // after its characters.
+  // Each token comes after its characters. Both come with the tail of the text
+  // before them.
   virtual void Extend(const Letter&, const TextTail& before,
                       Reading* reading) const {
     reading->words += before.previous == LetterKind::kSpace;
   }
-  virtual void Extend(int32_t /*token*/, Reading*) const {}
+  virtual void Extend(int32_t /*token*/, const TextTail&, Reading*) const {}
 
   // Ends the sentence.
   virtual void Finish(Reading*) const {}
@@ -39,8 +40,11 @@ class ModelScorer {
 
   // The weighted score without that estimate, which is never positive.
   double SettledBias(const Reading& reading) const {
-    return BiasWith(std::max(reading.foreign_lead, 0.0), reading);
+    return BiasWith(std::max(reading.sums.foreign_lead(), 0.0), reading);
   }
+
+  // What the model adds to the logit of the confidence in a result's word.
+  virtual float Familiarity(std::string_view /*word*/) const { return 0; }
 
   // What each character gets for being written, or each token of a model of
   // tokens. See ScoreConstants::credit_discount.
@@ -49,7 +53,7 @@ class ModelScorer {
  protected:
   double BiasWith(double term, const Reading& reading) const {
     const Weights& weights = guides_.weights;
-    return weights.lm_weight * (reading.modelled + term) +
+    return weights.lm_weight * (reading.sums.modelled + term) +
            double{weights.word_bonus} * reading.words -
            double{weights.unknown_penalty} * reading.unknown_words +
            reading.boost;

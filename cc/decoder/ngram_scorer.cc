@@ -17,7 +17,7 @@ NgramScorer::NgramScorer(const Guides& guides, double entropy,
 
 void NgramScorer::Start(Reading* reading) const {
   reading->context = model_.Start();
-  reading->foreign_lead = -guides_.constants.switch_cost;
+  reading->sums = {0, -guides_.constants.code_cost, -guides_.constants.language_cost};
 }
 
 // A line of print may stop inside a sentence, so the probability of </s> goes
@@ -64,7 +64,7 @@ void NgramScorer::AddModelWord(uint32_t word, Boundary after,
   if (space_word_ != ngram::kUnknownWord && reading->owes_space)
     log_prob = AdvanceModel(space_word_, reading);
   log_prob += AdvanceModel(word, reading);
-  reading->AddModelled(std::max(log_prob, other) +
+  reading->sums.Add(std::max(log_prob, other) +
                        (word == ngram::kUnknownWord ? unknown_lift_ : 0));
   reading->boundary = after;
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "cc/core/decoding.h"
 #include "cc/decoder/model_scorer.h"
 
 namespace tf_ctc::decoder {
@@ -26,11 +27,22 @@ class NgramScorer : public ModelScorer {
   void AddModelWord(uint32_t word, Boundary after, Reading* reading) const;
 
   // Lets a foreign passage begin or end at this point of the text.
-  void AllowSwitch(Reading* reading) const {
-    const double cost = guides_.constants.switch_cost;
-    reading->modelled += std::max(reading->foreign_lead - cost, 0.0);
-    reading->foreign_lead =
-        std::min(std::max(reading->foreign_lead, -cost), cost);
+  void AllowSwitch(TermSums* sums) const {
+    const double code_cost = guides_.constants.code_cost;
+    const double language_cost = guides_.constants.language_cost;
+    const double gain = std::max({sums->code_lead - code_cost,
+                                  sums->language_lead - language_cost, 0.0});
+    sums->modelled += gain;
+    sums->code_lead = std::max(sums->code_lead - gain, -code_cost);
+    sums->language_lead = std::max(sums->language_lead - gain, -language_cost);
+  }
+
+  // A passage of codes cannot hold an ordinary word. Otherwise it would hide a
+  // badly read line of prose from the model, just where that is needed most.
+  void AllowSwitchAfterWord(WordShape shape, TermSums* sums) const {
+    if (shape == WordShape::kOrdinary || shape == WordShape::kOrdinaryAndMark)
+      sums->code_lead = kImpossible;
+    AllowSwitch(sums);
   }
 
   const ngram::NgramModel& model_;

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cstring>
 #include <new>
+#include <utility>
+
+#include "cc/core/hash.h"
 
 namespace tf_ctc::decoder {
 namespace {
@@ -15,6 +18,13 @@ bool IsArc(const PathEntry& entry) { return entry.label < 0; }
 // ways.
 int32_t ArcLink(int32_t label_or_link) {
   return -2 - std::clamp(label_or_link, -INT32_MAX + 2, INT32_MAX - 2);
+}
+
+// It goes on from the checksum of the entries before these.
+uint64_t ChecksumOf(std::string_view entries, uint64_t checksum) {
+  for (size_t at = 0; at < entries.size(); at += sizeof(PathEntry))
+    checksum = HashBytes(entries.substr(at, sizeof(PathEntry)), checksum);
+  return checksum;
 }
 
 }  // namespace
@@ -37,10 +47,27 @@ LatticeArc PathLog::ArcAt(int32_t link) const {
   return arc;
 }
 
-void PathLog::Reset(Span<PathEntry> inherited, int64_t size_after_compacting) {
+void PathLog::Reset(Span<PathEntry> inherited, int64_t size_after_compacting, uint64_t checksum) {
   inherited_ = inherited;
   added_.clear();
   size_after_compacting_ = size_after_compacting;
+  inherited_checksum_ = checksum;
+  is_damaged_ = false;
+}
+
+uint64_t PathLog::Checksum() const {
+  return ChecksumOf(BytesOf(added_), inherited_checksum_);
+}
+
+void PathLog::Verify() {
+  is_damaged_ |= ChecksumOf(inherited(), 0) != inherited_checksum_;
+}
+
+void PathLog::Replace(std::vector<PathEntry> entries) {
+  Verify();
+  inherited_ = {};
+  inherited_checksum_ = 0;
+  added_ = std::move(entries);
 }
 
 void PathLog::Compact(const std::vector<int32_t*>& links) {
@@ -78,8 +105,7 @@ void PathLog::Compact(const std::vector<int32_t*>& links) {
           ArcLink(std::max(renumber(ArcLink(entry.label), i), kNoEntry));
   }
   for (int32_t* link : links) *link = renumber(*link, count);
-  inherited_ = {};
-  added_.swap(kept);
+  Replace(std::move(kept));
   size_after_compacting_ = live;
 }
 
@@ -118,8 +144,7 @@ void PathLog::ForgetFirstTokens(size_t count,
   }
   for (int32_t* link : links)
     *link = std::max(renumber(*link, size()), kNoEntry);
-  inherited_ = {};
-  added_.swap(kept);
+  Replace(std::move(kept));
   Compact(links);
 }
 

@@ -56,26 +56,33 @@ std::vector<int32_t*> LinksOf(std::vector<Prefix>* prefixes) {
 // paths share their common beginnings.
 //
 // In streaming, each step inherits the entries of the earlier steps and adds
-// its own. It reads the inherited entries only to compact them. They come from
-// the caller and are not validated up front, so Compact and Trace check every
-// link that they follow.
+// its own. Most steps never read the inherited entries, so their checksum is
+// verified only when they are compacted or a result is wanted. A forged checksum
+// does no harm, since Compact and Trace check every link that they follow.
 class PathLog {
  public:
   // `inherited` must outlive its use here.
-  void Reset(Span<PathEntry> inherited, int64_t size_after_compacting);
+  void Reset(Span<PathEntry> inherited, int64_t size_after_compacting, uint64_t checksum);
 
   // Starts with entries of its own.
   void Reset(std::vector<PathEntry> entries) {
-    Reset({}, entries.size());
+    Reset({}, entries.size(), 0);
     added_ = std::move(entries);
   }
 
   int64_t size() const { return inherited_.size() + added_.size(); }
+  size_t bytes() const { return added_.capacity() * sizeof(PathEntry); }
   int64_t size_after_compacting() const { return size_after_compacting_; }
 
   // The whole log is `inherited()` followed by `added()`.
   std::string_view inherited() const { return inherited_.bytes(); }
   const std::vector<PathEntry>& added() const { return added_; }
+
+  // The checksum of the whole log. It reads only the added entries.
+  uint64_t Checksum() const;
+  // Reads the inherited entries, after which `is_damaged` is up to date.
+  void Verify();
+  bool is_damaged() const { return is_damaged_; }
 
   int32_t Add(const PathEntry& entry) {
     added_.push_back(entry);
@@ -115,6 +122,7 @@ class PathLog {
  private:
   static constexpr int64_t kSpareEntries = 512;
 
+  void Replace(std::vector<PathEntry> entries);
   PathEntry operator[](size_t i) const {
     return i < inherited_.size() ? inherited_[i]
                                  : added_[i - inherited_.size()];
@@ -123,6 +131,8 @@ class PathLog {
   Span<PathEntry> inherited_;
   std::vector<PathEntry> added_;
   int64_t size_after_compacting_ = 0;
+  uint64_t inherited_checksum_ = 0;
+  bool is_damaged_ = false;
 };
 
 }  // namespace tf_ctc::decoder

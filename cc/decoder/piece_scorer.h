@@ -15,7 +15,7 @@ class PieceScorer final : public NgramScorer {
 
   void Extend(const Letter& letter, const TextTail& before,
               Reading* reading) const override;
-  void Extend(int32_t token, Reading* reading) const override;
+  void Extend(int32_t token, const TextTail& before, Reading* reading) const override;
   void Finish(Reading* reading) const override;
 
  private:
@@ -24,6 +24,11 @@ class PieceScorer final : public NgramScorer {
   }
   // `kind` is that of the character, or says whether the token is a mark.
   void AddPiece(uint32_t word, LetterKind kind, Reading* reading) const;
+  void AddCapital(const Letter& letter, uint32_t word, double cost,
+                  Reading* reading) const;
+  bool IsInNumber(const Letter& letter, const TextTail& before) const;
+  void AddPieceOfNumber(uint32_t word, bool starts_number,
+                        Reading* reading) const;
 
   const bool is_of_tokens_;
   const bool is_punctuated_;

@@ -24,19 +24,6 @@ std::unique_ptr<const ModelScorer> MakeModelScorer(const Guides& guides) {
   return std::make_unique<ModelScorer>(guides);
 }
 
-// Updates what identifies the text. Repeated spaces count as one.
-void NoteBytes(std::string_view bytes, TextTail* tail) {
-  for (const uint8_t byte : bytes) {
-    const bool after_space = (tail->recent_bytes & 0xff) == ' ';
-    if (byte == ' ' && after_space) continue;
-    tail->recent_bytes = tail->recent_bytes << 8 | byte;
-    if (byte == ' ') continue;
-    tail->text_hash = Mix(tail->text_hash, after_space << 8 | byte);
-    if (after_space) tail->BeginWord();
-    tail->recent_words[0] = tail->recent_words[0] * 263 + byte;
-  }
-}
-
 // The parts are multiplied by unrelated odd numbers and summed, so that the CPU
 // can work on all of them at once.
 uint64_t ReadingKey(const Reading& reading, int context_words) {
@@ -50,7 +37,7 @@ uint64_t ReadingKey(const Reading& reading, int context_words) {
          word.hot_node * 0x8ebc6af09c88c6e3 +
          reading.hotword_node * uint64_t{0x589965cc75374cc3} +
          word.before.hash * 0xbf58476d1ce4e5b9 +
-         (word.has_begun + 2 * reading.owes_space + 4 * int(reading.boundary)) *
+         (word.has_begun + 2 * reading.owes_space + 4 * int(reading.boundary) + 16 * word.in_capitals + 32 * (word.is_number && word.follows_number)) *
              0x94d049bb133111eb;
 }
 
@@ -66,6 +53,12 @@ Scorer::Scorer(const Guides& guides)
       active_(guides.model || guides.lexicon || !hotwords().empty() ||
               guides.weights.word_bonus != 0),
       shares_spaces_(words_ && !pronounces() && !pattern()) {}
+
+uint64_t Scorer::fingerprint() const {
+  const uint64_t model = guides_.model ? guides_.model->checksum() : 0;
+  const uint64_t lexicon = guides_.lexicon ? guides_.lexicon->checksum() : 0;
+  return Mix(Mix(Mix(model, 0), lexicon), tokens().fingerprint());
+}
 
 TextState Scorer::Start() const {
   Reading reading = {};
@@ -91,12 +84,11 @@ void Scorer::Extend(int32_t token, TextState* state, WordTrace* trace) const {
     if (next == Transitions::kNowhere) return state->readings.clear();
     tail.pattern_position = next;
   }
-  NoteBytes(spelling, &tail);
-  if (IsPlain(*state, token))
-    return words_->AddPlainToken(tokens()[token], &tail, &state->readings[0]);
+  tail.AddBytes(spelling);
   if (!active()) return;
   if (pronounces() || guides_.unit == ngram::ModelUnit::kToken)
     tail.tokens_hash = Mix(tail.tokens_hash, token);
+  const TextTail before = tail;
   const std::vector<Letter>& letters = tokens()[token].letters;
   if (pronounces()) {
     pronouncer_.Extend(token, state, trace);
@@ -106,11 +98,11 @@ void Scorer::Extend(int32_t token, TextState* state, WordTrace* trace) const {
   } else {
     for (const Letter& letter : letters) AddCharacter(letter, state);
   }
-  for (Reading& reading : state->readings) model_->Extend(token, &reading);
+  for (Reading& reading : state->readings) model_->Extend(token, before, &reading);
 }
 
 void Scorer::AddSpace(TextState* state) const {
-  NoteBytes(" ", &state->tail);
+  state->tail.AddBytes(" ");
   AddBytes(" ", state);
 }
 
@@ -152,7 +144,7 @@ void Scorer::AddCharacter(const Letter& letter, TextState* state) const {
     model_->Extend(letter, tail, &reading);
   }
   divider_.Extend(letter, state);
-  tail.previous = letter.kind;
+  tail.Add(letter, tokens().alphabet().has_both_cases());
   Rank(state);
 }
 
@@ -213,17 +205,21 @@ void Scorer::RankSeveral(TextState* state) const {
   readings.swap(kept);
 }
 
-uint64_t Scorer::RecombinationKey(const TextState& state) const {
+uint64_t Scorer::RecombinationKey(const TextTail& tail, const Reading* readings, size_t count) const {
   // The keys of a model of words cover the last word and more already.
-  uint64_t key = state.tail.recent_bytes << (words_ ? 32 : 0);
-  key += state.tail.pattern_position * uint64_t{0x9e3779b97f4a7c15};
+  uint64_t key = tail.recent_bytes << (words_ ? 32 : 0);
+  key += tail.pattern_position * uint64_t{0x9e3779b97f4a7c15};
   if (!active()) return Mix(key, 0);
-  for (const Reading& reading : state.readings) {
-    uint64_t lead;
-    std::memcpy(&lead, &reading.foreign_lead, sizeof lead);
-    key = Mix(key, ReadingKey(reading,
-                              guides_.context_words() - reading.spent_context) ^
-                       lead);
+  if (guides_.model)
+    key += (int(tail.shape) + 4 * tail.capitals + 16 * tail.after_digit) *
+           uint64_t{0xd6e8feb86659fd93};
+  for (size_t i = 0; i < count; ++i) {
+    const Reading& reading = readings[i];
+    uint64_t leads[2];
+    std::memcpy(&leads[0], &reading.sums.code_lead, sizeof(double));
+    std::memcpy(&leads[1], &reading.sums.language_lead, sizeof(double));
+    const int context_words = guides_.context_words() - reading.spent_context;
+    key = Mix(key, ReadingKey(reading, context_words) ^ leads[0] ^ (leads[1] >> 1));
   }
   return key;
 }

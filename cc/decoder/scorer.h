@@ -37,6 +37,9 @@ class Scorer {
   // Whether any text has a bias other than 0.
   bool active() const { return active_; }
 
+  // It covers the tokens, the model and the lexicon, and nothing else.
+  uint64_t fingerprint() const;
+
   TextState Start() const;
 
   // A text that goes on from a reading's finished words, as after a space.
@@ -49,6 +52,20 @@ class Scorer {
   // Extend then gives the same state as it would without that.
   bool shares_spaces() const { return shares_spaces_; }
   void AddSpace(TextState* state) const;
+
+  // Whether ExtendPlain can take the token, if the text has just one reading.
+  bool IsPlain(const TextTail& tail, int32_t token) const {
+    const TokenTexts::Token& text = tokens()[token];
+    return shares_spaces_ && !guides_.lexicon && text.plain_letters > 0 &&
+           !tail.partial_bytes &&
+           (tail.previous == LetterKind::kSpace ||
+            (JoinsNext(tail.previous) && !text.starts_with_space));
+  }
+  // It does what Extend would, in fewer steps and without a TextState.
+  void ExtendPlain(int32_t token, TextTail* tail, Reading* reading) const {
+    tail->AddBytes(tokens().spellings()[token]);
+    words_->AddPlainToken(tokens()[token], tail, reading);
+  }
 
   // Ends the last word and the sentence, after which Bias is exact.
   void Finish(TextState* state) const;
@@ -66,7 +83,7 @@ class Scorer {
 
   // Equal for states whose biases change alike from here on, and whose texts
   // end in the same few bytes.
-  uint64_t RecombinationKey(const TextState& state) const;
+  uint64_t RecombinationKey(const TextTail& tail, const Reading* readings, size_t count) const;
 
   // Sorts the readings, and drops those that are unlikely to become the best.
   void Rank(TextState* state) const {
@@ -74,15 +91,6 @@ class Scorer {
   }
 
  private:
-  // Whether WordScorer::AddPlainToken can take the token.
-  bool IsPlain(const TextState& state, int32_t token) const {
-    const TextTail& tail = state.tail;
-    const TokenTexts::Token& text = tokens()[token];
-    return words_ && !guides_.lexicon && text.plain_letters > 0 &&
-           state.readings.size() == 1 && !tail.partial_bytes &&
-           (tail.previous == LetterKind::kSpace ||
-            (JoinsNext(tail.previous) && !text.starts_with_space));
-  }
   void AddBytes(std::string_view bytes, TextState* state) const;
   void AddCharacter(const Letter& letter, TextState* state) const;
   void RankSeveral(TextState* state) const;

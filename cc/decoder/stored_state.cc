@@ -1,207 +1,158 @@
 #include "cc/decoder/stored_state.h"
 
 #include <algorithm>
-#include <cmath>
 #include <string>
 #include <unordered_map>
 #include <utility>
 
 #include "cc/decoder/hotword_matching.h"
 #include "cc/decoder/migrations.h"
+#include "cc/decoder/rebuilding.h"
 
 namespace tf_ctc::decoder {
 namespace {
 
-// After the StreamHeader comes a BodyStart, and then each prefix: a Prefix
-// whose `node` counts its readings, a TextTail, and those readings.
-static_assert(sizeof(Prefix) == 112);
-
+// After the StreamHeader come a BodyStart and the StoredPrefixes.
+//
+// The rest of the body is a snapshot of the scorer's own state, which lets the
+// search go on with the same bits and without reading the log. It has the
+// committed Reading, and for each prefix a Snapshot and its readings. A release
+// with another kTextStateVersion ignores it, and rebuilds the texts.
 struct BodyStart {
-  uint64_t pattern;  // Its fingerprint, or 0.
+  uint64_t log_checksum;
+  uint64_t text_state_version;
+  uint64_t pattern;
   double log_peaks;
-  Reading committed;
+  ngram::Context start;
+  uint32_t prefixes;
+};
+
+static_assert(sizeof(BodyStart) == 72);
+
+struct Snapshot {
+  uint64_t parent_hash, readings;
+  TextTail tail;
 };
 
 uint64_t PatternOf(const Scorer& scorer) {
   return scorer.pattern() ? scorer.pattern()->fingerprint() : 0;
 }
 
-uint64_t ChecksumOf(const ngram::NgramModel* model) {
-  return model ? model->checksum() : 0;
-}
-uint64_t ChecksumOf(const Lexicon* lexicon) {
-  return lexicon ? lexicon->checksum() : 0;
-}
-
-// It covers all that the numbers in a TextState refer to, except the hotwords.
+// It covers all that a state's numbers refer to, except the hotwords and the
+// pattern.
 uint64_t Fingerprint(const Scorer& scorer, int32_t blank) {
-  const Guides& guides = scorer.guides();
-  const uint64_t tables =
-      Mix(Mix(ChecksumOf(guides.model), 0), ChecksumOf(guides.lexicon));
-  return Mix(Mix(tables, scorer.tokens().fingerprint()),
-             uint64_t(guides.unit) << 32 | blank);
-}
-
-// A score that is not a number would derail the sorting.
-bool IsSound(const Prefix& prefix, int64_t classes) {
-  const auto is_live = [](double score, const Path& path) {
-    return score < 1e100 && path.score < 1e100 &&
-           (score == kImpossible) == (path.score == kImpossible);
-  };
-  return std::abs(prefix.total) < 1e100 &&
-         is_live(prefix.blank, prefix.to_blank) &&
-         is_live(prefix.label, prefix.to_label) &&
-         std::max(prefix.blank, prefix.label) > -1e100 && prefix.last >= 0 &&
-         prefix.last < classes;
+  return Mix(scorer.fingerprint(),
+             uint64_t(scorer.guides().unit) << 32 | blank);
 }
 
 // The scorer can take any numbers but these.
-bool IsSound(const TextState& text, const Scorer& scorer,
-             bool has_same_hotwords) {
-  const size_t model_nodes = scorer.guides().word_model
-                                 ? scorer.guides().word_model->cores().size()
-                                 : 1;
+bool IsSound(const TextState& text, const Scorer& scorer) {
+  const WordModel* const words = scorer.guides().word_model;
+  const size_t model_nodes = words ? words->cores().size() : 1;
+  const auto is_sound = [&](const Reading& reading) {
+    const Reading::Word& word = reading.word;
+    return reading.hotword_node < scorer.hotwords().automaton().size() &&
+           (word.model_node < model_nodes || word.model_node == kAbsent);
+  };
   return text.tail.mark_count <= TextTail::kMostMarks &&
-         (!scorer.pattern() ||
-          scorer.pattern()->Has(text.tail.pattern_position)) &&
-         std::all_of(text.readings.begin(), text.readings.end(),
-                     [&](const Reading& reading) {
-                       return (!has_same_hotwords ||
-                               reading.hotword_node <
-                                   scorer.hotwords().automaton().size()) &&
-                              (reading.word.model_node < model_nodes ||
-                               reading.word.model_node == kAbsent);
-                     });
+         std::all_of(text.readings.begin(), text.readings.end(), is_sound);
 }
 
-// Traces at most `most` tokens back from the end of the prefix's best path.
-bool TraceEnd(const SearchState& state, const Prefix& prefix, size_t classes,
-              size_t most, std::vector<TimedToken>* tokens) {
-  const Path& path = prefix.BestPath();
-  return path.start < 0 || state.log.Trace(prefix.LastToken(path), classes,
-                                           tokens, {}, nullptr, most);
-}
-
-bool Rematch(const Scorer& scorer, const SearchState& state,
-             const Prefix& prefix, TextState* text) {
+Status Rematch(const Scorer& scorer, const SearchState& state,
+               const Prefix& prefix, TextState* text) {
   // Silent tokens and repeated spaces take up some of these.
   const size_t most = 2 * scorer.hotwords().longest_phrase_bytes() + 8;
   std::vector<TimedToken> tokens;
-  if (!TraceEnd(state, prefix, scorer.tokens().size(), most, &tokens))
-    return false;
+  if (!state.TraceBest(prefix, scorer.tokens().size(), &tokens, most))
+    return DamagedStream();
   std::string ending;
   for (const TimedToken& token : tokens)
     ending += scorer.tokens().spellings()[token.label];
   RematchHotwords(scorer.guides(), ending, /*is_whole=*/tokens.size() < most,
                   text);
-  return true;
+  return {};
 }
 
-Status LatePattern() {
-  return InvalidArgument(
-      "a stream's pattern cannot change once it has read text; give it at the "
-      "start, or after a forced commit");
-}
-
-Status ReadPrefixes(const StreamHeader& header, std::string_view bytes,
-                    const Scorer& scorer, SearchState* state) {
-  const bool has_same_hotwords =
-      header.hotwords == scorer.hotwords().fingerprint();
+// Leaves the snapshot in `body`, or nothing if this release cannot use it.
+Status ReadBody(const StreamHeader& header, const StreamView& view,
+                std::string_view* body, StoredStream* stream, PathLog* log) {
   BodyStart start;
-  if (!Take(&bytes, &start)) return DamagedStream();
-  state->committed = start.committed;
-  state->log_peaks = start.log_peaks;
-  const bool has_same_pattern = start.pattern == PatternOf(scorer);
+  if (!Take(body, &start) ||
+      start.prefixes > body->size() / sizeof(StoredPrefix))
+    return DamagedStream();
+  *stream = {start.pattern, start.log_peaks, start.start,
+             std::vector<StoredPrefix>(start.prefixes)};
+  for (StoredPrefix& prefix : stream->prefixes) Take(body, &prefix);
+  log->Reset(Span<PathEntry>(header.LogOf(view)),
+             header.log_size_after_compacting, start.log_checksum);
+  if (start.text_state_version != kTextStateVersion) *body = {};
+  return {};
+}
+
+Status ReadSnapshot(std::string_view bytes, bool has_same_hotwords,
+                    const Scorer& scorer, SearchState* state,
+                    std::vector<Prefix>* prefixes,
+                    std::vector<TextState>* texts) {
+  if (!Take(&bytes, &state->committed)) return DamagedStream();
   if (!has_same_hotwords)
     state->committed.hotword_node = scorer.hotwords().Start();
-  if (!IsSound({{}, {state->committed}}, scorer, true)) return DamagedStream();
-  TextState text;
-  while (!bytes.empty()) {
-    Prefix prefix;
-    if (!Take(&bytes, &prefix) || !Take(&bytes, &text.tail) ||
-        prefix.node < 1 ||
-        static_cast<size_t>(prefix.node) > bytes.size() / sizeof(Reading)) {
+  if (!IsSound({{}, {state->committed}}, scorer)) return DamagedStream();
+  for (Prefix& prefix : *prefixes) {
+    Snapshot snapshot;
+    if (!Take(&bytes, &snapshot) || snapshot.readings == 0 ||
+        snapshot.readings > bytes.size() / sizeof(Reading))
       return DamagedStream();
-    }
-    text.readings.resize(prefix.node);
+    prefix.parent_hash = snapshot.parent_hash;
+    TextState& text = texts->emplace_back();
+    text.tail = snapshot.tail;
+    text.readings.resize(snapshot.readings);
     for (Reading& reading : text.readings) Take(&bytes, &reading);
-    if (!has_same_pattern) {
-      if (text.tail.text_hash != 0) return LatePattern();
-      text.tail.pattern_position = Pattern::kStart;
-      bytes = {};  // The other prefixes were chosen for the old pattern.
-    }
-    if (!IsSound(prefix, scorer.tokens().size()) ||
-        !IsSound(text, scorer, has_same_hotwords) ||
-        (!has_same_hotwords && !Rematch(scorer, *state, prefix, &text))) {
-      return DamagedStream();
-    }
-    scorer.Rank(&text);
-    if ((prefix.node = state->graph.Add(text)) == kRefused)
-      return DamagedStream();
-    state->prefixes.push_back(prefix);
+    if (!has_same_hotwords)
+      CTC_RETURN_IF_ERROR(Rematch(scorer, *state, prefix, &text));
+    if (!IsSound(text, scorer)) return DamagedStream();
+    scorer.Rank(&text);  // The weights may have changed.
   }
   return {};
 }
 
-// Scores each prefix anew from its tokens. Those that are now one prefix add
-// up.
-Status Rescore(const std::vector<Prefix>& stored, const Scorer& scorer,
-               SearchState* state) {
+// Rebuilt prefixes that are now the same add up.
+void AddPrefixes(const std::vector<Prefix>& prefixes,
+                 const std::vector<TextState>& texts, bool are_rebuilt,
+                 SearchState* state) {
   std::unordered_map<uint64_t, size_t> places;
-  for (Prefix prefix : stored) {
-    std::vector<TimedToken> tokens;
-    if (!IsSound(prefix, scorer.tokens().size()) ||
-        !TraceEnd(*state, prefix, scorer.tokens().size(), SIZE_MAX, &tokens)) {
-      return DamagedStream();
-    }
-    TextState text = scorer.Continue(state->committed);
-    for (const TimedToken& token : tokens) {
-      prefix.parent_hash = text.tail.text_hash;
-      scorer.Extend(token.label, &text);
-    }
-    if ((prefix.node = state->graph.Add(text)) == kRefused) continue;
-    prefix.log_begun = prefix.parent_log_begun = prefix.total;
-    const auto [entry, is_new] =
-        places.try_emplace(Mix(state->graph[prefix.node].identity, prefix.last),
-                           state->prefixes.size());
-    if (is_new) {
+  for (size_t i = 0; i < texts.size(); ++i) {
+    Prefix prefix = prefixes[i];
+    if ((prefix.node = state->graph.Add(texts[i])) == kRefused) continue;
+    const uint64_t key = Mix(state->graph[prefix.node].identity, prefix.last);
+    if (!are_rebuilt || places.emplace(key, state->prefixes.size()).second) {
       state->prefixes.push_back(prefix);
       continue;
     }
-    Prefix& sum = state->prefixes[entry->second];
-    for (const auto part : {&Prefix::blank, &Prefix::label, &Prefix::total}) {
+    Prefix& sum = state->prefixes[places[key]];
+    for (const auto part : {&Prefix::blank, &Prefix::label, &Prefix::total})
       sum.*part = cpu::LogAdder::Get()(sum.*part, prefix.*part);
-    }
     for (const auto path : {&Prefix::to_blank, &Prefix::to_label}) {
       if ((prefix.*path).score > (sum.*path).score) sum.*path = prefix.*path;
     }
   }
-  return {};
 }
 
-// The tokens of committed words are gone, so those words keep their stored
-// `lm_score` and bonuses, and the rest is scored anew.
-Status MigrateFormat4(std::string_view body, const Scorer& scorer,
-                      SearchState* state) {
-  std::vector<Prefix> stored;
-  ReadingOfFormat4 committed, best;
-  CTC_RETURN_IF_ERROR(ReadFormat4(body, &stored, &committed, &best));
-  Reading& start = state->committed;
-  start.context = committed.context;
-  if (stored.empty()) return {};
-  std::vector<TimedToken> tokens;
-  if (!IsSound(stored[0], scorer.tokens().size()) ||
-      !TraceEnd(*state, stored[0], scorer.tokens().size(), SIZE_MAX, &tokens))
-    return DamagedStream();
-  TextState text = scorer.Continue(start);
-  for (const TimedToken& token : tokens) scorer.Extend(token.label, &text);
-  if (!text.readings.empty() && best.words > text.readings[0].words) {
-    start.log_prob = best.log_prob - text.readings[0].log_prob;
-    start.boost = best.boost - text.readings[0].boost;
-    start.words = best.words - text.readings[0].words;
-    start.boundary = Boundary::kSentence;
+// A new pattern keeps only the best text, since the old one chose the others.
+Status CheckPattern(uint64_t stored, const Scorer& scorer,
+                    std::vector<TextState>* texts) {
+  if (stored != PatternOf(scorer) && !texts->empty()) {
+    texts->resize(1);
+    if (texts->front().tail.text_hash != 0)
+      return InvalidArgument(
+          "a stream's pattern cannot change once it has read text; give it at "
+          "the start, or after a forced commit");
+    texts->front().tail.pattern_position = Pattern::kStart;
   }
-  return Rescore(stored, scorer, state);
+  for (const TextState& text : *texts) {
+    if (scorer.pattern() && !scorer.pattern()->Has(text.tail.pattern_position))
+      return DamagedStream();
+  }
+  return {};
 }
 
 }  // namespace
@@ -213,58 +164,79 @@ void AddEmptyPrefix(const Scorer& scorer, int32_t blank, SearchState* state) {
                              state->log_peaks});
 }
 
-Status LoadState(const StreamView& stream, const Scorer& scorer, int32_t blank,
+Status LoadState(const StreamView& view, const Scorer& scorer, int32_t blank,
                  int64_t beam_width, SearchState* state) {
   state->graph.Reset(scorer);
   state->prefixes.clear();
+  state->log.Reset({}, 0, 0);
   state->committed = scorer.Start().readings[0];
   StreamHeader header = {};
   std::string_view body;
-  if (!stream.is_new()) CTC_RETURN_IF_ERROR(OpenStream(stream, &header, &body));
-  if (header.version() < kStreamVersion) {
-    state->log.Reset(ReadOldHistory(header.LogOf(stream)));
-  } else {
-    state->log.Reset(Span<PathEntry>(header.LogOf(stream)),
-                     header.log_size_after_compacting);
-  }
+  if (!view.is_new()) CTC_RETURN_IF_ERROR(OpenStream(view, &header, &body));
   state->log_peaks = 0;
   state->offset = header.offset;
   state->frames = header.frames;
-  if (stream.is_new()) {
+  if (view.is_new()) {
     AddEmptyPrefix(scorer, blank, state);
     return {};
   }
-  if (header.version() < kStreamVersion && scorer.pattern())
-    return LatePattern();
-  if (header.version() == 1) {
-    std::vector<Prefix> stored;
-    CTC_RETURN_IF_ERROR(
-        ReadFormat1(header.decoder, body, scorer.guides(), &stored));
-    CTC_RETURN_IF_ERROR(Rescore(stored, scorer, state));
+  if (header.version() == 1 ? !FitsFormat1(header, scorer.guides())
+                            : header.decoder != Fingerprint(scorer, blank))
+    return ForeignStream();
+
+  StoredStream stream;
+  stream.start = state->committed.context;
+  if (header.version() == kStreamVersion) {
+    CTC_RETURN_IF_ERROR(ReadBody(header, view, &body, &stream, &state->log));
   } else {
-    if (header.version() < 4) return DamagedStream();
-    if (header.decoder != Fingerprint(scorer, blank)) return ForeignStream();
-    CTC_RETURN_IF_ERROR(header.version() == 4
-                            ? MigrateFormat4(body, scorer, state)
-                            : ReadPrefixes(header, body, scorer, state));
+    CTC_RETURN_IF_ERROR(MigrateStream(header, std::exchange(body, {}), &stream));
+    state->log.Reset(MigrateLog(header, view));
   }
+  state->log_peaks = stream.log_peaks;
+  std::vector<Prefix> prefixes(stream.prefixes.size());
+  for (size_t i = 0; i < prefixes.size(); ++i)
+    CTC_RETURN_IF_ERROR(
+        ToPrefix(stream.prefixes[i], scorer.tokens().size(), &prefixes[i]));
+  std::vector<TextState> texts;
+  const bool rebuilds = body.empty();
+  const bool has_same_hotwords =
+      header.hotwords == scorer.hotwords().fingerprint();
+  CTC_RETURN_IF_ERROR(rebuilds
+                          ? RebuildTexts(stream, scorer, state, &prefixes, &texts)
+                          : ReadSnapshot(body, has_same_hotwords, scorer, state,
+                                         &prefixes, &texts));
+  CTC_RETURN_IF_ERROR(CheckPattern(stream.pattern, scorer, &texts));
+  AddPrefixes(prefixes, texts, rebuilds, state);
   // A lexicon and a pattern may add prefixes to the width.
-  const size_t most = beam_width + (scorer.guides().lexicon != nullptr) +
+  const size_t most = WidthUnder(scorer.pattern(), beam_width) +
+                      (scorer.guides().lexicon != nullptr) +
                       (scorer.pattern() ? MatchFront::kMostKept : 0);
   return state->prefixes.size() <= most ? Status() : ForeignStream();
 }
 
 StreamUpdate SaveState(const Scorer& scorer, int32_t blank,
                        const SearchState& state) {
-  const BodyStart start = {PatternOf(scorer), state.log_peaks, state.committed};
+  const BodyStart start = {state.log.Checksum(),    kTextStateVersion,
+                           PatternOf(scorer),       state.log_peaks,
+                           state.committed.context, uint32_t(state.prefixes.size())};
   std::string body(BytesOf(&start, 1));
-  for (Prefix prefix : state.prefixes) {
+  for (const Prefix& prefix : state.prefixes) {
+    const Reading& best = *state.graph.ReadingsOf(prefix.node);
+    const StoredText text = {best.log_prob, best.sums.modelled, best.boost,
+                             best.words, best.unknown_words, best.context,
+                             state.graph[prefix.node].tail.pattern_position};
+    const StoredPrefix stored = {
+        prefix.blank,     prefix.label,     prefix.total,
+        prefix.to_blank,  prefix.to_label,  prefix.log_begun,
+        prefix.parent_log_begun, prefix.rival_odds, prefix.last, text};
+    body.append(BytesOf(&stored, 1));
+  }
+  body.append(BytesOf(&state.committed, 1));
+  for (const Prefix& prefix : state.prefixes) {
     const TextNode& text = state.graph[prefix.node];
-    const Reading* const readings =
-        state.graph.ReadingsOf(std::exchange(prefix.node, text.reading_count));
-    body.append(BytesOf(&prefix, 1))
-        .append(BytesOf(&text.tail, 1))
-        .append(BytesOf(readings, text.reading_count));
+    const Snapshot snapshot = {prefix.parent_hash, text.reading_count, text.tail};
+    body.append(BytesOf(&snapshot, 1))
+        .append(BytesOf(state.graph.ReadingsOf(prefix.node), text.reading_count));
   }
   StreamHeader header = {};
   header.decoder = Fingerprint(scorer, blank);

@@ -13,7 +13,7 @@ namespace tf_ctc::decoder {
 
 // The weights and the hotwords may have changed since the state was saved. It
 // may also be in an earlier format. `state` refers to the stream's bytes.
-Status LoadState(const StreamView& stream, const Scorer& scorer, int32_t blank,
+Status LoadState(const StreamView& view, const Scorer& scorer, int32_t blank,
                  int64_t beam_width, SearchState* state);
 
 // Starts a text in a state that has no prefixes.

@@ -14,7 +14,11 @@ constexpr uint64_t kMagic = 0x4d414542435443;
 
 static_assert(sizeof(StreamHeader) == 80);
 
-uint64_t Checksum(std::string_view beam) { return HashBytes(beam.substr(16)); }
+// From format 6 on it covers the version too, which damage could lower.
+uint64_t Checksum(std::string_view beam) {
+  const uint8_t version = beam[7];
+  return HashBytes(beam.substr(16), version < 6 ? 0 : version);
+}
 
 }  // namespace
 
@@ -41,7 +45,7 @@ Status OpenStream(const StreamView& stream, StreamHeader* header,
         ", and this release of tf_ctc_ops reads formats 1 to ", kStreamVersion,
         "; upgrade tf_ctc_ops");
   }
-  const uint64_t unit = version == 1 ? sizeof(PrefixOfFormat1) : 1;
+  const uint64_t unit = version == 1 ? kPrefixBytesOfFormat1 : 1;
   *body = stream.beam.substr(sizeof *header);
   if (header->size > body->size() / unit) return DamagedStream();
   *body = body->substr(0, header->size * unit);

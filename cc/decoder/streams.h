@@ -15,7 +15,7 @@
 
 namespace tf_ctc::decoder {
 
-inline constexpr uint64_t kStreamVersion = 5;
+inline constexpr uint64_t kStreamVersion = 6;
 
 // One row's state. Both parts may have padding at the end.
 struct StreamView {
@@ -54,7 +54,9 @@ struct StreamHeader {
   }
 
   uint64_t format;    // "CTCBEAM", and then a byte for the version.
-  uint64_t checksum;  // Of the rest of the header, and the body.
+  // It covers the rest of the header, and the body. From format 6 on, the body
+  // starts with the checksum of the history.
+  uint64_t checksum;
   uint64_t decoder;   // A fingerprint of the vocabulary and the tables.
   uint64_t hotwords;  // A fingerprint of the hotwords.
   uint64_t size;      // Of the body: in bytes, or in version 1 in prefixes.

@@ -23,19 +23,15 @@ const Path& SourcePath(const Prefix& parent, int32_t c) {
 
 }  // namespace
 
-TextBeam::TextBeam(const BeamOptions& options, int32_t classes, int32_t blank,
-                   bool follows_lexicon)
-    : options_(options),
-      width_(options.beam_width),
-      blank_(blank),
-      token_floor_(std::max(-options.token_threshold, kMaskedBelow)),
-      token_odds_(std::exp(token_floor_)),
-      follows_lexicon_(follows_lexicon),
-      log_add_(cpu::LogAdder::Get()),
-      bounds_(classes),
-      selected_(classes) {}
-
-void TextBeam::Begin(const Scorer& scorer, SearchState* state) {
+void TextBeam::Begin(const Decoder& decoder, const Scorer& scorer,
+                     SearchState* state) {
+  options_ = decoder.options;
+  width_ = WidthUnder(scorer.pattern(), options_.beam_width);
+  blank_ = decoder.blank;
+  token_floor_ = std::max(-options_.token_threshold, kMaskedBelow);
+  token_odds_ = std::exp(token_floor_);
+  follows_lexicon_ = decoder.follows_lexicon && decoder.lexicon;
+  selected_.resize(scorer.tokens().size());
   scorer_ = &scorer;
   state_ = state;
   is_guided_ = scorer.guides().lexicon || !scorer.hotwords().empty();
@@ -58,6 +54,8 @@ void TextBeam::Step(const Frame& frame) {
   }
   if (IsIdle(selected)) {
     AddBlank();
+  } else if (OnlyRepeats(selected)) {
+    AddRepeat();
   } else if (!state_->prefixes.empty()) {
     OfferStays();
     scorer_->pattern() ? OfferPatternClasses() : OfferLikelyClasses(selected);
@@ -71,7 +69,7 @@ void TextBeam::Step(const Frame& frame) {
 bool TextBeam::IsIdle(int32_t selected) {
   if (selected != 1 || frame_->best_class() != blank_) return false;
   if (!is_guided_) return true;
-  if (follows_lexicon_ && scorer_->guides().lexicon) return false;
+  if (follows_lexicon_) return false;
   double leeway = scorer_->hotwords().largest_boost();
   for (const Prefix& prefix : state_->prefixes) {
     const HotwordSet::Match& match = state_->graph[prefix.node].match;
@@ -94,6 +92,22 @@ void TextBeam::AddBlank() {
     prefix.label = kImpossible;
     prefix.to_blank = prefix.BestPath();
     prefix.to_label = kNoPath;
+  }
+}
+
+// Whether the frame offers one token, which every path is emitting already.
+bool TextBeam::OnlyRepeats(int32_t selected) const {
+  if (selected != 1 || is_guided_) return false;
+  return std::all_of(state_->prefixes.begin(), state_->prefixes.end(),
+                     [c = frame_->best_class()](const Prefix& prefix) {
+                       return prefix.last == c && prefix.blank == kImpossible;
+                     });
+}
+
+void TextBeam::AddRepeat() {
+  for (Prefix& prefix : state_->prefixes) {
+    prefix.to_label.end = state_->frames + 1;
+    prefix.to_label.probabilities += frame_->Probability(0);
   }
 }
 
@@ -155,9 +169,8 @@ void TextBeam::OfferStays() {
   candidates_.clear();
   best_ranks_.clear();
   best_rank_ = width_bar_ = most_settled_ = kNoBar;
-  // The prefix that leads under a pattern may have all its costs still to come.
   beam_threshold_ = scorer_->pattern()
-                        ? std::numeric_limits<double>::infinity()
+                        ? PatternThreshold(count, options_.beam_width, width_)
                         : std::max<double>(options_.beam_threshold,
                                            scorer_->hotwords().largest_boost());
   // A guide can lead through unlikely classes, and such a prefix must live on.
@@ -229,24 +242,26 @@ void TextBeam::OfferToAll(int32_t c) {
   TextGraph& graph = state_->graph;
   // A text that a lexicon lets end is worth having even below the bar; see
   // KeepOneThatCanEnd.
-  const bool has_bar = !(follows_lexicon_ && scorer_->guides().lexicon);
+  const bool has_bar = !follows_lexicon_;
   const double most = bounds_.OfAnyToken(c);
   const bool adds_only_letters = bounds_.AddsOnlyLetters(c);
+  const bool ends_word = scorer_->tokens()[c].starts_with_space;
   for (size_t place = 0; place < state_->prefixes.size(); ++place) {
     const Prefix& prefix = state_->prefixes[place];
     const double bar = has_bar ? Bar() : kNoBar;
     const double acoustic = SourceScore(prefix, c) + score;
     const TextNode& text = graph[prefix.node];
     if (!(acoustic + text.settled_bias + most >= bar)) continue;
-    // Ending a word only lowers the settled bias, unless marks follow it.
-    if (adds_only_letters && text.tail.mark_count == 0 &&
-        acoustic + text.settled_bias + bounds_.OfLetters(text, c) < bar)
-      continue;
-    const int32_t base = graph.BaseFor(prefix.node, c);
-    if (base == kRefused ||
-        (adds_only_letters &&
-         acoustic + graph[base].bias + bounds_.OfLetters(graph[base], c) < bar))
-      continue;
+    if (adds_only_letters) {
+      // Ending a word only lowers the settled bias, unless marks follow it.
+      if (ends_word && text.tail.mark_count == 0 &&
+          acoustic + text.settled_bias + bounds_.OfLetters(text, c) < bar)
+        continue;
+      const int32_t base = ends_word ? graph.BaseFor(prefix.node, c) : prefix.node;
+      if (base == kRefused ||
+          acoustic + graph[base].bias + bounds_.OfLetters(graph[base], c) < bar)
+        continue;
+    }
     Offer(place, c, score, graph.Child(prefix.node, c), bar);
   }
 }
@@ -412,8 +427,12 @@ void TextBeam::Choose() {
   bool any_can_end = false;
   for (size_t i = 0; i < order_.size() && kept_.size() < width_; ++i) {
     const Candidate& candidate = *order_[i];
+    if (scorer_->pattern() &&
+        best_rank_ - candidate.rank >
+            PatternThreshold(kept_.size(), options_.beam_width, width_))
+      break;
     const TextNode& text = graph[candidate.node];
-    const uint64_t key = text.recombination_key +
+    const uint64_t key = graph.RecombinationKey(candidate.node) +
                          (scorer_->pattern() ? FramesToMatch(candidate) : 0);
     int32_t& winner = kept_by_recombination_[KeyOf(key, candidate.last)];
     if (!recombines || winner == HashSlots::kNone) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cc/core/decoding.h"
+#include "cc/decoder/decoder.h"
 #include "cc/decoder/frame.h"
 #include "cc/decoder/gain_bounds.h"
 #include "cc/decoder/guided_classes.h"
@@ -23,8 +24,10 @@ namespace tf_ctc::decoder {
 
 // All the paths that spell one text and end in one token. They have the same
 // future, however the text was cut into tokens, so their probabilities add up.
-// A stream's state holds this as it is.
 struct Prefix {
+  // This is the `parent_hash` if the log has no token for the prefix.
+  static constexpr uint64_t kNoParent = ~uint64_t{0};
+
   const Path& BestPath() const {
     return to_label.score > to_blank.score ? to_label : to_blank;
   }
@@ -52,11 +55,19 @@ struct Prefix {
   // The probability, over its own, of the prefixes that it has displaced by
   // recombination although their last word was another.
   float rival_odds = 0;
-  uint32_t unused = 0;
 };
 
 // One stream between two frames.
 struct SearchState {
+  // Fills `tokens` with the prefix's best path, or the `most` last tokens of it.
+  // Returns false if the log is damaged.
+  bool TraceBest(const Prefix& prefix, size_t classes,
+                 std::vector<TimedToken>* tokens, size_t most = SIZE_MAX) const {
+    const Path& path = prefix.BestPath();
+    return path.start < 0 ||
+           log.Trace(prefix.LastToken(path), classes, tokens, {}, nullptr, most);
+  }
+
   TextGraph graph;
   std::vector<Prefix> prefixes;  // Best first.
   PathLog log;
@@ -64,7 +75,9 @@ struct SearchState {
   // The sum of the frames' LogPeakProbability. Bad frames do not spoil it.
   double log_peaks = 0;
   int32_t frames = 0;
-  Reading committed;  // Where the text in the log starts.
+  // The reading from which the log's tokens are scored when they are replayed.
+  // Only a forced commit or a pronouncing lexicon moves it on.
+  Reading committed;
 };
 
 // Each frame, every prefix stays or gains a token, and the best are kept.
@@ -76,13 +89,9 @@ struct SearchState {
 // `top_paths` has no effect on the search itself.
 class TextBeam {
  public:
-  // With `follows_lexicon`, the token threshold gives way to a lexicon; see
-  // GuidedClasses. It always gives way to hotwords.
-  TextBeam(const BeamOptions& options, int32_t classes, int32_t blank,
-           bool follows_lexicon);
-
-  // Both must outlive their use here.
-  void Begin(const Scorer& scorer, SearchState* state);
+  // Starts on a stream. All three must outlive their use here. The beam keeps
+  // its memory from one stream to the next.
+  void Begin(const Decoder& decoder, const Scorer& scorer, SearchState* state);
 
   void Step(const Frame& frame);
 
@@ -115,6 +124,8 @@ class TextBeam {
   }
   bool IsIdle(int32_t selected);
   void AddBlank();
+  bool OnlyRepeats(int32_t selected) const;
+  void AddRepeat();
   // Raises the bar, which is the rank that a new candidate has to reach.
   void Note(double rank) {
     best_rank_ = std::max(best_rank_, rank);
@@ -143,13 +154,12 @@ class TextBeam {
   void OfferPatternClasses();
   void KeepThoseNearestToAMatch();
 
-  const BeamOptions options_;
-  const size_t width_;
-  const int32_t blank_;
-  const double token_floor_, token_odds_;  // The second is exp of the first.
-  const bool follows_lexicon_;
-  const cpu::LogAdder& log_add_;
-
+  const cpu::LogAdder& log_add_ = cpu::LogAdder::Get();
+  BeamOptions options_;
+  size_t width_ = 0;
+  int32_t blank_ = 0;
+  double token_floor_ = 0, token_odds_ = 0;  // The second is exp of the first.
+  bool follows_lexicon_ = false;
   const Scorer* scorer_ = nullptr;
   SearchState* state_ = nullptr;
   bool is_guided_ = false;

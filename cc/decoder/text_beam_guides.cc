@@ -18,7 +18,6 @@ constexpr int64_t kEscapeClasses = 8;
 void TextBeam::OfferGuidedClasses() {
   TextGraph& graph = state_->graph;
   const HotwordSet& hotwords = scorer_->hotwords();
-  const bool follows_lexicon = follows_lexicon_ && scorer_->guides().lexicon;
   int32_t *escapes = selected_.data(), *escapes_end = escapes;
   const auto is_better = [](const Candidate& a, const Candidate& b) {
     return a.rank > b.rank;
@@ -44,8 +43,8 @@ void TextBeam::OfferGuidedClasses() {
     // The best prefix tries to finish its entry at any cost, in case the input
     // ends here; see KeepOneThatCanEnd.
     const bool must_finish =
-        follows_lexicon && place == 0 && !graph[prefix.node].can_end;
-    if (must_finish || (follows_lexicon && floor < token_floor_))
+        follows_lexicon_ && place == 0 && !graph[prefix.node].can_end;
+    if (must_finish || (follows_lexicon_ && floor < token_floor_))
       guided_.AppendForLexicon(graph, prefix.node,
                                must_finish ? kMaskedBelow : floor,
                                &extra_classes_);

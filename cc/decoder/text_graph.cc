@@ -17,28 +17,34 @@ TextState TextGraph::StateOf(int32_t node) const {
 
 int32_t TextGraph::Add(const TextState& state) {
   if (state.readings.empty()) return kRefused;
-  const Reading& best = state.readings[0];
-  const double bias = scorer_->Bias(best);
-  if (!(std::abs(bias) < 1e100)) return kRefused;
-  const TextTail& tail = state.tail;
   TextNode& node = nodes_.emplace_back();
-  node.bias = node.settled_bias = bias;
-  node.foreign_lead = state.readings.size() == 1 ? best.foreign_lead : 0;
+  node.tail = state.tail;
+  node.first_reading = readings_.size();
+  node.reading_count = state.readings.size();
+  for (const Reading& reading : state.readings) readings_.push_back(reading);
+  return CompleteLast();
+}
+
+// Fills in the last node from its tail and its readings.
+inline int32_t TextGraph::CompleteLast() {
+  TextNode& node = nodes_.back();
+  const Reading* const readings = &readings_[node.first_reading];
+  const Reading& best = readings[0];
+  node.bias = node.settled_bias = scorer_->Bias(best);
+  if (!(std::abs(node.bias) < 1e100)) return kRefused;
+  const TextTail& tail = node.tail;
+  node.foreign_lead = node.reading_count == 1 ? best.sums.foreign_lead() : 0;
   node.identity = Mix(tail.text_hash + ((tail.recent_bytes & 0xff) == ' '),
                       tail.tokens_hash);
-  node.recombination_key = scorer_->RecombinationKey(state);
+  node.recombination_key = 0;
   node.match = scorer_->hotwords()[best.hotword_node];
   node.match.boost = best.boost;
   node.can_end = false;
   node.after_space = HashSlots::kNone;
-  node.first_reading = readings_.size();
-  node.reading_count = state.readings.size();
-  node.tail = tail;
-  for (const Reading& reading : state.readings) {
+  for (uint32_t i = 0; i < node.reading_count; ++i) {
     node.settled_bias =
-        std::max(node.settled_bias, scorer_->model().SettledBias(reading));
-    node.can_end |= scorer_->CanEnd(reading);
-    readings_.push_back(reading);
+        std::max(node.settled_bias, scorer_->model().SettledBias(readings[i]));
+    node.can_end |= scorer_->CanEnd(readings[i]);
   }
   return nodes_.size() - 1;
 }
@@ -66,10 +72,21 @@ int32_t TextGraph::AddChild(int32_t node, int32_t token, uint64_t key) {
   if (base == kRefused ||
       (base != node && scorer_->tokens()[token].plain_letters == 0))
     return base;
-  Load(base);
-  scorer_->Extend(token, &scratch_);
   children_.Reserve(++children_count_);
-  return children_[key] = Add(scratch_);
+  if (nodes_[base].reading_count > 1 ||
+      !scorer_->IsPlain(nodes_[base].tail, token)) {
+    Load(base);
+    scorer_->Extend(token, &scratch_);
+    return children_[key] = Add(scratch_);
+  }
+  // The common case is worked on in place, which saves a copy.
+  readings_.push_back(*ReadingsOf(base));
+  TextNode& child = nodes_.emplace_back();
+  child.tail = nodes_[base].tail;
+  child.first_reading = readings_.size() - 1;
+  child.reading_count = 1;
+  scorer_->ExtendPlain(token, &child.tail, &readings_.back());
+  return children_[key] = CompleteLast();
 }
 
 void TextGraph::Compact(const std::vector<int32_t*>& live) {

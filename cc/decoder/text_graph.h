@@ -20,7 +20,7 @@ struct TextNode {
   double settled_bias;  // The highest SettledBias of its readings.
   double foreign_lead;  // That of its only reading, or 0, which bounds any.
   uint64_t identity;    // Equal for texts that are the same to the scorer.
-  uint64_t recombination_key;
+  uint64_t recombination_key;  // It is 0 until TextGraph is asked for it.
   HotwordSet::Match match;  // Its `boost` is the sum over the whole text.
   bool can_end;
   int32_t after_space;  // What BaseFor gives, or kNone until it is asked.
@@ -40,6 +40,15 @@ class TextGraph {
     return &readings_[nodes_[node].first_reading];
   }
   TextState StateOf(int32_t node) const;
+
+  // Most nodes never enter the beam, so this is worked out only when needed.
+  uint64_t RecombinationKey(int32_t node) {
+    TextNode& text = nodes_[node];
+    if (text.recombination_key == 0) {
+      text.recombination_key = scorer_->RecombinationKey(text.tail, ReadingsOf(node), text.reading_count);
+    }
+    return text.recombination_key;
+  }
 
   // Gives kRefused for a state without readings or without a finite score.
   int32_t Add(const TextState& state);
@@ -61,6 +70,11 @@ class TextGraph {
     return known != HashSlots::kNone ? known : AddSpace(node);
   }
 
+  size_t bytes() const {
+    return (nodes_.capacity() + spare_nodes_.capacity()) * sizeof(TextNode) +
+           (readings_.capacity() + spare_readings_.capacity()) * sizeof(Reading);
+  }
+
   // Compacting often keeps the nodes in the cache.
   bool NeedsCompacting(size_t live) const {
     return children_count_ > kSpareNodes + 4 * live;
@@ -72,6 +86,7 @@ class TextGraph {
  private:
   static constexpr size_t kSpareNodes = 500;
 
+  int32_t CompleteLast();
   void Load(int32_t node);
   int32_t AddSpace(int32_t node);
   int32_t AddChild(int32_t node, int32_t token, uint64_t key);

@@ -6,8 +6,10 @@
 #ifndef CC_DECODER_TEXT_STATE_H_
 #define CC_DECODER_TEXT_STATE_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "cc/decoder/word_model.h"
@@ -16,24 +18,37 @@
 
 namespace tf_ctc::decoder {
 
+// A stream's state has a snapshot of the structs below, which have no padding.
+// Raise this whenever their layout or their meaning changes. Streams with
+// another number are then rebuilt from their tokens.
+inline constexpr uint64_t kTextStateVersion = 1;
+
 // What may end after the last thing that the model has scored.
 enum class Boundary : uint8_t { kNothing, kWord, kSentence };
+
+// The best sums of a text's terms, over all the ways to choose its foreign
+// passages. There is one for each way in which the text can end.
+struct TermSums {
+  // Adds a term that the text gets only outside a foreign passage.
+  void Add(double term) {
+    modelled += term;
+    code_lead -= term;
+    language_lead -= term;
+  }
+  double foreign_lead() const { return std::max(code_lead, language_lead); }
+
+  double modelled;  // The sum if the text does not end in a foreign passage.
+  // How much higher the sum is if it ends in a passage of codes, and if it ends
+  // in a passage of any other foreign text.
+  double code_lead, language_lead;
+};
 
 // One way to cut a text into the model's words. Most texts have just one. There
 // are more where a script has no spaces, where a mark may lie inside a word or
 // end it, and where a pronunciation has several words.
 struct Reading {
-  // Adds a term that the text gets only outside a foreign passage.
-  void AddModelled(double term) {
-    modelled += term;
-    foreign_lead -= term;
-  }
-
   double log_prob;  // The n-gram model's score of the finished words.
-  // The best sum of the terms, if the text does not end in a foreign passage.
-  double modelled;
-  // How much higher the best sum is if the text does end in one.
-  double foreign_lead;
+  TermSums sums;
   double boost;  // The sum for the finished hotwords and the pronunciations.
   uint32_t words;
   uint32_t unknown_words;
@@ -53,19 +68,28 @@ struct Reading {
   // the lexicon and of the hotwords' words. They have followed every letter and
   // mark since the word began.
   struct Word {
-    uint32_t has_begun;
     uint32_t model_node, lexicon_node, hot_node;
     uint32_t core_node;  // The model's node at the last letter that is no mark.
     uint32_t core_hash;
-    uint32_t is_in_lexicon, is_hot;  // Whether it would be, if it ended now.
     Affix before;
     float spelled;  // The log-probability of its letters so far.
     float cased;    // The log-probability of their being capitals or not.
     float credit;   // The sum of their credits.
     RecentLetters recent;
     RecentCases cases;
+    // These are 0 or 1. A damaged state may have any byte, so none is a bool.
+    uint8_t has_begun;
+    uint8_t is_in_lexicon, is_hot;  // Whether it would be, if it ended now.
+    uint8_t is_number;  // The model is of prose, and the word has only digits.
+    uint8_t follows_number;
+    uint8_t in_capitals;  // It follows two capitals, and has no small letter.
+    uint8_t unused[6];
   } word;
 };
+
+// What the characters since the last space look like. A code has a digit, a
+// capital, or between its letters a mark other than a hyphen or an apostrophe.
+enum class WordShape : uint8_t { kEmpty, kOrdinary, kOrdinaryAndMark, kCode };
 
 // What identifies a text, and how it ends. All its readings share this.
 struct TextTail {
@@ -79,6 +103,38 @@ struct TextTail {
     recent_words = {0, recent_words[0], recent_words[1]};
     ++word_count;
   }
+  // Updates what identifies the text. Repeated spaces count as one.
+  void AddBytes(std::string_view bytes) {
+    for (const uint8_t byte : bytes) {
+      const bool after_space = (recent_bytes & 0xff) == ' ';
+      if (byte == ' ' && after_space) continue;
+      recent_bytes = recent_bytes << 8 | byte;
+      if (byte == ' ') continue;
+      text_hash = Mix(text_hash, after_space << 8 | byte);
+      if (after_space) BeginWord();
+      recent_words[0] = recent_words[0] * 263 + byte;
+    }
+  }
+  // Updates the rest, except for the marks, which WordDivider keeps.
+  // Capitals mean nothing unless the tokens have `both_cases`.
+  void Add(const Letter& letter, bool both_cases) {
+    previous = letter.kind;
+    if (letter.kind == LetterKind::kSpace) {
+      shape = WordShape::kEmpty;
+    } else if (letter.kind == LetterKind::kPunctuation) {
+      if (shape == WordShape::kOrdinary && letter.lower != '-' &&
+          letter.lower != '\'')
+        shape = WordShape::kOrdinaryAndMark;
+    } else {
+      const bool is_capital = both_cases && letter.casing == Casing::kUpper;
+      shape = letter.is_digit || is_capital || shape > WordShape::kOrdinary
+                  ? WordShape::kCode
+                  : WordShape::kOrdinary;
+      if (letter.casing != Casing::kNone)
+        capitals = is_capital ? std::min(capitals + 1, 2) : 0;
+      after_digit = letter.is_digit;
+    }
+  }
 
   uint64_t text_hash;  // It ignores spaces at either end, and repeated ones.
   // It stays 0 unless the score depends on how the text is cut into tokens.
@@ -89,7 +145,10 @@ struct TextTail {
   std::array<uint16_t, 3> recent_words;
   uint16_t word_count;  // It wraps around.
   uint32_t pattern_position;
-  uint32_t unused;
+  WordShape shape;
+  uint8_t capitals;  // How many have come since the last small letter, up to 2.
+  uint8_t after_digit;  // Whether only marks and spaces have come since a digit.
+  uint8_t unused;
   LetterKind previous;     // The kind of the last character.
   uint32_t last_letter;    // The last character that was no mark.
   uint32_t partial_bytes;  // Of a character that byte tokens have only begun.
@@ -105,7 +164,7 @@ struct TextState {
   std::vector<Reading> readings;
 };
 
-static_assert(sizeof(Reading) == 152 && sizeof(TextTail) == 72);
+static_assert(sizeof(Reading) == 160 && sizeof(TextTail) == 72);
 
 }  // namespace tf_ctc::decoder
 

@@ -31,10 +31,11 @@ bool IsGap(const Scorer& scorer, const TimedToken& token) {
          std::string_view::npos;
 }
 
-bool TraceBest(const Scorer& scorer, const SearchState& state, int32_t place,
-               const std::vector<int32_t>& arcs_taken,
-               std::vector<TimedToken>* tokens,
-               std::vector<int32_t>* arcs_passed = nullptr) {
+// PathLog::Trace describes the arcs.
+bool TraceVariant(const Scorer& scorer, const SearchState& state, int32_t place,
+                  const std::vector<int32_t>& arcs_taken,
+                  std::vector<TimedToken>* tokens,
+                  std::vector<int32_t>* arcs_passed) {
   const Prefix& prefix = state.prefixes[place];
   const Path& path = prefix.BestPath();
   return path.start < 0 ||
@@ -50,6 +51,24 @@ TextState Replay(const Scorer& scorer, const SearchState& state,
   return text;
 }
 
+TimedWord WordOf(const Scorer& scorer, std::string_view text,
+                 const std::vector<TimedToken>& tokens, size_t first,
+                 size_t end) {
+  TimedWord word;
+  word.text = ToValidUtf8(text);
+  word.start = tokens[end - 1].start;
+  word.end = tokens[end - 1].end;
+  word.first_token = first;
+  word.end_token = end;
+  for (size_t i = end; i-- > first;) {
+    if (IsGap(scorer, tokens[i])) continue;
+    word.start = tokens[i].start;
+    word.frames += tokens[i].frames;
+    word.probabilities += tokens[i].probabilities;
+  }
+  return word;
+}
+
 // The words of a pronouncing lexicon, up to an entry of the trace.
 std::vector<TimedWord> TracedWords(const Scorer& scorer, const WordTrace& trace,
                                    int32_t last,
@@ -57,18 +76,19 @@ std::vector<TimedWord> TracedWords(const Scorer& scorer, const WordTrace& trace,
   std::vector<TimedWord> words;
   for (; last >= 0; last = trace.entries[last].previous) {
     const WordTrace::Entry& entry = trace.entries[last];
-    if (entry.word.empty()) continue;
-    TimedWord& word = words.emplace_back();
-    word.text = ToValidUtf8(entry.word);
-    word.end = tokens[entry.end - 1].end;
-    word.first_token =
+    std::vector<std::string_view> parts;
+    ForEachWord<Lexicon::IsBetweenWords>(
+        entry.word, [&](std::string_view part) { parts.push_back(part); });
+    const size_t first =
         entry.previous < 0 ? 0 : trace.entries[entry.previous].end;
-    word.end_token = entry.end;
-    for (size_t i = word.end_token; i-- > word.first_token;) {
-      if (IsGap(scorer, tokens[i])) continue;
-      word.start = tokens[i].start;
-      word.frames += tokens[i].frames;
-      word.probabilities += tokens[i].probabilities;
+    size_t end = entry.end;
+    // The words of a phrase share its tokens in proportion to their lengths.
+    for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
+      const size_t offset = part->data() - entry.word.data();
+      const size_t begin = std::min(
+          first + ((entry.end - first) * offset) / entry.word.size(), end - 1);
+      words.push_back(WordOf(scorer, *part, tokens, begin, end));
+      end = std::max(begin, first + 1);
     }
   }
   std::reverse(words.begin(), words.end());
@@ -120,7 +140,7 @@ Status RankEndings(const Scorer& scorer, const SearchState& state, bool final,
     uint64_t key = text.tail.text_hash;
     if (scorer.pronounces()) {
       Transcript words;
-      if (!TraceBest(scorer, state, place, {}, &words.tokens))
+      if (!state.TraceBest(prefix, scorer.tokens().size(), &words.tokens))
         return DamagedStream();
       FillWords(scorer, state, final, is_refused, &words);
       key = HashBytes(words.text);
@@ -147,8 +167,10 @@ Status RankEndings(const Scorer& scorer, const SearchState& state, bool final,
   return {};
 }
 
-// The last word gets its doubt from the endings. The log-probability that no
-// token follows is its too, unless a space has ended it; it is then returned.
+// Completes the evidence of a text's last word. Its doubt comes from how many of
+// the other endings share that word. The text also claims that no further token
+// follows. The log-probability of that counts against the last word, unless a
+// space has ended the word. In that case it is returned, and otherwise 0 is.
 float AddEvidenceOfEnd(const Scorer& scorer, const SearchState& state,
                        const std::vector<Ending>& endings, const Ending& ending,
                        std::vector<TimedToken>* tokens) {
@@ -189,7 +211,7 @@ Rating RateWords(const Scorer& scorer, const std::vector<TimedWord>& words,
       sum.log_prob += tokens[i].evidence.log_prob;
       sum.doubt += tokens[i].evidence.doubt;
     }
-    features.push_back(FeaturesOf(sum));
+    features.push_back(FeaturesOf(sum, scorer.model().Familiarity(word.text)));
   }
   // Without a word, nothing else accounts for the spaces.
   for (size_t i = 0; words.empty() && i < tokens.size(); ++i)
@@ -197,8 +219,8 @@ Rating RateWords(const Scorer& scorer, const std::vector<TimedWord>& words,
   return Rate(scorer.guides().calibration, std::move(features), rest);
 }
 
-// Different readings cannot both be right, so those before an alternative limit
-// its confidence, and that of its words.
+// Two different texts cannot both be right. So the texts that rank above an
+// alternative limit its confidence, and that of its words.
 void LimitAlternative(const Transcript* earlier, size_t count,
                       Transcript* other) {
   const Transcript& best = earlier[0];
@@ -238,9 +260,10 @@ struct Variant {
   std::vector<int32_t> arcs_taken;  // From the latest to the earliest.
 };
 
-// How many of the tokens have the same classes on both of a prefix's paths, and
-// all but the last of them the same times and evidence. A space counts towards
-// the word before it, so it must have the same evidence even then.
+// Counts the leading tokens that both of a prefix's paths share with `others`.
+// A shared token has the same class, times and evidence. The last one counted
+// needs only the same class, because it may still grow longer. A space needs the
+// same evidence even then, since that counts towards the word before it.
 Status CountShared(const Scorer& scorer, const SearchState& state,
                    const Prefix& prefix, const std::vector<TimedToken>& others,
                    size_t* shared) {
@@ -266,13 +289,12 @@ Status CountShared(const Scorer& scorer, const SearchState& state,
   return {};
 }
 
-// The start of the prefixes' tokens that no further frame can change. The last
-// token that it lists is certain as a class, but may still grow longer. It
-// drops the prefixes that left the best one more than kLongestWait tokens ago.
+// Lists the leading tokens that all prefixes share, which no further frame can
+// change. The last of them may still grow longer. It also drops the prefixes that left the best one more than kLongestWait tokens ago.
 Status AgreeOnTokens(const Scorer& scorer, SearchState* state,
                      std::vector<TimedToken>* agreed) {
   if (state->prefixes.empty()) return {};
-  if (!TraceBest(scorer, *state, 0, {}, agreed)) return DamagedStream();
+  if (!state->TraceBest(state->prefixes[0], scorer.tokens().size(), agreed)) return DamagedStream();
   size_t least = agreed->size(), kept = 0;
   for (const Prefix& prefix : state->prefixes) {
     size_t shared;
@@ -331,7 +353,7 @@ Status ReadTranscripts(const Scorer& scorer, const SearchState& state,
     if (const double offset = state.offset.value(); !std::isfinite(offset))
       transcript.score = transcript.acoustic_score = offset;
     std::vector<int32_t> arcs;
-    if (!TraceBest(scorer, state, variant.ending->place, variant.arcs_taken,
+    if (!TraceVariant(scorer, state, variant.ending->place, variant.arcs_taken,
                    &transcript.tokens, &arcs)) {
       return DamagedStream();
     }
@@ -414,12 +436,12 @@ Status CommitBest(const Scorer& scorer, SearchState* state, Transcript* done) {
   Prefix best = state->prefixes[endings[0].place];
   for (Path* path : {&best.to_blank, &best.to_label})
     *path = {path->score, kNoEntry, -1, path->end, 0};
-  best.parent_hash = ~uint64_t{0};
+  best.parent_hash = Prefix::kNoParent;
   best.log_begun = best.total + state->log_peaks;
   best.node = state->graph.Add(scorer.Continue(state->committed));
   if (best.node == kRefused) return DamagedStream();
   state->prefixes = {best};
-  state->log.Reset({}, 0);
+  state->log.Reset({}, 0, 0);
   return {};
 }
 

@@ -75,9 +75,10 @@ bool WordDivider::AddLetter(const Letter& letter, uint32_t listed_code,
 
 // A listed word may start with the marks before it, as "'tis" does, and may be
 // written with a capital, as at the start of a sentence.
-void WordDivider::BeginWord(const Letter& letter, Reading reading,
+void WordDivider::BeginWord(const Letter& letter, const TextTail& tail, Reading reading,
                             std::vector<Reading>* readings) const {
   reading.word.has_begun = true;
+  if (scorer_) scorer_->BeginWord(tail, &reading);
   const uint32_t after_marks = reading.word.lexicon_node;
   const auto offer = [&](uint32_t lexicon_node, uint32_t code) {
     Reading& added = readings->emplace_back(reading);
@@ -107,8 +108,8 @@ void WordDivider::AddLetterToEach(const Letter& letter,
   for (size_t i = 0; i < count; ++i) {
     Reading reading = readings[i];
     if (!reading.word.has_begun) {
-      if (scorer_) scorer_->BeginWord(tail, &reading);
-      BeginWord(letter, reading, &readings);
+      if (scorer_) scorer_->AddLeadingMarks(tail, letter, &reading);
+      BeginWord(letter, tail, reading, &readings);
       continue;
     }
     Reading& longer = readings.emplace_back(reading);
@@ -117,7 +118,7 @@ void WordDivider::AddLetterToEach(const Letter& letter,
     if (may_end &&
         EndWord(tail, after_marks && !is_unspaced ? kLetters : kSpace,
                 &reading))
-      BeginWord(letter, reading, &readings);
+      BeginWord(letter, tail, reading, &readings);
   }
   readings.erase(readings.begin(), readings.begin() + count);
 }

@@ -27,7 +27,7 @@ class WordDivider {
  private:
   void AddMark(const Letter& mark, Reading* reading) const;
   void AddLetterToEach(const Letter& letter, TextState* state) const;
-  void BeginWord(const Letter& letter, Reading reading,
+  void BeginWord(const Letter& letter, const TextTail& tail, Reading reading,
                  std::vector<Reading>* readings) const;
   // These two return false if the list has no such word.
   bool AddLetter(const Letter& letter, uint32_t listed_code,

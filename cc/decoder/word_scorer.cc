@@ -26,26 +26,37 @@ WordScorer::WordScorer(const Guides& guides)
     : NgramScorer(guides, guides.profile->character_entropy,
                   UnknownLogProb(guides), ngram::kUnknownWord),
       words_(*guides.word_model),
-      log_word_count_(std::log(model_.word_count())) {}
+      log_word_count_(std::log(model_.word_count())),
+      spelling_weight_(guides.tokens->alphabet().is_of_subwords() ? 0.5 : 1) {}
+
+// A word that the user has listed is no less likely than a rare word of the
+// model, and its spelling costs at most its credits.
+double WordScorer::TermOfSpelling(double spelled, bool is_listed,
+                                  const Reading::Word& word) const {
+  const double neutral = -word.credit;
+  if (is_listed) return std::max({spelled, -log_word_count_, neutral});
+  return neutral + spelling_weight_ * (spelled - neutral);
+}
 
 double WordScorer::TermIfKnown(const Reading::Word& word) const {
   const Trie& cores = words_.cores();
-  return word.core_node < cores.size()
-             ? word.before.log_prob + word.cased + cores[word.core_node].best
+  return word.core_node < cores.size() && !word.is_number
+             ? word.before.log_prob + TermOfCase(word) + cores[word.core_node].best
              : -std::numeric_limits<double>::infinity();
 }
 
 double WordScorer::TermIfUnknown(const Reading::Word& word) const {
+  if (word.is_number) return TermOfNumber(word);
   const bool may_be_listed =
       word.is_hot || word.hot_node != kAbsent || guides_.lexicon;
-  return word.before.log_prob + word.cased + model_.unknown_log_prob() +
+  return word.before.log_prob + TermOfCase(word) + model_.unknown_log_prob() +
          unknown_lift_ +
-         (may_be_listed ? SpelledIfListed(word.spelled, word) : word.spelled);
+         TermOfSpelling(word.spelled, may_be_listed, word);
 }
 
 double WordScorer::Estimate(const Reading& reading) const {
   const Reading::Word& word = reading.word;
-  return reading.modelled +
+  return reading.sums.modelled +
          (word.has_begun ? std::max(TermIfKnown(word), TermIfUnknown(word))
                          : 0);
 }
@@ -56,18 +67,20 @@ double WordScorer::Bias(const Reading& reading) const {
   const Weights& weights = guides_.weights;
   const bool may_be_hot = word.is_hot || word.hot_node != kAbsent;
   double best =
-      weights.lm_weight * std::max(TermIfUnknown(word), reading.foreign_lead) -
-      (may_be_hot ? 0 : weights.unknown_penalty);
+      weights.lm_weight * std::max(TermIfUnknown(word), reading.sums.foreign_lead()) -
+      (may_be_hot || word.is_number ? 0 : weights.unknown_penalty);
   if (word.core_node < words_.cores().size())
     best = std::max(best, weights.lm_weight * std::max(TermIfKnown(word),
-                                                       reading.foreign_lead));
+                                                       reading.sums.foreign_lead()));
   return BiasWith(0, reading) + best;
 }
 
-void WordScorer::BeginWord(const TextTail& tail, Reading* reading) const {
+void WordScorer::AddLeadingMarks(const TextTail& tail, const Letter& next, Reading* reading) const {
+  const TermSums before = reading->sums;
   reading->word.before =
       words_.punctuation().Read(kSpace, tail.marks, tail.mark_count, kLetters);
   ScoreMarksBetweenWords(tail, reading);
+  if (next.is_digit && guides_.profile->is_of_prose) reading->sums = before;
 }
 
 void WordScorer::AddLetter(const Letter& letter, Reading* reading) const {
@@ -83,8 +96,10 @@ void WordScorer::AddLetter(const Letter& letter, Reading* reading) const {
     words_.PushLetter(lower, &word.recent);
   }
   if (case_counts_) word.cased += words_.PushCase(letter.casing, &word.cases);
+  word.is_number &= letter.is_digit;
+  word.in_capitals &= letter.casing != Casing::kLower;
   word.credit += credit_;
-  reading->AddModelled(credit_);
+  reading->sums.Add(credit_);
   const Trie& hot_words = guides_.hotwords->words();
   word.hot_node = WalkLetter(hot_words, word.hot_node, letter.lower);
   word.is_hot = hot_words.WordAt(word.hot_node) != kAbsent;
@@ -105,7 +120,7 @@ void WordScorer::JoinMarks(const TextTail& tail, Reading* reading) const {
     word.core_hash = ExtendHash(word.core_hash, tail.marks[i]);
     word.spelled += words_.SpellAndPush(tail.marks[i], &word.recent);
   }
-  CreditMarks(tail, reading);
+  if (!word.is_number) CreditMarks(tail, reading);
 }
 
 [[gnu::flatten]] void WordScorer::AddPlainToken(const TokenTexts::Token& token,
@@ -113,14 +128,16 @@ void WordScorer::JoinMarks(const TextTail& tail, Reading* reading) const {
                                                 Reading* reading) const {
   if (!std::exchange(reading->word.has_begun, true)) {
     ++reading->words;
+    BeginWord(*tail, reading);
     reading->word.before =
         words_.punctuation().Read(kSpace, nullptr, 0, kLetters);
   }
   for (auto letter = token.letters.begin() + token.starts_with_space;
        letter != token.letters.end(); ++letter) {
     MatchHotwords(*guides_.hotwords, *letter,
-                  std::exchange(tail->previous, letter->kind), reading);
+                  tail->previous, reading);
     AddLetter(*letter, reading);
+    tail->Add(*letter, guides_.tokens->alphabet().has_both_cases());
   }
   tail->last_letter = token.letters.back().code;
 }
@@ -129,7 +146,7 @@ void WordScorer::JoinMarks(const TextTail& tail, Reading* reading) const {
 void WordScorer::CreditMarks(const TextTail& tail, Reading* reading) const {
   for (uint32_t i = 0; i < tail.mark_count; ++i) {
     if (words_.punctuation().Has(tail.marks[i]))
-      reading->AddModelled(credit_ + guides_.constants.mark_credit);
+      reading->sums.Add(credit_ + guides_.constants.mark_credit);
   }
 }
 
@@ -150,25 +167,56 @@ void WordScorer::ScoreWord(const TextTail& tail, uint32_t next,
   const Affix after = words_.punctuation().Read(
       word.has_begun ? kLetters : kSpace, tail.marks, tail.mark_count, next);
   if (!word.has_begun)
-    return reading->AddModelled(tail.mark_count ? after.log_prob : 0);
+    return reading->sums.Add(tail.mark_count ? after.log_prob : 0);
   const WordModel::Choice choice = words_.Choose(
-      {word.core_node, word.core_hash, word.cased, word.before, after},
-      case_counts_, guides_.constants.other_form_cost);
+      {word.core_node, word.core_hash, TermOfCase(word), word.before, after},
+      case_counts_ && !word.in_capitals, guides_.constants.other_form_cost);
   AddModelWord(choice.word, Boundary::kWord, reading);
-  reading->AddModelled(choice.log_prob);
+  reading->sums.Add(choice.log_prob);
   if (choice.word != ngram::kUnknownWord) return;
   const float spelled = word.spelled + words_.SpellNext(word.recent, 0);
   const bool is_listed = word.is_hot || guides_.lexicon;
-  reading->AddModelled(is_listed ? SpelledIfListed(spelled, word) : spelled);
-  reading->unknown_words += !word.is_hot;
+  reading->sums.Add(TermOfSpelling(spelled, is_listed, word));
+  reading->unknown_words += !word.is_hot && !word.is_number;
 }
 
 void WordScorer::EndWord(const TextTail& tail, uint32_t next,
                          Reading* reading) const {
+  const TermSums before = reading->sums;
   ScoreWord(tail, next, reading);
   ScoreMarksBetweenWords(tail, reading);
+  if (reading->word.is_number) {
+    reading->sums = before;
+    reading->sums.Add(TermOfNumber(reading->word));
+  }
   if (tail.mark_count) reading->boundary = Boundary::kSentence;
-  AllowSwitch(reading);
+  // A word that beats chance shows that the text is in the model's language.
+  if (reading->sums.modelled - before.modelled + reading->word.credit > 0)
+    reading->sums.language_lead = kImpossible;
+  next == kSpace ? AllowSwitchAfterWord(tail.shape, &reading->sums)
+                 : AllowSwitch(&reading->sums);
+}
+
+// Names, codes and compounds are often right although the model lacks them, so
+// only a word of plain small letters loses by that.
+float WordScorer::Familiarity(std::string_view word) const {
+  const Chunk chunk(word);
+  if (guides_.lexicon || chunk.core_begin == chunk.core_end) return 0;
+  const Trie& hot_words = guides_.hotwords->words();
+  const bool both_cases = guides_.tokens->alphabet().has_both_cases();
+  uint32_t node = kRootNode, hot_node = kRootNode;
+  bool is_plain = true;
+  for (size_t i = chunk.core_begin; i < chunk.core_end; ++i) {
+    const Letter& letter = chunk.letters[i];
+    if (letter.is_digit || letter.kind == LetterKind::kUnspaced) return 0;
+    node = WalkLetter(words_.cores(), node, guides_.profile->Lower(letter));
+    hot_node = WalkLetter(hot_words, hot_node, letter.lower);
+    is_plain &= JoinsNext(letter.kind) &&
+                !(both_cases && letter.casing == Casing::kUpper);
+  }
+  const bool is_known = words_.cores().WordAt(node) != kAbsent ||
+                        hot_words.WordAt(hot_node) != kAbsent;
+  return is_known ? 1 : is_plain ? -1 : 0;
 }
 
 }  // namespace tf_ctc::decoder

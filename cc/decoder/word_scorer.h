@@ -3,7 +3,8 @@
 // A word is scored when it ends, and WordDivider says where that is. For the
 // text `"Don't!" `, it makes these calls:
 //
-//   BeginWord         with the marks `"`
+//   AddLeadingMarks   with the marks `"`
+//   BeginWord
 //   AddLetter         for D, o and n
 //   FollowMark        for '
 //   JoinMarks         with the marks `'`, since a letter follows
@@ -15,6 +16,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string_view>
 
 #include "cc/decoder/ngram_scorer.h"
 
@@ -26,12 +28,20 @@ class WordScorer final : public NgramScorer {
 
   double Bias(const Reading& reading) const override;
 
+  float Familiarity(std::string_view word) const override;
+
   // The sum of the terms, in which an unfinished word counts as the likeliest
   // that it can become.
   double Estimate(const Reading& reading) const;
 
   // The marks are those of `tail`.
-  void BeginWord(const TextTail& tail, Reading* reading) const;
+  void AddLeadingMarks(const TextTail& tail, const Letter& next,
+                       Reading* reading) const;
+  void BeginWord(const TextTail& tail, Reading* reading) const {
+    reading->word.is_number = guides_.profile->is_of_prose;
+    reading->word.follows_number = tail.after_digit;
+    reading->word.in_capitals = tail.capitals == 2;
+  }
   void AddLetter(const Letter& letter, Reading* reading) const;
   void FollowMark(const Letter& mark, Reading* reading) const;
   void JoinMarks(const TextTail& tail, Reading* reading) const;
@@ -48,17 +58,26 @@ class WordScorer final : public NgramScorer {
   // An unfinished word's terms if it becomes a word of the model, and if not.
   double TermIfKnown(const Reading::Word& word) const;
   double TermIfUnknown(const Reading::Word& word) const;
-  // A word that the user has listed is no less likely than a rare word of the
-  // model, and its spelling costs at most its credits.
-  double SpelledIfListed(double spelled, const Reading::Word& word) const {
-    return std::max({spelled, -log_word_count_, double{-word.credit}});
+  // Prose cannot say which number is meant, so all numbers score alike, with
+  // their marks. Further groups of digits, as in a telephone number, are free.
+  double TermOfNumber(const Reading::Word& word) const {
+    return -word.credit -
+           (word.follows_number ? 0 : guides_.constants.number_cost);
   }
+  // In a run of words in capitals, only the first pays for them.
+  static float TermOfCase(const Reading::Word& word) {
+    return word.in_capitals ? 0 : word.cased;
+  }
+  double TermOfSpelling(double spelled, bool is_listed,
+                        const Reading::Word& word) const;
   void CreditMarks(const TextTail& tail, Reading* reading) const;
   void ScoreMarksBetweenWords(const TextTail& tail, Reading* reading) const;
   void ScoreWord(const TextTail& tail, uint32_t next, Reading* reading) const;
 
   const WordModel& words_;
   const double log_word_count_;
+  // An acoustic model that writes subwords knows much about spelling itself.
+  const float spelling_weight_;
 };
 
 }  // namespace tf_ctc::decoder

@@ -23,7 +23,7 @@ const char* NameOf(TableKind kind) {
 }
 
 uint64_t NewestVersion(TableKind kind) {
-  return kind == TableKind::kDecoder ? 1 : kind == TableKind::kLexicon ? 3 : 2;
+  return kind == TableKind::kDecoder ? 1 : kind == TableKind::kLexicon ? 4 : 2;
 }
 
 uint64_t Checksum(std::string_view bytes) {

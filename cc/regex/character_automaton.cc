@@ -2,6 +2,7 @@
 // construction makes it deterministic.
 #include "cc/regex/character_automaton.h"
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <unordered_map>
@@ -16,7 +17,8 @@ constexpr int32_t kMatch = 0;
 // The neighbour of a place at either end of the text.
 constexpr int32_t kNoLetter = -1;
 
-// Its kind is that of the RegexNode. A kChoice goes on at `next` and `other`.
+// Its kind is that of the RegexNode. A kChoice goes on at `next` and
+// `other`, and prefers the first.
 struct NfaNode {
   RegexNode::Kind kind;
   int32_t set, next, other;
@@ -50,11 +52,12 @@ class Nfa {
   const std::vector<int32_t>& neighbours() const { return neighbours_; }
 
   // Calls `visit` on each kSet node, and on kMatch, that `open` leads to at a
-  // place between two groups.
+  // place between two groups. It visits the preferred ones first.
   template <class Visit>
   void Close(std::vector<int32_t> open, int32_t before, int32_t after,
              Visit visit) {
     ++round_;
+    std::reverse(open.begin(), open.end());
     while (!open.empty()) {
       const int32_t number = open.back();
       open.pop_back();
@@ -64,7 +67,7 @@ class Nfa {
       if (number == kMatch || node.kind == RegexNode::kSet) {
         visit(number);
       } else if (node.kind == RegexNode::kChoice) {
-        open.insert(open.end(), {node.next, node.other});
+        open.insert(open.end(), {node.other, node.next});
       } else if (Holds(node, before, after)) {
         open.push_back(node.next);
       }
@@ -141,7 +144,8 @@ class Nfa {
 
 CharacterAutomaton::CharacterAutomaton(const Regex& regex,
                                        const LetterGroups& groups,
-                                       PatternBudget* budget) {
+                                       PatternBudget* budget, Matches matches) {
+  const bool is_ordered = matches == Matches::kPreferred;
   Nfa nfa(regex, groups, budget);
   // A state is the stand-in for the last letter, followed by its nodes.
   std::unordered_map<std::u32string, int32_t> numbers;
@@ -164,8 +168,10 @@ CharacterAutomaton::CharacterAutomaton(const Regex& regex,
     });
     moves.clear();
     for (const int32_t after : nfa.neighbours()) {
+      bool has_matched = false;
       nfa.Close(nodes, before, after, [&](int32_t node) {
-        if (node == kMatch) return;
+        has_matched |= node == kMatch;
+        if (node == kMatch || (is_ordered && has_matched)) return;
         budget->Spend(groups.In(nfa[node].set).size());
         for (const int32_t group : groups.In(nfa[node].set)) {
           if (nfa.StandIn(group) == after)
@@ -173,7 +179,9 @@ CharacterAutomaton::CharacterAutomaton(const Regex& regex,
         }
       });
     }
-    std::sort(moves.begin(), moves.end());
+    std::stable_sort(moves.begin(), moves.end(), [&](auto a, auto b) {
+      return is_ordered ? a.first < b.first : a < b;
+    });
     moves.erase(std::unique(moves.begin(), moves.end()), moves.end());
     for (auto move = moves.begin(); move != moves.end();) {
       const int32_t group = move->first;

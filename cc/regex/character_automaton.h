@@ -48,9 +48,14 @@ class Transitions {
   std::vector<size_t> splits_ = {0};
 };
 
+// kEvery accepts every text that matches. kPreferred forgets a way to match
+// once a way that a backtracking search would try earlier has matched. The last
+// accepting state on a walk then marks the match that such a search finds.
+enum class Matches { kEvery, kPreferred };
+
 struct CharacterAutomaton {
   CharacterAutomaton(const Regex& regex, const LetterGroups& groups,
-                     PatternBudget* budget);
+                     PatternBudget* budget, Matches matches = Matches::kEvery);
 
   Transitions transitions;    // Their labels are groups.
   std::vector<bool> accepts;  // Whether the text may end, by state.

@@ -9,8 +9,8 @@
 
 namespace tf_ctc {
 
-// At each place, the first alternative that matches wins, with its longest
-// match. That is what a backtracking search finds, if repeats are greedy.
+// It finds what a backtracking search would, if all repeats are greedy. At each
+// place, the first alternative that matches wins.
 class RegexSearch {
  public:
   struct Run {

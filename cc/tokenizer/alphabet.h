@@ -30,6 +30,8 @@ class Alphabet {
   bool has_both_cases() const { return has_upper_ && has_lower_; }
   // The share of the tokens that have several characters.
   double subword_share() const { return subword_share_; }
+  // Whether enough tokens are subwords for the model to know about words.
+  bool is_of_subwords() const { return subword_share() >= 0.25; }
   bool has_subwords() const { return subword_share_ > 0; }
   // Whether it can tell a dotless i from a dotted one.
   bool is_turkic() const {

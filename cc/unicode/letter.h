@@ -62,13 +62,14 @@ struct Letter {
             code == 0x3c2              ? 0x3c3
             : code == kCurlyApostrophe ? '\''
                                        : lower,
-            kind, casing};
+            kind, casing, IsNumeral(code) && kind == LetterKind::kPlain};
   }
 
   uint32_t code;
   uint32_t lower;  // What the letter is compared as when case does not count.
   LetterKind kind;
   Casing casing = Casing::kNone;
+  bool is_digit = false;
 };
 
 inline constexpr uint32_t kReplacementCharacter = 0xfffd;

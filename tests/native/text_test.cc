@@ -84,6 +84,31 @@ void TestCommit() {
   CHECK(JoinWords(words) == expected[0].text);
 }
 
+// A later release ignores the snapshot of the scorer's state, and rebuilds it.
+void TestRebuilding() {
+  constexpr int kFrames = 600, kChunk = 30;
+  const TextFixture fixture;
+  const Batch batch = TextFixture::Speech(3, 1, kFrames);
+  std::vector<Stream> streams(1);
+  std::vector<decoder::Transcript> kept, rebuilt;
+  for (int t = 0; t < kFrames; t += kChunk) {
+    Emissions emissions = batch.Problem();
+    emissions.values.data = emissions.values.at(0, t);
+    emissions.lengths = {kChunk};
+    CHECK(fixture.Step(emissions, &streams).ok());
+    const bool commits = t >= kFrames / 2;
+    CHECK(!commits || fixture.Commit(false, &streams, &kept).ok());
+    Stream other = streams[0];
+    other.beam[sizeof(decoder::StreamHeader) + 8] ^= 0x40;  // The version.
+    decoder::SealStream(&other.beam);
+    CHECK(fixture.Read(streams, &kept).ok() &&
+          fixture.Read({other}, &rebuilt).ok());
+    CHECK(rebuilt[0].text == kept[0].text);
+    CHECK_NEAR(rebuilt[0].acoustic_score, kept[0].acoustic_score, 1e-9);
+    if (!commits) CHECK_NEAR(rebuilt[0].score, kept[0].score, 1e-9);
+  }
+}
+
 }  // namespace
 }  // namespace tf_ctc::testing
 
@@ -91,5 +116,6 @@ int main() {
   tf_ctc::testing::TestTables();
   tf_ctc::testing::TestChunksAndThreads();
   tf_ctc::testing::TestCommit();
+  tf_ctc::testing::TestRebuilding();
   std::puts("text passed");
 }

@@ -2,6 +2,8 @@
 
 import ctypes
 import dataclasses
+import functools
+import itertools
 import math
 import struct
 from collections.abc import Callable, Iterable, Sequence
@@ -117,6 +119,19 @@ def _token_reader(spans: bytes, names: Sequence[str]) -> Callable[[], list[Token
     return lambda: [Token(names[x[5]], *x[2:]) for x in _SPAN.iter_unpack(spans)]
 
 
+def _words_of(text: str, address: int, count: int) -> list[Span]:
+    """A short request spends a tenth of its time here, so no Python code runs for each word."""
+    numbers = _times_of_spans(count).unpack(ctypes.string_at(address, count * _SPAN.size))
+    fields = zip(text.split(" "), numbers[::3], numbers[1::3], numbers[2::3], strict=False)
+    return list(map(tuple.__new__, itertools.repeat(Span), fields))
+
+
+@functools.lru_cache(128)
+def _times_of_spans(count: int) -> struct.Struct:
+    """Reads the start, the end and the confidence of each."""
+    return struct.Struct(f"{struct.calcsize('PN')}xiif4x" * count)
+
+
 def read_transcripts(
     result: native.Handle, rows: int, top_paths: int, names: Sequence[str]
 ) -> list[Transcript]:
@@ -125,7 +140,6 @@ def read_transcripts(
         address, size, score, acoustic_score, lm_score, confidence, blanks = record[:7]
         words, word_count, tokens, count = record[7:]
         text = ctypes.string_at(address, size).decode()
-        spans = zip(text.split(" "), _records(_SPAN, words, word_count), strict=False)
         transcript = Transcript(
             text=text,
             score=score,
@@ -133,7 +147,7 @@ def read_transcripts(
             lm_score=lm_score,
             confidence=confidence,
             trailing_blanks=blanks,
-            words=[Span(word, x[2], x[3], x[4]) for word, x in spans],
+            words=_words_of(text, words, word_count),
             tokens=_token_reader(ctypes.string_at(tokens, count * _SPAN.size), names),
         )
         paths.append(transcript)

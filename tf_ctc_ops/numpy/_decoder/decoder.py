@@ -69,8 +69,8 @@ class Decoder(HasDerived):
 
     Calls take the *settings* too, in the place of those given here. They are the three weights,
     `pattern`, `hotwords`, and `hotword_boosts` for hotwords that are not a dict. In a call on a
-    batch, a list of lists gives each row its own hotwords, and a list its own pattern, where `""`
-    is none. Whole texts for all the rows are a set there.
+    batch, a list of lists gives each row its own hotwords, and `row_patterns` its own pattern.
+    There, `""` is no pattern and None is the decoder's own.
     """
 
     # The TensorFlow side has its own of each of these.
@@ -247,7 +247,7 @@ class Decoder(HasDerived):
 
         Args:
             logits, lengths, **settings: as for a call on a development set. Give the settings that
-                later calls will have, such as each row's pattern. Of these, the weights are kept.
+                later calls will have, such as `row_patterns`. Of these, the weights are kept.
             transcripts: the `B` true texts, as for `tune`.
         """
         rows = self._rows(logits, lengths)

@@ -116,7 +116,9 @@ def read_entries(path: files.FilePath, alphabet: Alphabet) -> list[Entry]:
         return [Entry(word, []) for line in lines for word in line.split("\t")[0].split()]
     found: list[Entry] = []
     for line, entry, count in zip(lines, entries, numbers, strict=True):
-        # Before a tab there may be a phrase, whose spelling is that of no single word.
-        words = line.partition("\t")[0].split() if "\t" in line and not count else []
-        found += [Entry(word, []) for word in words] if len(words) > 1 else [entry]
+        phrase, tab, rest = line.partition("\t")
+        if tab and not count and len(phrase.split()) > 1:
+            row = [" ".join(phrase.split()), *rest.split()]
+            entry = _entry(row, _count_numbers(row, alphabet), alphabet)
+        found.append(entry)
     return found

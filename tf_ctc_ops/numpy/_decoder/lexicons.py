@@ -73,7 +73,7 @@ def _word_list(words: list[str], alphabet: Alphabet) -> Array:
     words = alphabet.fit(" ".join(words)).split(" ")
     lacking = alphabet.lacks(" ".join(words))
     respelled = {
-        word: [x for x in alphabet.respelled_words(word) if not alphabet.lacks(x)]
+        word: [x for x in " ".join(alphabet.respellings(word)).split() if not alphabet.lacks(x)]
         for word in words
         if not lacking.isdisjoint(word) and alphabet.lacks(word)
     }
@@ -170,7 +170,7 @@ def build_tables(lexicon: Lexicon, vocabulary: Vocabulary) -> tuple[Array, bool]
         word, spelling, _ = unusable[0]
         raise ValueError(f"the lexicon's spelling {spelling} of {word!r} is not a list of tokens")
     if is_unusable or not spoken:
-        return _word_list([x.word for x in words], alphabet), False
+        return _word_list([word for x in words for word in x.word.split()], alphabet), False
     _warn_of_unspelled(
         [x.word for x in unusable], f"\n{speller.comparison(words)}" if speller.lacking else ""
     )

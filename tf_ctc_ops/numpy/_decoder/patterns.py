@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from collections.abc import Set as AbstractSet
 from typing import Any, TypeAlias
 
 from tf_ctc_ops._base import arguments
@@ -14,19 +13,25 @@ Pattern: TypeAlias = Any
 _FLAGS = {re.ASCII: "a", re.IGNORECASE: "i", re.DOTALL: "s", re.VERBOSE: "x"}
 
 
+def _readable_forms(text: str, alphabet: Alphabet) -> list[str]:
+    """An entry that the tokens cannot spell as it is written is respelled, as a hotword is."""
+    forms = (alphabet.fit(x) if alphabet.lacks(x) else x for x in alphabet.respellings(text))
+    return [x for x in forms if not alphabet.lacks(x)]
+
+
 def _of_texts(given: Any, alphabet: Alphabet) -> str:
-    texts = sorted(set(arguments.as_strings("pattern", given)))
+    texts = sorted({" ".join(x.split()) for x in arguments.as_strings("pattern", given)})
     if not texts:
         raise ValueError('pattern is an empty list, which no text matches; "" stands for none')
-    lacking = set(alphabet.lacks(" ".join(texts)))
-    lost = [x for x in texts if x != " ".join(x.split()) or not lacking.isdisjoint(x)]
+    lacking = alphabet.lacks(" ".join(texts))
+    forms = {x: [x] if lacking.isdisjoint(x) else _readable_forms(x, alphabet) for x in texts}
+    lost = [x for x in texts if not forms[x]]
     if 0 < len(lost) < len(texts):
         arguments.warn(
             f"{len(lost)} of the pattern's {len(texts)} texts can never be read, such as "
-            f"{lost[0]!r}. They have a character that no token spells, or a space at an end or "
-            "two in a row."
+            f"{lost[0]!r}. They have a character that no token spells."
         )
-    return "|".join(map(re.escape, texts)) or "()"
+    return "|".join(re.escape(form) for x in texts for form in forms[x] or [x]) or "()"
 
 
 def source_of(pattern: Pattern, alphabet: Alphabet) -> str:
@@ -45,15 +50,16 @@ def source_of(pattern: Pattern, alphabet: Alphabet) -> str:
     return source_of(_of_texts(pattern, alphabet), alphabet)
 
 
-def differs_by_row(pattern: Pattern) -> bool:
-    """In a call on a batch, a list has a pattern for each row, and a set has whole texts."""
-    is_one = isinstance(pattern, (str, bytes, AbstractSet, Mapping))
-    return not is_one and hasattr(pattern, "__len__") and getattr(pattern, "ndim", 1) > 0
-
-
-def check_rows(patterns: int, rows: int) -> None:
-    if patterns != rows:
-        raise ValueError(
-            f"there are patterns for {patterns} rows, but the batch size is {rows}. To give all "
-            "rows the same whole texts, pass those as a set."
+def each_row(row_patterns: Any, pattern: Pattern, rows: int | None) -> list[Pattern]:
+    """Checks `row_patterns`, and the number of rows if it is known."""
+    if pattern is not None:
+        raise ValueError("give either pattern, which holds for all rows, or row_patterns")
+    listed = arguments.as_plain(row_patterns)
+    if not isinstance(listed, (list, tuple)):
+        raise TypeError(
+            f"row_patterns must be a list with a pattern for each row, but is a "
+            f"{type(row_patterns).__name__}"
         )
+    if rows not in (None, len(listed)):
+        raise ValueError(f"there are patterns for {len(listed)} rows, but the batch size is {rows}")
+    return list(listed)

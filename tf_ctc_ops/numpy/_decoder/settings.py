@@ -123,19 +123,18 @@ class Engine(NamedTuple):
         handle = self._copy(native.library().tf_ctc_decoder_with_pattern, source.encode())
         return self._replace(handle=handle, pattern=source)
 
-    def for_one(self, pattern: patterns.Pattern = None, **settings: Any) -> "Engine":
+    def for_one(self, **settings: Any) -> "Engine":
         """The engine for a single utterance, or a stream, with these settings."""
-        return self.with_pattern(pattern)._with_the_rest(1, **settings)[0]
+        return self.for_rows(1, **settings)[0] if settings else self
 
     def for_rows(
-        self, rows: int, pattern: patterns.Pattern = None, **settings: Any
+        self, rows: int, pattern: patterns.Pattern = None, row_patterns: Any = None, **settings: Any
     ) -> list["Engine"]:
         """The engine for each row of a batch with these settings."""
-        if not patterns.differs_by_row(pattern):
+        if row_patterns is None:
             return self.with_pattern(pattern)._with_the_rest(rows, **settings)
-        patterns.check_rows(len(pattern), rows)
-        engines = self._with_the_rest(rows, **settings)
-        return list(map(Engine.with_pattern, engines, arguments.as_plain(pattern)))
+        each = patterns.each_row(row_patterns, pattern, rows)
+        return list(map(Engine.with_pattern, self._with_the_rest(rows, **settings), each))
 
     def _with_the_rest(
         self, rows: int, hotwords: Hotwords = None, hotword_boosts: Any = None, **weights: Any

@@ -25,14 +25,16 @@ class Alphabet:
         """The text in the vocabulary's letter case and Unicode form, if it has only one."""
         return native.library().TfCtcPrivateFit(self.handle, text.encode()).decode()
 
-    def respelled_words(self, phrase: str) -> list[str]:
-        """The words that a model may write for a phrase; see cc/tokenizer/respelling.h."""
-        return native.library().TfCtcPrivateRespell(self.handle, phrase.encode()).decode().split()
+    def respellings(self, phrase: str) -> list[str]:
+        """The texts that a model may write for a phrase; see cc/tokenizer/respelling.h."""
+        given = " ".join(phrase.split()).encode()
+        forms = native.library().TfCtcPrivateRespell(self.handle, given).decode().split("\n")
+        return [" ".join(x.split()) for x in forms if x.strip()]
 
     def check_hotwords(self, phrases: Sequence[str]) -> None:
         lacking = self.lacks(" ".join(phrases), in_any_case=True)
         doubtful = [x for x in phrases if not lacking.isdisjoint(x)] if lacking else []
-        if skipped := [x for x in doubtful if not self.respelled_words(x)]:
+        if skipped := [x for x in doubtful if not self.respellings(x)]:
             arguments.warn(
                 f"The tokens cannot spell {len(skipped)} of the hotwords, such as {skipped[:5]}. "
                 "They are skipped."
