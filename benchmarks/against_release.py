@@ -1,4 +1,4 @@
-"""Times the loss and its gradient beside another build of this package, such as a release.
+"""Times the loss and its gradient, or the decoder, beside another build of this package, such as a release.
 
 One process cannot load two builds, so each has a worker process, and they take turns.
 """
@@ -50,13 +50,27 @@ def torch_step(shape: Shape) -> Callable[[], object]:
     return lambda: torch.autograd.grad(ctc_loss(logits, *rest, input_kind="logits"), logits)
 
 
+@functools.cache
+def decoder_step(path: str) -> Callable[[], object]:
+    """Decodes a set with its word model, one request at a time."""
+    from emission_sets import EmissionSet, language_model
+
+    import tf_ctc_ops.numpy as ctc
+
+    data = EmissionSet(Path(path))
+    model = language_model(Path(path).parent, data.name)
+    decoder = ctc.Decoder(data.vocabulary, language_model=model)
+    return lambda: [decoder(row).words for row in data.rows]
+
+
 STEPS = {"tensorflow": tensorflow_step, "torch": torch_step}
 
 
 def serve(framework: str) -> None:
-    """Reads a shape on each line, and answers with the times of one turn."""
+    """Reads a shape on each line, or a set's path, and answers with the times of one turn."""
     for line in sys.stdin:
-        step, times = STEPS[framework](Shape(*json.loads(line))), []
+        job, times = json.loads(line), []
+        step = decoder_step(job) if isinstance(job, str) else STEPS[framework](Shape(*job))
         deadline = time.perf_counter() + SECONDS_PER_TURN
         while (begin := time.perf_counter()) < deadline:
             step()
@@ -68,6 +82,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path, help="the folder that holds the other tf_ctc_ops")
     parser.add_argument("--framework", choices=STEPS, default="tensorflow")
+    parser.add_argument("--sets", type=Path, help="times the decoder on this folder's sets instead")
     options, here = parser.parse_args(), Path(__file__).resolve().parent
     program = f"import against_release; against_release.serve({options.framework!r})"
     workers = [
@@ -81,16 +96,19 @@ def main() -> None:
         )
         for root in (here.parent, options.other.resolve())
     ]
-    print("| shape (ms) | this | other | speed-up |\n| --- | --- | --- | --- |")
-    for shape in (*SHAPES, PLATES, HOUR):
+    jobs: dict[str, object] = {shape.name: shape for shape in (*SHAPES, PLATES, HOUR)}
+    if options.sets:
+        jobs = {x: str(options.sets.resolve() / f"{x}_test.npz") for x in ("asr", "subword", "ocr")}
+    print("| job (ms) | this | other | speed-up |\n| --- | --- | --- | --- |")
+    for name, job in jobs.items():
         times: list[list[float]] = [[], []]
-        for _ in range(1 if shape is HOUR else ROUNDS):
+        for _ in range(1 if job is HOUR else ROUNDS):
             for worker, own in zip(workers, times, strict=True):
                 assert worker.stdin and worker.stdout
-                print(json.dumps(shape), file=worker.stdin, flush=True)
+                print(json.dumps(job), file=worker.stdin, flush=True)
                 own += json.loads(worker.stdout.readline())
         ours, other = map(statistics.median, times)
-        print(f"| {shape.name} | {ours:,.2f} | {other:,.2f} | {other / ours:.2f}x |", flush=True)
+        print(f"| {name} | {ours:,.2f} | {other:,.2f} | {other / ours:.2f}x |", flush=True)
     for worker in workers:
         worker.communicate()
 

@@ -21,8 +21,8 @@ from tf_ctc_ops._base import native
 
 # These are the fields of ScoreConstants in cc/decoder/score_constants.h.
 CONSTANTS = (
-    "credit_discount mark_credit space_credit code_cost language_cost other_form_cost "
-    "unknown_word_cost number_cost capitals_cost"
+    "credit_discount mark_credit space_credit code_cost language_cost letter_toll "
+    "other_form_cost unknown_word_cost number_cost capitals_cost"
 )
 SHARED = {"lm_weight": (0.2, 0.7), "mark_credit": (0, 3), "code_cost": (8, 22)}
 RANGES = {
@@ -32,8 +32,14 @@ RANGES = {
 }
 # The sets say little about these. None of them has a model of the wrong language, for example.
 FIXED = {
-    "word": {"language_cost": 40, "other_form_cost": 2.5, "number_cost": 4},
-    "character": {"language_cost": 18, "other_form_cost": 1.5, "number_cost": 5, "capitals_cost": 6},
+    "word": {"language_cost": 40, "letter_toll": 5, "other_form_cost": 2.5, "number_cost": 4},
+    "character": {
+        "language_cost": 25,
+        "letter_toll": 3,
+        "other_form_cost": 1.5,
+        "number_cost": 5,
+        "capitals_cost": 6,
+    },
 }
 # No rate may exceed that without a model, and this is what it costs if one does.
 HARM_WEIGHT = 10
@@ -54,7 +60,9 @@ class Trial:
         return 100 * np.array([wer(*both), jiwer.cer(*both), jiwer.cer(truths, texts)])
 
     def rates_at(self, point: dict[str, float]) -> Any:
-        values = struct.pack("9f", *((FIXED[self._decoder.lm_unit] | point).get(x, 0) for x in CONSTANTS.split()))
+        values = struct.pack(
+            "10f", *((FIXED[self._decoder.lm_unit] | point).get(x, 0) for x in CONSTANTS.split())
+        )
         engine = self._decoder._engine()
         handle = engine._copy(native.library().TfCtcPrivateWithConstants, values)
         # This is the rule of DefaultWeights in cc/decoder/decoder.cc.

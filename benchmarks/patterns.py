@@ -6,6 +6,7 @@ Usage: python benchmarks/patterns.py DATA
 import functools
 import json
 import re
+import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,12 +46,32 @@ def one_at_a_time(decoder: ctc.Decoder, rows: list[Any], patterns: list[Any]) ->
     return [decoder(row, pattern=x) for row, x in zip(rows, patterns, strict=True)]
 
 
+def list_misses(folder: Path, split: str) -> None:
+    """Matches each row of `accent` against a list of all the set's transcripts."""
+    data = EmissionSet(folder / f"accent_{split}.npz")
+    decoder, texts = ctc.Decoder(data.vocabulary), sorted(set(data.transcripts))
+    listed = ctc.Decoder(data.vocabulary, pattern=texts)
+    start = time.process_time()
+    outs = listed(data.rows)
+    seconds = time.process_time() - start
+    misses = []
+    for row, out in zip(data.rows, outs, strict=True):
+        each = decoder([row] * len(texts), row_patterns=[[x] for x in texts])
+        best = max(each, key=lambda x: x.score)
+        misses.append(best.text != out.text and best.score > out.score)
+    harness.print_header("list", "rows that miss a better entry, %", "ms a row")
+    harness.print_row(f"{len(texts)} texts", 100 * np.mean(misses), 1e3 * seconds / len(outs))
+
+
 def main() -> None:
     parser = harness.make_parser(__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", default="test")
+    parser.add_argument("--list", action="store_true", help="measures a long list of texts instead")
     arguments = parser.parse_args()
     harness.start(arguments.simd, 1)
+    if arguments.list:
+        return list_misses(arguments.data, arguments.split)
     dev, test = (Fields.read(arguments.data, x) for x in ("dev", arguments.split))
     plain = ctc.Decoder(dev.vocabulary)
     searches: dict[str, tuple[list[Any], list[Any]]] = {

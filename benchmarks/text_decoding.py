@@ -3,6 +3,7 @@
 import argparse
 import collections
 import gzip
+import itertools
 import re
 import statistics
 from pathlib import Path
@@ -43,6 +44,25 @@ def tuned(folder: Path) -> None:
         harness.print_row(name, test.error_rates(texts_of(test, decoder, **weights)))
 
 
+def mixed(folder: Path) -> None:
+    """A general model, one of 2,000 lines of forms, and their mixture with equal weights."""
+    with gzip.open(folder / "forms.txt.gz", "rt") as file:
+        own = ctc.LanguageModel.from_text(itertools.islice(file, 2000))
+    general, in_capitals = (language_model(folder, name) for name in ("ocr", "asr"))
+    models = {
+        "books": general,
+        "own lines": own,
+        "both": ctc.LanguageModel.mix([general, own]),
+        "`lm3`": in_capitals,
+        "`lm3` and own lines": ctc.LanguageModel.mix([in_capitals, own]),
+    }
+    harness.print_header("WER, CER", *models)
+    for name in ("forms", "ocr"):
+        data = EmissionSet(folder / f"{name}_test.npz")
+        decoders = (ctc.Decoder(data.vocabulary, language_model=x) for x in models.values())
+        harness.print_row(name, *(data.error_rates(texts_of(data, x)) for x in decoders))
+
+
 def words_of(text: str) -> list[str]:
     return re.findall("[a-z]+", text.lower())
 
@@ -79,7 +99,7 @@ def hotwords(folder: Path) -> None:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (defaults, tuned, hotwords)}
+    tables = {table.__name__: table for table in (defaults, tuned, mixed, hotwords)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="has the files that docs/benchmarks.md lists")
     parser.add_argument("--table", choices=tables, default="defaults")

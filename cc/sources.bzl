@@ -48,7 +48,9 @@ SOURCES = json.decode("""{
       "estimator.cc",
       "kenlm_reader.cc",
       "kenlm_trie.cc",
+      "mixer.cc",
       "ngram_builder.cc",
+      "ngram_lister.cc",
       "ngram_counts.cc",
       "ngram_model.cc",
       "tables.cc"
@@ -153,6 +155,7 @@ SOURCES = json.decode("""{
       "aligner_ops.cc",
       "decoder_kernel.cc",
       "decoder_ops.cc",
+      "row_settings.cc",
       "derived_data.cc",
       "gpu_kernels.cc",
       "lattice_ops.cc",

@@ -6,24 +6,27 @@ It needs `pip install rapidocr onnxruntime`, and no TensorFlow.
 import argparse
 from typing import Any
 
+import numpy as np
 from rapidocr import RapidOCR
 
 import tf_ctc_ops.numpy as ctc
 
 
 def use_language_model(engine: RapidOCR, model: ctc.LanguageModel) -> None:
-    """Replaces the engine's greedy decoder. It can then give boxes for lines, but not for words."""
+    """Replaces the engine's greedy decoder, and keeps its boxes for lines and for words."""
     # The engine loads its recogniser when it first needs it.
     recogniser = engine.text_rec or engine._load_rec_model()
-    vocabulary = ctc.Vocabulary(recogniser.postprocess_op.character, 0, " ")
-    decoder = ctc.Decoder(vocabulary, language_model=model)
+    greedy = recogniser.postprocess_op
+    decoder = ctc.Decoder(ctc.Vocabulary(greedy.character, 0, " "), language_model=model)
 
-    def decode(probabilities: Any, *_: Any, **__: Any) -> tuple[list[tuple[str, float]], list[Any]]:
-        # RapidOCR drops a line whose mean confidence is low.
-        return [
-            (out.text, sum(token.confidence for token in out.tokens) / max(len(out.tokens), 1))
-            for out in decoder(probabilities)
-        ], []
+    def decode(probabilities: Any, *arguments: Any, **options: Any) -> Any:
+        # RapidOCR finds its boxes on the best path, so it gets frames that have only ours.
+        paths = np.zeros_like(probabilities)
+        paths[..., 0] = 1e-30
+        for path, out in zip(paths, decoder(probabilities), strict=True):
+            for token in out.tokens:
+                path[token.start : token.end, token.id] = token.confidence
+        return greedy(paths, *arguments, **options)
 
     recogniser.postprocess_op = decode
 
@@ -36,7 +39,10 @@ def main() -> None:
     engine = RapidOCR()
     print("without:", *(engine(options.picture).txts or ()), sep="\n  ")
     use_language_model(engine, ctc.LanguageModel.from_text(options.corpus, 6, unit="character"))
-    print("with:", *(engine(options.picture).txts or ()), sep="\n  ")
+    out = engine(options.picture, return_word_box=True)
+    print("with:", *(out.txts or ()), sep="\n  ")
+    for line in out.word_results if out.txts else ():
+        print("left edges:", *(f"{word}@{box[0][0]}" for word, _, box in line))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@
 #include "cc/ngram/arpa_writer.h"
 #include "cc/ngram/estimator.h"
 #include "cc/ngram/kenlm_reader.h"
+#include "cc/ngram/mixer.h"
 #include "cc/unicode/utf8.h"
 
 namespace tf_ctc::capi {
@@ -35,6 +36,18 @@ CTC_EXPORT Source* TfCtcPrivateNewEstimator(Bytes prune, ngram::ModelUnit unit,
                                             Bytes vocabulary) {
   return NewSource<ngram::Estimator>(Span<uint64_t>(prune).Copy(), unit,
                                      std::string_view(vocabulary));
+}
+
+// The models must outlive the mixer. There is a float64 weight and an int32
+// LetterCase for each.
+CTC_EXPORT Source* TfCtcPrivateNewMixer(const Model* const* models,
+                                        Bytes weights, Bytes cases) {
+  const Span<double> shares(weights);
+  std::vector<ngram::Mixer::Part> parts;
+  for (size_t i = 0; i < shares.size(); ++i)
+    parts.push_back({models[i]->value.get(), shares[i],
+                     LetterCase(Span<int32_t>(cases)[i])});
+  return NewSource<ngram::Mixer>(parts);
 }
 
 CTC_EXPORT tf_ctc_status TfCtcPrivateFeed(Source* source, Bytes piece) {

@@ -24,7 +24,7 @@ struct WordFeatures {
 // Each list starts with an intercept. The defaults are those that
 // benchmarks/confidence.py fits to the twelve development sets together.
 struct Calibration {
-  std::array<float, 4> word = {-0.23, -0.38, -0.63, -0.03};
+  std::array<float, 4> word = {-0.22, -0.38, -0.61, -0.03};
   // The feature is the logit of the product of the words' probabilities.
   std::array<float, 2> text = {0.36, 0.81};
 };

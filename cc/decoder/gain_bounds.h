@@ -36,12 +36,14 @@ class GainBounds {
     const TokenTexts::Token& added = scorer_->tokens()[token];
     const bool starts_word =
         tail.previous == LetterKind::kSpace || added.starts_with_space;
-    // A letter can turn a number into a likelier word, such as "1st".
-    const bool lengthens_word = JoinsNext(tail.previous) && !tail.after_digit;
-    if (tail.partial_bytes || !(starts_word || lengthens_word))
+    if (tail.partial_bytes || !(starts_word || JoinsNext(tail.previous)))
       return kUnbounded;
-    return kRounding + (starts_word ? OfNewWord(token, text.foreign_lead)
-                                    : added.plain_letters * per_letter_);
+    if (starts_word) return kRounding + OfNewWord(token, text.foreign_lead);
+    // The word's estimate can rise where it turns into a code, or where a
+    // number turns into a word such as "1st".
+    const bool may_rise = added.has_digit_or_capital || tail.after_digit;
+    return kRounding + added.plain_letters * per_letter_ +
+           (may_rise ? text.settled_bias - text.bias : 0);
   }
 
  private:

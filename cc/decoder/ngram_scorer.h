@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "cc/core/decoding.h"
 #include "cc/decoder/model_scorer.h"
 
 namespace tf_ctc::decoder {
@@ -37,12 +36,16 @@ class NgramScorer : public ModelScorer {
     sums->language_lead = std::max(sums->language_lead - gain, -language_cost);
   }
 
-  // A passage of codes cannot hold an ordinary word. Otherwise it would hide a
-  // badly read line of prose from the model, just where that is needed most.
-  void AllowSwitchAfterWord(WordShape shape, TermSums* sums) const {
-    if (shape == WordShape::kOrdinary || shape == WordShape::kOrdinaryAndMark)
-      sums->code_lead = kImpossible;
-    AllowSwitch(sums);
+  // A passage of codes pays for the letters of each ordinary word, as the word
+  // ends. Otherwise it would hide a badly read line of prose from the model,
+  // just where that is needed most.
+  double TollOf(const Reading::Word& word) const {
+    return word.ordinary_letters * guides_.constants.letter_toll;
+  }
+  // The foreign lead once the unfinished word has paid.
+  double ExpectedLead(const Reading& reading) const {
+    return std::max(reading.sums.code_lead - TollOf(reading.word),
+                    reading.sums.language_lead);
   }
 
   const ngram::NgramModel& model_;

@@ -58,7 +58,7 @@ void PieceScorer::AddPiece(uint32_t word, LetterKind kind,
   reading->words += pieces;
   reading->sums.modelled += after_space * guides_.constants.space_credit;
   reading->sums.Add(pieces * credit_ +
-                       (is_mark && is_known) * guides_.constants.mark_credit);
+                    (is_mark && is_known) * guides_.constants.mark_credit);
   AllowSwitch(&reading->sums);
   if (is_known) return;
   const HotwordSet::Match& match = (*guides_.hotwords)[reading->hotword_node];
@@ -101,8 +101,10 @@ void PieceScorer::AddPieceOfNumber(uint32_t word, bool starts_number,
 
 void PieceScorer::Extend(const Letter& letter, const TextTail& before,
                          Reading* reading) const {
-  if (letter.kind == LetterKind::kSpace)
-    AllowSwitchAfterWord(before.shape, &reading->sums);
+  if (letter.kind == LetterKind::kSpace) {
+    reading->sums.code_lead -= TollOf(reading->word);
+    AllowSwitch(&reading->sums);
+  }
   if (is_of_tokens_) return;
   if (letter.kind == LetterKind::kSpace) {
     reading->owes_space = reading->words > 0;
@@ -125,15 +127,18 @@ void PieceScorer::Extend(const Letter& letter, const TextTail& before,
       before.capitals == 2 || (before.capitals && JoinsNext(before.previous));
   if (IsInNumber(letter, before)) {
     AddPieceOfNumber(word, !before.after_digit, reading);
-  } else if (case_counts_ && letter.casing == Casing::kUpper && follows_capitals) {
+  } else if (case_counts_ && letter.casing == Casing::kUpper &&
+             follows_capitals) {
     const bool is_second = before.capitals == 1;
-    AddCapital(letter, word, is_second * guides_.constants.capitals_cost, reading);
+    AddCapital(letter, word, is_second * guides_.constants.capitals_cost,
+               reading);
   } else {
     AddPiece(word, letter.kind, reading);
   }
 }
 
-void PieceScorer::Extend(int32_t token, const TextTail& before, Reading* reading) const {
+void PieceScorer::Extend(int32_t token, const TextTail& before,
+                         Reading* reading) const {
   if (!is_of_tokens_) return;
   const std::string& text = (*guides_.unit_words)[token];
   if (text.empty()) return;
@@ -148,7 +153,8 @@ void PieceScorer::Extend(int32_t token, const TextTail& before, Reading* reading
   TextTail tail = before;
   bool is_in_number = written.letters.size() > written.starts_with_space;
   for (const Letter& letter : written.letters) {
-    is_in_number &= letter.kind == LetterKind::kSpace || IsInNumber(letter, tail);
+    is_in_number &=
+        letter.kind == LetterKind::kSpace || IsInNumber(letter, tail);
     tail.Add(letter, /*both_cases=*/false);
   }
   if (is_in_number) return AddPieceOfNumber(word, !before.after_digit, reading);

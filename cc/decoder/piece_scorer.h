@@ -15,8 +15,12 @@ class PieceScorer final : public NgramScorer {
 
   void Extend(const Letter& letter, const TextTail& before,
               Reading* reading) const override;
-  void Extend(int32_t token, const TextTail& before, Reading* reading) const override;
+  void Extend(int32_t token, const TextTail& before,
+              Reading* reading) const override;
   void Finish(Reading* reading) const override;
+  double Bias(const Reading& reading) const override {
+    return BiasWith(std::max(ExpectedLead(reading), 0.0), reading);
+  }
 
  private:
   uint32_t FindCharacter(uint32_t code) const {

@@ -20,9 +20,9 @@ void Pronouncer::ScoreWord(std::string_view word, Reading* reading) const {
       scorer_->AddLetter(letter, reading);
   }
   MatchHotwords(*guides_.hotwords, Letter::Of(' '), previous, reading);
-  TextTail tail = {};
-  tail.shape = WordShape::kOrdinary;
-  if (scorer_) scorer_->EndWord(tail, PunctuationModel::kSpace, reading);
+  reading->word.ordinary_letters =
+      std::min<size_t>(chunk.letters.size(), UINT8_MAX);
+  if (scorer_) scorer_->EndWord({}, PunctuationModel::kSpace, reading);
   reading->word = {};
 }
 
@@ -47,7 +47,8 @@ void Pronouncer::Extend(int32_t token, TextState* state,
       Reading& ended = readings.emplace_back(reading);
       ended.boost += log_prob;
       ended.word = {};
-      ForEachWord<Lexicon::IsBetweenWords>(word, [&](std::string_view part) { ScoreWord(part, &ended); });
+      ForEachWord<Lexicon::IsBetweenWords>(
+          word, [&](std::string_view part) { ScoreWord(part, &ended); });
       ended.owes_space = lexicon.needs_separator() && !word.empty();
       if (!trace) return;
       trace->entries.push_back({ended.last_word, word, trace->tokens, ended});

@@ -12,8 +12,8 @@ namespace tf_ctc::decoder {
 struct ScoreConstants {
   static ScoreConstants For(ngram::ModelUnit unit) {
     return unit == ngram::ModelUnit::kWord
-               ? ScoreConstants{0.72, 2.18, 0, 18, 40, 2.5, 2, 4, 0}
-               : ScoreConstants{1.74, 0.84, 1.8, 8.77, 18, 1.5, 0, 5, 6};
+               ? ScoreConstants{0.72, 2.18, 0, 18, 40, 5, 2.5, 2, 4, 0}
+               : ScoreConstants{1.74, 0.84, 1.8, 8.77, 25, 3, 1.5, 0, 5, 6};
   }
 
   // A model charges for every character or token, so on its own it prefers the
@@ -25,6 +25,8 @@ struct ScoreConstants {
   // For entering or leaving a foreign passage, which the model does not judge.
   // The first is for a passage of codes, and the second for any other.
   float code_cost, language_cost;
+  // For each letter of an ordinary word inside a passage of codes.
+  float letter_toll;
   // For each way in which a word differs from the model's form of it.
   float other_form_cost;
   // For each word that a model of words lacks, besides its spelling.

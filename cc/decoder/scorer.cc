@@ -37,7 +37,9 @@ uint64_t ReadingKey(const Reading& reading, int context_words) {
          word.hot_node * 0x8ebc6af09c88c6e3 +
          reading.hotword_node * uint64_t{0x589965cc75374cc3} +
          word.before.hash * 0xbf58476d1ce4e5b9 +
-         (word.has_begun + 2 * reading.owes_space + 4 * int(reading.boundary) + 16 * word.in_capitals + 32 * (word.is_number && word.follows_number)) *
+         (word.has_begun + 2 * reading.owes_space + 4 * int(reading.boundary) +
+          16 * word.in_capitals + 32 * (word.is_number && word.follows_number) +
+          64 * word.ordinary_letters) *
              0x94d049bb133111eb;
 }
 
@@ -98,7 +100,8 @@ void Scorer::Extend(int32_t token, TextState* state, WordTrace* trace) const {
   } else {
     for (const Letter& letter : letters) AddCharacter(letter, state);
   }
-  for (Reading& reading : state->readings) model_->Extend(token, before, &reading);
+  for (Reading& reading : state->readings)
+    model_->Extend(token, before, &reading);
 }
 
 void Scorer::AddSpace(TextState* state) const {
@@ -145,6 +148,9 @@ void Scorer::AddCharacter(const Letter& letter, TextState* state) const {
   }
   divider_.Extend(letter, state);
   tail.Add(letter, tokens().alphabet().has_both_cases());
+  if (guides_.model) {
+    for (Reading& reading : state->readings) CountOrdinary(tail, &reading.word);
+  }
   Rank(state);
 }
 
@@ -205,7 +211,8 @@ void Scorer::RankSeveral(TextState* state) const {
   readings.swap(kept);
 }
 
-uint64_t Scorer::RecombinationKey(const TextTail& tail, const Reading* readings, size_t count) const {
+uint64_t Scorer::RecombinationKey(const TextTail& tail, const Reading* readings,
+                                  size_t count) const {
   // The keys of a model of words cover the last word and more already.
   uint64_t key = tail.recent_bytes << (words_ ? 32 : 0);
   key += tail.pattern_position * uint64_t{0x9e3779b97f4a7c15};
@@ -219,7 +226,8 @@ uint64_t Scorer::RecombinationKey(const TextTail& tail, const Reading* readings,
     std::memcpy(&leads[0], &reading.sums.code_lead, sizeof(double));
     std::memcpy(&leads[1], &reading.sums.language_lead, sizeof(double));
     const int context_words = guides_.context_words() - reading.spent_context;
-    key = Mix(key, ReadingKey(reading, context_words) ^ leads[0] ^ (leads[1] >> 1));
+    key = Mix(key,
+              ReadingKey(reading, context_words) ^ leads[0] ^ (leads[1] >> 1));
   }
   return key;
 }

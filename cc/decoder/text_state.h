@@ -83,7 +83,9 @@ struct Reading {
     uint8_t is_number;  // The model is of prose, and the word has only digits.
     uint8_t follows_number;
     uint8_t in_capitals;  // It follows two capitals, and has no small letter.
-    uint8_t unused[6];
+    // Its letters, up to 255, for as long as it is no code; see WordShape.
+    uint8_t ordinary_letters;
+    uint8_t unused[5];
   } word;
 };
 
@@ -147,7 +149,8 @@ struct TextTail {
   uint32_t pattern_position;
   WordShape shape;
   uint8_t capitals;  // How many have come since the last small letter, up to 2.
-  uint8_t after_digit;  // Whether only marks and spaces have come since a digit.
+  uint8_t
+      after_digit;  // Whether only marks and spaces have come since a digit.
   uint8_t unused;
   LetterKind previous;     // The kind of the last character.
   uint32_t last_letter;    // The last character that was no mark.
@@ -157,6 +160,15 @@ struct TextTail {
   uint32_t mark_count;
   uint32_t marks[kMostMarks];
 };
+
+// Call this once the tail has the letter.
+inline void CountOrdinary(const TextTail& tail, Reading::Word* word) {
+  if (tail.shape == WordShape::kCode) {
+    word->ordinary_letters = 0;
+  } else if (tail.previous > LetterKind::kPunctuation) {
+    word->ordinary_letters += word->ordinary_letters < UINT8_MAX;
+  }
+}
 
 struct TextState {
   TextTail tail;

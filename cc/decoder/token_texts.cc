@@ -47,6 +47,11 @@ TokenTexts::TokenTexts(const Spellings& spellings)
                     [](const Letter& x) { return JoinsNext(x.kind); })) {
       token.plain_letters = token.letters.end() - rest;
     }
+    for (const Letter& letter : token.letters) {
+      token.has_digit_or_capital |=
+          letter.is_digit ||
+          (letter.casing == Casing::kUpper && alphabet_.has_both_cases());
+    }
     if (!alphabet_.has_bytes()) token.most_words = token.letters.size();
   }
 }

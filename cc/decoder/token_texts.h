@@ -24,6 +24,7 @@ class TokenTexts {
     // The number of letters after that space, or -1 if the token has anything
     // but letters of a script with spaces there.
     int plain_letters = -1;
+    bool has_digit_or_capital = false;
   };
 
   explicit TokenTexts(const Spellings& spellings);

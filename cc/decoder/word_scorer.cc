@@ -41,7 +41,8 @@ double WordScorer::TermOfSpelling(double spelled, bool is_listed,
 double WordScorer::TermIfKnown(const Reading::Word& word) const {
   const Trie& cores = words_.cores();
   return word.core_node < cores.size() && !word.is_number
-             ? word.before.log_prob + TermOfCase(word) + cores[word.core_node].best
+             ? word.before.log_prob + TermOfCase(word) +
+                   cores[word.core_node].best
              : -std::numeric_limits<double>::infinity();
 }
 
@@ -50,8 +51,7 @@ double WordScorer::TermIfUnknown(const Reading::Word& word) const {
   const bool may_be_listed =
       word.is_hot || word.hot_node != kAbsent || guides_.lexicon;
   return word.before.log_prob + TermOfCase(word) + model_.unknown_log_prob() +
-         unknown_lift_ +
-         TermOfSpelling(word.spelled, may_be_listed, word);
+         unknown_lift_ + TermOfSpelling(word.spelled, may_be_listed, word);
 }
 
 double WordScorer::Estimate(const Reading& reading) const {
@@ -65,17 +65,18 @@ double WordScorer::Bias(const Reading& reading) const {
   const Reading::Word& word = reading.word;
   if (!word.has_begun) return SettledBias(reading);
   const Weights& weights = guides_.weights;
+  const double lead = ExpectedLead(reading);
   const bool may_be_hot = word.is_hot || word.hot_node != kAbsent;
-  double best =
-      weights.lm_weight * std::max(TermIfUnknown(word), reading.sums.foreign_lead()) -
-      (may_be_hot || word.is_number ? 0 : weights.unknown_penalty);
+  double best = weights.lm_weight * std::max(TermIfUnknown(word), lead) -
+                (may_be_hot || word.is_number ? 0 : weights.unknown_penalty);
   if (word.core_node < words_.cores().size())
-    best = std::max(best, weights.lm_weight * std::max(TermIfKnown(word),
-                                                       reading.sums.foreign_lead()));
+    best =
+        std::max(best, weights.lm_weight * std::max(TermIfKnown(word), lead));
   return BiasWith(0, reading) + best;
 }
 
-void WordScorer::AddLeadingMarks(const TextTail& tail, const Letter& next, Reading* reading) const {
+void WordScorer::AddLeadingMarks(const TextTail& tail, const Letter& next,
+                                 Reading* reading) const {
   const TermSums before = reading->sums;
   reading->word.before =
       words_.punctuation().Read(kSpace, tail.marks, tail.mark_count, kLetters);
@@ -134,10 +135,10 @@ void WordScorer::JoinMarks(const TextTail& tail, Reading* reading) const {
   }
   for (auto letter = token.letters.begin() + token.starts_with_space;
        letter != token.letters.end(); ++letter) {
-    MatchHotwords(*guides_.hotwords, *letter,
-                  tail->previous, reading);
+    MatchHotwords(*guides_.hotwords, *letter, tail->previous, reading);
     AddLetter(*letter, reading);
     tail->Add(*letter, guides_.tokens->alphabet().has_both_cases());
+    CountOrdinary(*tail, &reading->word);
   }
   tail->last_letter = token.letters.back().code;
 }
@@ -190,11 +191,8 @@ void WordScorer::EndWord(const TextTail& tail, uint32_t next,
     reading->sums.Add(TermOfNumber(reading->word));
   }
   if (tail.mark_count) reading->boundary = Boundary::kSentence;
-  // A word that beats chance shows that the text is in the model's language.
-  if (reading->sums.modelled - before.modelled + reading->word.credit > 0)
-    reading->sums.language_lead = kImpossible;
-  next == kSpace ? AllowSwitchAfterWord(tail.shape, &reading->sums)
-                 : AllowSwitch(&reading->sums);
+  if (next == kSpace) reading->sums.code_lead -= TollOf(reading->word);
+  AllowSwitch(&reading->sums);
 }
 
 // Names, codes and compounds are often right although the model lacks them, so

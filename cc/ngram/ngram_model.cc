@@ -159,13 +159,7 @@ double NgramModel::ScoreSentence(std::string_view text,
     if (word == kUnknownWord) word = Find(ChangeCase(spelling, fold_to));
     score += Advance(word, &context);
   };
-  bool first = true;
-  tf_ctc::ForEachWord(text, [&](std::string_view word) {
-    if (origin_.unit != ModelUnit::kCharacter) return add(word);
-    if (!std::exchange(first, false)) add(kSpaceWord);
-    ForEachCharacter(
-        word, [&](Character, std::string_view character) { add(character); });
-  });
+  ForEachModelWord(text, origin_.unit, add);
   return score + End(context);
 }
 

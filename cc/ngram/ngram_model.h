@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cc/core/hash.h"
@@ -15,6 +16,8 @@
 #include "cc/core/status.h"
 #include "cc/core/trie.h"
 #include "cc/unicode/unicode.h"
+#include "cc/unicode/utf8.h"
+#include "cc/unicode/words.h"
 
 namespace tf_ctc::ngram {
 
@@ -104,6 +107,18 @@ struct ModelOrigin {
   uint32_t has_kenlm_keys;
   KenlmKeys kenlm_keys;
 };
+
+// Calls `visit` on each of a sentence's words, or on its characters and spaces.
+template <class Visit>
+void ForEachModelWord(std::string_view text, ModelUnit unit, Visit visit) {
+  bool is_first = true;
+  ForEachWord(text, [&](std::string_view word) {
+    if (unit != ModelUnit::kCharacter) return visit(word);
+    if (!std::exchange(is_first, false)) visit(kSpaceWord);
+    ForEachCharacter(
+        word, [&](Character, std::string_view character) { visit(character); });
+  });
+}
 
 struct ScoredWord {
   std::string text;

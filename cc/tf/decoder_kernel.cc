@@ -2,6 +2,7 @@
 
 #include "cc/decoder/migrations.h"
 #include "cc/tf/frame_rows.h"
+#include "cc/tf/row_settings.h"
 #include "cc/tf/text_tensors.h"
 
 namespace tf_ctc {
@@ -11,73 +12,6 @@ using decoder::Action;
 using decoder::Decoder;
 using decoder::Job;
 using decoder::Release;
-
-constexpr std::string_view kRowEnd = "\x1e";
-constexpr char kPatternOfAll = '\x1d', kPatternOfRow = '\x1f';
-
-// A setting's one value for all rows, or its value for each. It has none where
-// the decoder's own holds.
-template <class T>
-struct ByRow {
-  Status Check(const char* name, size_t rows) const {
-    if (!differs || values.size() == rows) return {};
-    return InvalidArgument("there are ", name, " for ", values.size(),
-                           " rows, but the batch size is ", rows);
-  }
-  void ApplyTo(size_t row, std::shared_ptr<const T>* setting) const {
-    if (!values.empty()) *setting = values[differs ? row : 0];
-  }
-
-  bool differs = false;
-  std::vector<std::shared_ptr<const T>> values;
-};
-
-struct RowSettings {
-  // It keeps the classes' address, by which this is found, from being reused.
-  std::shared_ptr<const decoder::Classes> classes;
-  ByRow<decoder::HotwordSet> hotwords;
-  ByRow<decoder::Pattern> patterns;
-};
-
-Status BuildSettings(const tf::Tensor& strings, const tf::Tensor& boosts,
-                     Decoder decoder, RowSettings* rows) {
-  rows->classes = decoder.classes;
-  std::vector<std::string_view> phrases, patterns;
-  for (const std::string_view text : StringsOf(strings)) {
-    const char mark = text.empty() ? 0 : text[0];
-    rows->patterns.differs |= mark == kPatternOfRow;
-    mark == kPatternOfAll || mark == kPatternOfRow
-        ? patterns.push_back(text.substr(1))
-        : phrases.push_back(text);
-  }
-  for (const std::string_view source : patterns) {
-    CTC_RETURN_IF_ERROR(InRow(rows->patterns.values.size(), patterns.size(),
-                              decoder.SetPattern(source)));
-    CTC_RETURN_IF_ERROR(decoder.Check());
-    rows->patterns.values.push_back(decoder.pattern);
-  }
-  std::vector<decoder::Hotword> all;
-  CTC_RETURN_IF_ERROR(
-      ListHotwords(phrases, Span<float>(BytesOf(boosts)), &all));
-  std::vector<std::vector<decoder::Hotword>> lists(1);
-  for (const decoder::Hotword& hotword : all)
-    hotword.phrase == kRowEnd ? lists.push_back({})
-                              : lists.back().push_back(hotword);
-  if ((rows->hotwords.differs = lists.size() > 1)) lists.pop_back();
-  std::vector<std::string_view> skipped;
-  for (const auto& list : lists) {
-    CTC_RETURN_IF_ERROR(InRow(rows->hotwords.values.size(), lists.size(),
-                              decoder.SetHotwords(list, &skipped)));
-    rows->hotwords.values.push_back(decoder.hotwords);
-  }
-  if (!skipped.empty()) {
-    LOG_EVERY_N_SEC(WARNING, 60)
-        << "The tokens cannot spell " << skipped.size()
-        << " of the hotwords, such as '" << ToValidUtf8(skipped[0])
-        << "'. They are skipped.";
-  }
-  return {};
-}
 
 std::string_view RowOf(const tf::Tensor& tensor, int64_t row) {
   const size_t size = BytesOf(tensor).size() / tensor.dim_size(0);
@@ -109,9 +43,12 @@ TextKernel::TextKernel(tf::OpKernelConstruction* c) : KeepingKernel(c) {
   int end;
   if (!InputRange("logits", &logits_, &end).ok() || logits_ == end)
     logits_ = -1;
+  if (!InputRange("hotword_splits", &hotword_splits_, &end).ok())
+    hotword_splits_ = -1;
   for (const auto& [name, index] : {std::pair{"text", &text_},
                                     {"trailing_blanks", &trailing_blanks_},
                                     {"token_text", &token_text_},
+                                    {"token_spelling", &token_spelling_},
                                     {"confidence", &confidence_},
                                     {"next_beam", &next_beam_},
                                     {"next_weights", &next_weights_}}) {
@@ -120,8 +57,7 @@ TextKernel::TextKernel(tf::OpKernelConstruction* c) : KeepingKernel(c) {
 }
 
 absl::Status TextKernel::Run(tf::OpKernelContext* context) const {
-  std::vector<Decoder> decoders(1);
-  Decoder& common = decoders[0];
+  Decoder common;
   TF_RETURN_IF_ERROR(Configure(context, &common));
   std::string_view weights = BytesOf(context->input(kWeights));
   if (!Take(&weights, &common.weights) || !weights.empty())
@@ -146,7 +82,8 @@ absl::Status TextKernel::Run(tf::OpKernelContext* context) const {
     TF_RETURN_IF_ERROR(
         SetVector(context, next_weights_,
                   Span<float>(BytesOf(&common.weights, 1)).Copy()));
-  TF_RETURN_IF_ERROR(ApplySettings(context, jobs.size(), &decoders));
+  std::vector<Decoder> decoders;
+  TF_RETURN_IF_ERROR(ApplySettings(context, common, jobs.size(), &decoders));
   for (size_t row = 0; row < jobs.size(); ++row)
     jobs[row].decoder = &decoders[row % decoders.size()];
   TF_RETURN_IF_ERROR(ToTf(RunJobs(IntraOpPool(context), &jobs)));
@@ -196,32 +133,47 @@ absl::Status TextKernel::MakeJobs(tf::OpKernelContext* context, int64_t classes,
   return absl::OkStatus();
 }
 
-// Where the hotwords or the patterns differ by row, each row gets a copy of the
-// decoder.
 absl::Status TextKernel::ApplySettings(tf::OpKernelContext* context,
-                                       size_t rows,
+                                       const Decoder& common, size_t rows,
                                        std::vector<Decoder>* decoders) const {
+  const bool is_released = hotword_splits_ < 0;
   const tf::Tensor &strings = context->input(kHotwords),
                    &boosts = context->input(kBoosts);
-  const Decoder common = decoders->front();
+  const auto later = [&](int number) -> const tf::Tensor& {
+    return is_released ? boosts : context->input(hotword_splits_ + number);
+  };
+  const tf::Tensor &hotword_splits = later(0), &patterns = later(1),
+                   &pattern_splits = later(2);
+  const auto build = [&](std::shared_ptr<const RowSettings>* made) {
+    StoredSettings stored;
+    const Span<float> numbers(BytesOf(boosts));
+    if (is_released) {
+      CTC_RETURN_IF_ERROR(stored.ReadReleased(StringsOf(strings), numbers));
+    } else {
+      CTC_RETURN_IF_ERROR(
+          ListHotwords(StringsOf(strings), numbers, &stored.hotwords.entries));
+      stored.hotwords.splits = Span<int64_t>(BytesOf(hotword_splits)).Copy();
+      stored.patterns = {StringsOf(patterns),
+                         Span<int64_t>(BytesOf(pattern_splits)).Copy()};
+    }
+    const auto built = std::make_shared<RowSettings>();
+    *made = built;
+    std::vector<std::string_view> skipped;
+    CTC_RETURN_IF_ERROR(built->Build(stored, common, &skipped));
+    if (!skipped.empty()) {
+      LOG_EVERY_N_SEC(WARNING, 60)
+          << "The tokens cannot spell " << skipped.size()
+          << " of the hotwords, such as '" << ToValidUtf8(skipped[0])
+          << "'. They are skipped.";
+    }
+    return Status();
+  };
   std::shared_ptr<const RowSettings> settings;
   TF_RETURN_IF_ERROR(KeeperOf(context).Get(
-      {strings, boosts},
+      {strings, boosts, hotword_splits, patterns, pattern_splits},
       reinterpret_cast<uintptr_t>(common.classes.get()) + common.pronounces(),
-      &settings, [&](auto* made) {
-        const auto built = std::make_shared<RowSettings>();
-        *made = built;
-        return BuildSettings(strings, boosts, common, built.get());
-      }));
-  TF_RETURN_IF_ERROR(ToTf(settings->hotwords.Check("hotwords", rows)));
-  TF_RETURN_IF_ERROR(ToTf(settings->patterns.Check("patterns", rows)));
-  if (settings->hotwords.differs || settings->patterns.differs)
-    decoders->assign(rows, common);
-  for (size_t row = 0; row < decoders->size(); ++row) {
-    settings->hotwords.ApplyTo(row, &(*decoders)[row].hotwords);
-    settings->patterns.ApplyTo(row, &(*decoders)[row].pattern);
-  }
-  return absl::OkStatus();
+      &settings, build));
+  return ToTf(settings->Apply(common, rows, decoders));
 }
 
 absl::Status TextKernel::SetTranscripts(tf::OpKernelContext* context,
@@ -237,7 +189,7 @@ absl::Status TextKernel::SetTranscripts(tf::OpKernelContext* context,
                                       &confidences));
   TimedRows<int32_t> tokens;
   TimedRows<tf::tstring> words;
-  std::vector<tf::tstring> token_text;
+  std::vector<tf::tstring> token_text, token_spelling;
   std::vector<int32_t> trailing_blanks;
   const decoder::Transcript missing;
   for (size_t i = 0; i < jobs.size() * top_paths_; ++i) {
@@ -253,6 +205,9 @@ absl::Status TextKernel::SetTranscripts(tf::OpKernelContext* context,
     for (const TimedToken& token : found.tokens) {
       tokens.Add(token.label, token);
       token_text.emplace_back(job.decoder->classes->names[token.label]);
+      const std::string_view spelling =
+          job.decoder->classes->texts.spellings()[token.label];
+      token_spelling.emplace_back(spelling.data(), spelling.size());
     }
     for (size_t w = 0; w < found.words.size(); ++w)
       words.Add(found.words[w].text, found.words[w], found.confidence.words[w]);
@@ -264,6 +219,8 @@ absl::Status TextKernel::SetTranscripts(tf::OpKernelContext* context,
   TF_RETURN_IF_ERROR(words.SetOutputs(context, 9));
   if (token_text_ >= 0)
     TF_RETURN_IF_ERROR(SetVector(context, token_text_, token_text));
+  if (token_spelling_ >= 0)
+    TF_RETURN_IF_ERROR(SetVector(context, token_spelling_, token_spelling));
   return trailing_blanks_ >= 0
              ? SetVector(context, trailing_blanks_, trailing_blanks)
              : absl::OkStatus();

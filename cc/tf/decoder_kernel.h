@@ -12,10 +12,7 @@
 #include "cc/tf/shapes.h"
 
 // Each op starts with a stream's state. `beam` and `history` hold a StreamView
-// in each row. If the hotwords differ by row, "\x1e" follows those of each row.
-// Patterns are in `hotwords` too, without boosts, so that a state has the same
-// keys in every release. One for all rows starts with "\x1d", and those of
-// single rows with "\x1f".
+// in each row, and row_settings.h describes the hotwords and the patterns.
 #define CTC_STATE_INPUTS         \
   Input("beam: int64")           \
       .Input("history: int32")   \
@@ -76,7 +73,8 @@ class TextKernel : public KeepingKernel {
   absl::Status Run(tf::OpKernelContext* context) const final;
   absl::Status MakeJobs(tf::OpKernelContext* context, int64_t classes,
                         std::vector<decoder::Job>* jobs) const;
-  absl::Status ApplySettings(tf::OpKernelContext* context, size_t rows,
+  absl::Status ApplySettings(tf::OpKernelContext* context,
+                             const decoder::Decoder& common, size_t rows,
                              std::vector<decoder::Decoder>* decoders) const;
   absl::Status SetTranscripts(tf::OpKernelContext* context,
                               const std::vector<decoder::Job>& jobs) const;
@@ -85,8 +83,8 @@ class TextKernel : public KeepingKernel {
 
   int64_t top_paths_;
   // These are -1 if the op has no such input or output.
-  int logits_, text_, trailing_blanks_, token_text_, confidence_, next_beam_,
-      next_weights_;
+  int logits_, hotword_splits_, text_, trailing_blanks_, token_text_,
+      token_spelling_, confidence_, next_beam_, next_weights_;
 };
 
 }  // namespace tf_ctc

@@ -12,27 +12,35 @@ namespace {
 using decoder::Decoder;
 using ngram::ModelUnit;
 
+#define CTC_SEARCH_INPUTS               \
+  CTC_STATE_INPUTS.Input("head: int64") \
+      .Input("flag: bool")              \
+      .Input("language_model: int64")   \
+      .Input("lexicon: int64")
+
+#define CTC_REST_OF_SEARCH                                         \
+  Input("logits: Tlogits")                                         \
+      .Input("lengths: Tlengths")                                  \
+      .CTC_KEEPER_INPUT                                            \
+      .Attr("Tlogits: list({half, bfloat16, float, double}) >= 0") \
+      .Attr("Tlengths: list({int32, int64}) >= 0")                 \
+      .Attr("mode: {'step', 'read', 'commit'}")                    \
+      .Attr("top_paths: int >= 1")                                 \
+      .CTC_TRANSCRIPT_OUTPUTS.Output("trailing_blanks: int32")     \
+      .Output("token_text: string")                                \
+      .Output("confidence: float")                                 \
+      .CTC_STATE_OUTPUTS.Output("next_weights: float")             \
+      .SetShapeFn(DecoderShape)
+
 // Takes the streams through the logits, if there are any, and then does what
-// `mode` says. Outputs that the mode does not make are empty. `head` is that of
-// a decoder's file, and `flag` is a scalar or [B]. The logits are [B, T, C], or
-// [sum of the lengths, C] with the rows end to end.
-REGISTER_OP("TfCtcDecode")
-    .CTC_STATE_INPUTS.Input("head: int64")
-    .Input("flag: bool")
-    .Input("language_model: int64")
-    .Input("lexicon: int64")
-    .Input("logits: Tlogits")
-    .Input("lengths: Tlengths")
-    .CTC_KEEPER_INPUT
-    .Attr("Tlogits: list({half, bfloat16, float, double}) >= 0")
-    .Attr("Tlengths: list({int32, int64}) >= 0")
-    .Attr("mode: {'step', 'read', 'commit'}")
-    .Attr("top_paths: int >= 1")
-    .CTC_TRANSCRIPT_OUTPUTS.Output("trailing_blanks: int32")
-    .Output("token_text: string")
-    .Output("confidence: float")
-    .CTC_STATE_OUTPUTS.Output("next_weights: float")
-    .SetShapeFn(DecoderShape);
+// `mode` says. Outputs that the mode does not make are empty. `head` is the
+// first part of a decoder's file, and `flag` is a scalar or [B]. The logits are
+// [B, T, C], or [sum of the lengths, C] with the rows end to end.
+REGISTER_OP("TfCtcSearchText")
+    .CTC_SEARCH_INPUTS.Input("hotword_splits: int64")
+    .Input("patterns: string")
+    .Input("pattern_splits: int64")
+    .CTC_REST_OF_SEARCH.Output("token_spelling: string");
 
 class DecodeKernel : public TextKernel {
  public:
@@ -57,10 +65,15 @@ class DecodeKernel : public TextKernel {
   }
 };
 
+REGISTER_KERNEL_BUILDER(Name("TfCtcSearchText").Device(tf::DEVICE_CPU),
+                        DecodeKernel);
+
+// The rest is only for stored graphs. This op is that of release 0.3.0.
+REGISTER_OP("TfCtcDecode").CTC_SEARCH_INPUTS.CTC_REST_OF_SEARCH;
 REGISTER_KERNEL_BUILDER(Name("TfCtcDecode").Device(tf::DEVICE_CPU),
                         DecodeKernel);
 
-// The rest is only for stored graphs. They have the head's parts as attributes,
+// The two releases before it have the head's parts as attributes,
 // and an op for each mode.
 #define CTC_RELEASED_OP(name, unit_words)                                     \
   REGISTER_KERNEL_BUILDER(Name(name).Device(tf::DEVICE_CPU), ReleasedKernel); \

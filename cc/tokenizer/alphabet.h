@@ -14,13 +14,6 @@
 
 namespace tf_ctc {
 
-// A name is a token in brackets, such as <unk>. It is written whole, and says
-// nothing about the letters of real words.
-inline bool IsName(std::string_view text) {
-  return text.size() > 2 && ((text[0] == '<' && text.back() == '>') ||
-                             (text[0] == '[' && text.back() == ']'));
-}
-
 class Alphabet {
  public:
   explicit Alphabet(const Spellings& spellings = {});

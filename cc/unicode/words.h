@@ -53,6 +53,13 @@ std::vector<TimedWord> GroupWords(const std::vector<TimedToken>& tokens,
 
 std::string JoinWords(const std::vector<TimedWord>& words);
 
+// A name is a token in brackets, such as <unk>. It is written whole, and says
+// nothing about the letters of real words.
+inline bool IsName(std::string_view text) {
+  return text.size() > 2 && ((text[0] == '<' && text.back() == '>') ||
+                             (text[0] == '[' && text.back() == ']'));
+}
+
 inline bool IsSpace(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 // Calls `visit` on each run of bytes between ASCII white space.

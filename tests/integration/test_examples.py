@@ -44,7 +44,9 @@ def test_keras_recogniser_learns_exports_and_draws(tmp_path):
 
 def with_its_extras(page):
     extras = re.findall(
-        r"^import (datasets|jax|optax|tf2onnx|torch|transformers)$", page.read_text(), re.MULTILINE
+        r"^import (bidi|datasets|jax|optax|tf2onnx|torch|transformers)$",
+        page.read_text(),
+        re.MULTILINE,
     )
     return pytest.param(page, id=page.name, marks=[pytest.mark.needs(x) for x in extras])
 
@@ -83,8 +85,10 @@ def test_a_language_model_behind_rapidocr(tmp_path):
     lines = run_example(
         "rapidocr_with_model.py", tmp_path / "line.png", tmp_path / "corpus"
     ).stdout.splitlines()
-    without, heading, with_model = lines[-3:]
+    without, heading, with_model, boxes = lines[-4:]
     assert heading == "with:" and "little line of" in with_model and "little" not in without
+    edges = dict(x.split("@") for x in boxes.split()[2:])
+    assert 0 < int(edges["little"]) < int(edges["line"]) < 400
 
 
 @pytest.mark.needs("jiwer", "torch", "transformers")

@@ -20,5 +20,5 @@ int main() {
         << op.name();
   }
   // The linker drops a whole file's ops without a word, so count them too.
-  CHECK_EQ(ours, 23);
+  CHECK_EQ(ours, 24);
 }

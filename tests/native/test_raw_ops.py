@@ -126,6 +126,11 @@ CALLS = {
         "marks_first_word": False,
     },
 }
+CALLS["tf_ctc_search_text"] = CALLS["tf_ctc_decode"] | {
+    "hotword_splits": np.array([0, 1, 1, 1, len(WORDS) - 1]),
+    "patterns": np.array([b".*"], object),
+    "pattern_splits": np.zeros(0, np.int64),
+}
 CALLS["tf_ctc_align_tokens"] = CALLS["tf_ctc_align_text"]
 EXTREMES = {
     "f": [np.nan, np.inf, -np.inf, 3e38, -3e38, -1e9, 1e-42, 0],
@@ -163,7 +168,7 @@ def call(name, arguments):
     if "keeper" in inspect.signature(getattr(ops, name)).parameters:
         parameters = inspect.signature(getattr(ops, name)).parameters
         arguments = arguments | {x: [] for x in ("keeper", "steps", "romanised") if x in parameters}
-    if name == "tf_ctc_decode":
+    if name in ("tf_ctc_decode", "tf_ctc_search_text"):
         arguments = arguments | {"mode": "commit"}
     if name == "tf_ctc_count_errors":
         arguments = arguments | {"unit": "word", "spellings": native.pack(SPELLINGS)}

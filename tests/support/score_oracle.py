@@ -1,4 +1,4 @@
-"""What `lm_weight` multiplies, as docs/architecture.md defines it, for text without marks."""
+"""What `lm_weight` multiplies, as docs/architecture.md defines it, for plain small letters."""
 
 import collections
 import math
@@ -7,8 +7,10 @@ import numpy as np
 
 import tf_ctc_ops.numpy as ctc
 
-WORD_DISCOUNT, WORD_SWITCH_COST, UNKNOWN_WORD_COST = 0.72, 13.88, 1.12
-CHARACTER_DISCOUNT, CHARACTER_SWITCH_COST, SPACE_CREDIT = 1.74, 8.77, 1.8
+WORD_DISCOUNT, UNKNOWN_WORD_COST = 0.72, 2
+CHARACTER_DISCOUNT, SPACE_CREDIT = 1.74, 1.8
+# The costs of a passage of codes and of other foreign text, and the former's toll for a letter.
+WORD_PASSAGES, CHARACTER_PASSAGES = (18, 40, 5), (8.77, 25, 3)
 START_COST = 1.5
 
 
@@ -24,14 +26,15 @@ def _entropy(weights):
     return -(shares * np.log(shares)).sum()
 
 
-def _with_foreign_passages(terms, cost):
-    modelled, foreign = 0, -cost
-    for term in terms:
-        modelled, foreign = (
-            max(modelled + term, foreign - cost),
-            max(foreign, modelled + term - cost),
-        )
-    return max(modelled, foreign)
+def _with_foreign_passages(steps, costs):
+    """Each step is a term, and the number of letters in the word that it ends."""
+    code_cost, language_cost, toll = costs
+    modelled, code, language = 0, -code_cost, -language_cost
+    for term, letters in steps:
+        code -= toll * letters
+        modelled = max(modelled + term, code - code_cost, language - language_cost)
+        code, language = max(code, modelled - code_cost), max(language, modelled - language_cost)
+    return max(modelled, code, language)
 
 
 def _last(ngrams, units, before):
@@ -41,7 +44,7 @@ def _last(ngrams, units, before):
     return max(ngrams.score_last(units) - cost, math.log(10) * ngrams.log10(tuple(context), last))
 
 
-def word_scorer(ngrams):
+def word_scorer(ngrams, spelling_weight=1):
     """Gives a function of a text's words and of those that a lexicon or a hotword lists."""
     unigrams, letters = _unigrams(ngrams), collections.Counter()
     for word, share in unigrams.items():
@@ -60,20 +63,25 @@ def word_scorer(ngrams):
         if not ngrams.knows(word):
             spelled = float(spelling.score([word])[0])
             floor = -min(credit * len(word), math.log(len(unigrams) + 3))
-            log_prob += lift + no_marks + max(spelled, floor if is_listed else spelled)
+            weighted = spelling_weight * spelled - (1 - spelling_weight) * credit * len(word)
+            log_prob += lift + no_marks + (max(spelled, floor) if is_listed else weighted)
         return log_prob + credit * len(word)
 
     return lambda words, listed=(): _with_foreign_passages(
-        [term(words[: i + 1], word in listed) for i, word in enumerate(words)], WORD_SWITCH_COST
+        [(term(words[: i + 1], x in listed), len(x)) for i, x in enumerate(words)], WORD_PASSAGES
     )
 
 
 def character_score(ngrams, text):
     credit = max(_entropy(_unigrams(ngrams).values()) - CHARACTER_DISCOUNT, 0)
-    units, terms, owed = [x.replace(" ", "<space>") for x in text], [], 0
+    units, steps, owed = [x.replace(" ", "<space>") for x in text], [], 0
+    word_lengths = map(len, text.split(" "))
     for i, unit in enumerate(units):
         owed += _last(ngrams, units[: i + 1], ["<space>"]) + credit
-        if unit != "<space>":
-            terms, owed = [*terms, owed], 0
-    terms.append(max(ngrams.score_last([*units, x]) for x in ("</s>", "<space>")))
-    return _with_foreign_passages(terms, CHARACTER_SWITCH_COST) + SPACE_CREDIT * text.count(" ")
+        if unit == "<space>":
+            steps.append((0, next(word_lengths)))
+        else:
+            steps, owed = [*steps, (owed, 0)], 0
+    end = max(ngrams.score_last([*units, x]) for x in ("</s>", "<space>"))
+    steps += [(0, next(word_lengths)), (end, 0)]
+    return _with_foreign_passages(steps, CHARACTER_PASSAGES) + SPACE_CREDIT * text.count(" ")

@@ -134,7 +134,8 @@ def write_stream(folder):
     decoder = ctc.Decoder(VOCABULARY, **search_options())
     state = decoder.step(decoder.start(2), sample_logits()[:, :MID_WORD])
     arrays = {name: value.numpy() for name, value in state.items()}
-    np.savez(folder / "stream.npz", **arrays | {"hotwords": arrays["hotwords"].astype(bytes)})
+    strings = {name: arrays[name].astype(bytes) for name in ("hotwords", "patterns")}
+    np.savez(folder / "stream.npz", **arrays | strings)
 
 
 def read_stream(folder):
@@ -366,14 +367,14 @@ def write_patterned_decoders(folder):
     """Release 0.3.0 has the patterns among the hotwords, in graphs and in a stream's state."""
     decoder, logits = patterned_decoder(), sample_logits()
     tf.saved_model.save(decoder, folder / "saved_patterned_decoder")
-    state = decoder.start(2, pattern=ROW_PATTERNS, hotwords=[["mat"], ["hat", "ran"]])
+    state = decoder.start(2, row_patterns=ROW_PATTERNS, hotwords=[["mat"], ["hat", "ran"]])
     state = decoder.step(state, logits[:, :MID_WORD])
     dump((decoder, state, decoder(logits)), folder / "patterned.pickle")
 
     module = tf.Module()
     module.tables = decoder.variables
     module.read = tf.function(
-        lambda logits, patterns, words: decoder(logits, pattern=patterns, hotwords=words).text,
+        lambda logits, patterns, words: decoder(logits, row_patterns=patterns, hotwords=words).text,
         input_signature=[tf.TensorSpec([2, None, 12]), *2 * [tf.TensorSpec([None], tf.string)]],
     )
     tf.saved_model.save(module, folder / "saved_row_patterns")
@@ -381,7 +382,7 @@ def write_patterned_decoders(folder):
     options = {"pattern": TEXTS, "calibration": CALIBRATION, "return_confidence": True}
     layer = ctc.keras.CTCDecoder(VOCABULARY, 16, **options)
     inputs = [keras.Input((None, 12)), keras.Input((), dtype="string")]
-    outputs = [layer(inputs[0]), layer(inputs[0], pattern=inputs[1])]
+    outputs = [layer(inputs[0]), layer(inputs[0], row_patterns=inputs[1])]
     keras.Model(inputs, outputs).save(folder / "patterned.keras")
 
 
@@ -389,7 +390,9 @@ def read_patterned_decoders(folder):
     logits, patterns = tf.constant(sample_logits()), tf.constant(ROW_PATTERNS)
     decoder, state, stored = load(folder / "patterned.pickle")
     saved = tf.saved_model.load(folder / "saved_patterned_decoder")
-    outs = [stored, decoder(logits), saved(logits), saved(logits, pattern=patterns)]
+    # A SavedModel keeps its methods, and in release 0.3.0 these took each row's as `pattern`.
+    by_row = "row_patterns" if "patterns" in state else "pattern"
+    outs = [stored, decoder(logits), saved(logits), saved(logits, **{by_row: patterns})]
     outs += [x.result(x.step(state, logits[:, MID_WORD:])) for x in (decoder, saved)]
     module = tf.saved_model.load(folder / "saved_row_patterns")
     read = keras.saving.load_model(folder / "patterned.keras")([logits, patterns])

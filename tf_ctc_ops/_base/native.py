@@ -122,6 +122,7 @@ _PRIVATE: dict[str, list[Any]] = {
     # cc/capi/language_models.cc
     "NewReader": [_object, c_bool],
     "NewEstimator": [_object, _Bytes, c_int32, _Bytes],
+    "NewMixer": [_object, c_void_p, _Bytes, _Bytes],
     "Feed": [_status, c_void_p, _Bytes],
     "Finish": [_status, c_void_p, c_void_p],
     "WriteTables": [_status, c_void_p, c_void_p],

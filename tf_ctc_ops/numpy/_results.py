@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from tf_ctc_ops._base import native
+from tf_ctc_ops.numpy import _text_spans
 
 # These are tf_ctc_span, tf_ctc_transcript, tf_ctc_alignment and tf_ctc_spans.
 _SPAN = struct.Struct("@PNiifi")
@@ -43,14 +44,14 @@ class _MadeWhenRead:
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, instance: Any, owner: type) -> list[Token]:
+    def __get__(self, instance: Any, owner: type) -> list[Any]:
         if instance is None:
             raise AttributeError(self._name)  # This tells dataclasses that there is no default.
-        if callable(value := vars(instance)[self._name]):
+        if callable(value := vars(instance).get(self._name, [])):
             value = vars(instance)[self._name] = value()
         return value
 
-    def __set__(self, instance: Any, value: list[Token] | Callable[[], list[Token]]) -> None:
+    def __set__(self, instance: Any, value: list[Any] | Callable[[], list[Any]]) -> None:
         vars(instance)[self._name] = value
 
 
@@ -72,8 +73,18 @@ class Transcript:
     tokens: _MadeWhenRead = _MadeWhenRead()
     alternatives: list["Transcript"] = dataclasses.field(default_factory=list)
 
+    # What each token writes. It is no field, and results of release 0.3.0 and before lack it.
+    _spellings = _MadeWhenRead()
+
+    def span(self, start: int | None, end: int | None) -> Span:
+        """The frames of `text[start:end]`, and the probability that this part is right.
+
+        A token that the range cuts counts whole.
+        """
+        return Span(*_text_spans.span_of(self, start, end))
+
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"tokens": self.tokens}
+        return vars(self) | {"tokens": self.tokens, "_spellings": self._spellings}
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -115,8 +126,12 @@ def _records(layout: struct.Struct, address: int, count: int) -> Any:
     return layout.iter_unpack(ctypes.string_at(address, count * layout.size))
 
 
-def _token_reader(spans: bytes, names: Sequence[str]) -> Callable[[], list[Token]]:
-    return lambda: [Token(names[x[5]], *x[2:]) for x in _SPAN.iter_unpack(spans)]
+def _tokens_of(spans: bytes, names: Sequence[str]) -> list[Token]:
+    return [Token(names[x[5]], *x[2:]) for x in _SPAN.iter_unpack(spans)]
+
+
+def _spellings_of(spans: bytes, spellings: Sequence[bytes]) -> list[bytes]:
+    return [spellings[x[5]] for x in _SPAN.iter_unpack(spans)]
 
 
 def _words_of(text: str, address: int, count: int) -> list[Span]:
@@ -133,13 +148,14 @@ def _times_of_spans(count: int) -> struct.Struct:
 
 
 def read_transcripts(
-    result: native.Handle, rows: int, top_paths: int, names: Sequence[str]
+    result: native.Handle, rows: int, top_paths: int, vocabulary: Any
 ) -> list[Transcript]:
     paths, first = [], native.library().tf_ctc_result_transcripts(result)
     for record in _records(_TRANSCRIPT, first, rows * top_paths):
         address, size, score, acoustic_score, lm_score, confidence, blanks = record[:7]
         words, word_count, tokens, count = record[7:]
         text = ctypes.string_at(address, size).decode()
+        spans = ctypes.string_at(tokens, count * _SPAN.size)
         transcript = Transcript(
             text=text,
             score=score,
@@ -148,8 +164,9 @@ def read_transcripts(
             confidence=confidence,
             trailing_blanks=blanks,
             words=_words_of(text, words, word_count),
-            tokens=_token_reader(ctypes.string_at(tokens, count * _SPAN.size), names),
+            tokens=functools.partial(_tokens_of, spans, vocabulary._rules.tokens),
         )
+        transcript._spellings = functools.partial(_spellings_of, spans, vocabulary._spellings())
         paths.append(transcript)
     return paths if top_paths == 1 else best_of_each_row(paths, top_paths)
 
@@ -168,7 +185,7 @@ def read_alignments(
             words=spans(*x[:2]),
             sentences=spans(*x[2:4]),
             extra=spans(*x[4:]),
-            tokens=_token_reader(ctypes.string_at(address, count * _SPAN.size), names)(),
+            tokens=_tokens_of(ctypes.string_at(address, count * _SPAN.size), names),
         )
         for x, (address, count) in zip(alignments, tokens, strict=True)
     ]

@@ -19,7 +19,7 @@ TRUTHS = DATA["transcripts"].tolist()
 
 @pytest.mark.parametrize(
     ("unit", "order", "word_errors", "character_errors"),
-    [(None, 0, 162, 283), ("word", 3, 114, 207), ("character", 6, 130, 234)],
+    [(None, 0, 162, 283), ("word", 3, 93, 174), ("character", 6, 119, 225)],
 )
 def test_errors_with_default_options(unit, order, word_errors, character_errors):
     model = unit and ctc.LanguageModel.from_text(DATA["corpus"], order, unit=unit)

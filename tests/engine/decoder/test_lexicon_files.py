@@ -79,3 +79,19 @@ def test_digits_in_a_spelling_are_no_probabilities(tmp_path):
     vocabulary = ctc.Vocabulary("012|", add_blank=True)
     decoder = decoder_of(tmp_path, "12 1 2 |\n101 1 0 1 |\n", vocabulary)
     assert decoder(said("1 2 | 1 0 1", vocabulary)).text == "12 101"
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_a_phrase_keeps_all_its_words(tmp_path, from_file):
+    phones = ctc.Vocabulary(["N", "UW", "Y", "AO", "R", "K", "G", "OW"], add_blank=True)
+    lexicon = {"new  york": "N UW Y AO R K", "go": "G OW", "o k": "K"}
+    if from_file:
+        (tmp_path / "lexicon").write_text("".join(f"{x}\t{y}\n" for x, y in lexicon.items()))
+        lexicon = tmp_path / "lexicon"
+    model = ctc.LanguageModel.from_text(["new york go"])
+    ctc.Decoder(phones, lexicon=lexicon, language_model=model).save(tmp_path / "decoder")
+    decoder = ctc.Decoder.load(tmp_path / "decoder")
+    out = decoder(9 * np.eye(9)[[1, 2, 3, 4, 5, 6, 0, 0, 7, 8]])
+    assert [x[:3] for x in out.words] == [("new", 0, 3), ("york", 3, 6), ("go", 8, 10)]
+    assert out.lm_score == pytest.approx(model.score("new york go"), abs=1e-5)
+    assert [x[:3] for x in decoder(9 * np.eye(9)[[6]]).words] == [("o", 0, 1), ("k", 0, 1)]

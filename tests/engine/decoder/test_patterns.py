@@ -169,11 +169,51 @@ def test_too_few_frames():
 def test_each_row_may_have_its_own():
     logits = np.maximum(printed("O1"), printed("0l", lead=8))
     decoder = ctc.Decoder(FIELDS, pattern=r"\d+")
-    outs = decoder([logits] * 5, pattern=["[A-Za-z]+", "", None, re.compile("0L", re.I), ["O1"]])
+    outs = decoder(
+        [logits] * 5, row_patterns=["[A-Za-z]+", "", None, re.compile("0L", re.I), ["O1"]]
+    )
     assert [x.text for x in outs] == ["Ol", "O1", "01", "0l", "O1"]
     assert [x.text for x in decoder([logits] * 2, pattern={"Ol", "AA"})] == ["Ol", "Ol"]
     with pytest.raises(ValueError, match="patterns for 1 rows, but the batch size is 2"):
-        decoder([logits] * 2, pattern=["A"])
+        decoder([logits] * 2, row_patterns=["A"])
+    with pytest.raises(ValueError, match="either pattern"):
+        decoder([logits], pattern="A", row_patterns=["A"])
+    with pytest.raises(TypeError, match="a pattern for each row"):
+        decoder([logits], row_patterns="A")
+
+
+def test_a_list_means_the_same_in_every_call():
+    rows, allowed = [printed("AB"), printed("12")], ["12", "AB"]
+    for outs in (
+        ctc.Decoder(FIELDS, pattern=allowed)(rows),
+        ctc.Decoder(FIELDS)(rows, pattern=allowed),
+        [ctc.Decoder(FIELDS)(row, pattern=allowed) for row in rows],
+    ):
+        assert [x.text for x in outs] == ["AB", "12"]
+    with pytest.warns(UserWarning, match="row_patterns"):
+        ctc.Decoder(FIELDS)(rows, pattern=["AB", r"\d+"])
+
+
+@pytest.mark.parametrize("sureness", [12, 20])
+def test_a_long_list_keeps_the_entry_whose_start_was_misread(rng, sureness):
+    vocabulary = ctc.Vocabulary(" abcdefghijklmnopqrstuvwxyz", add_blank=True)
+    words = ["the", "then", "they", "that", "this", "there", "we", "were", "was", "what"]
+    others = ["the " + " ".join(rng.choice(words, 7)) for _ in range(100)]
+    right = "but more remarkable than all of it is a ghost dog running ahead of its pack"
+    labels = [x for c in vocabulary.encode(right.replace("but", "the", 1)) for x in (c, 0, 0)]
+    decoder = ctc.Decoder(vocabulary, pattern=[*others, right])
+    logits, stream = sureness * np.eye(len(vocabulary))[labels], decoder.stream()
+    for chunk in np.array_split(logits, 9):
+        stream.step(chunk)
+    assert decoder(logits).text == right and stream.result() == decoder(logits)
+
+
+def test_the_entries_of_a_list_are_respelled():
+    vocabulary = ctc.Vocabulary(" abcdefghijklmnopqrstuvwxyz", add_blank=True)
+    decoder = ctc.Decoder(vocabulary, pattern=["Wi-Fi on", " Call  José! ", "BBC"])
+    for text in ("wi fi on", "wifi on", "call jose", "bbc"):
+        labels = [x for c in vocabulary.encode(text) for x in (c, 0)]
+        assert decoder(9 * np.eye(len(vocabulary))[labels]).text == text
 
 
 def test_a_stream_gives_what_a_call_does(rng):

@@ -151,3 +151,69 @@ def test_a_lexicon_entry_whose_end_was_not_read_is_still_whole():
     vocabulary = ctc.Vocabulary("abcdefghijkl", add_blank=True)
     doubts = [dict.fromkeys(pair, 0) for pair in ("ab", "cd", "ef", "gh", "ij")]
     assert read(ctc.Decoder(vocabulary, lexicon=codes), *doubts).text in codes
+
+
+def garbled(rng, text):
+    """Every letter has a random runner-up."""
+    return [{x: 0, str(rng.choice(list("bfjkpqvx"))): -3} if x != " " else x for x in text]
+
+
+@each_unit
+def test_a_badly_read_line_of_prose_is_no_foreign_passage(rng, unit):
+    slots = ["our your their", "small large yellow", "garden kitchen window", "seems looks remains"]
+    decoder = decoder_of(map(" ".join, itertools.product(*map(str.split, slots))), unit)
+    # A model of characters from so small a corpus is far harder on a wrong letter.
+    before, after = ("tlnir yettov", "rernams") if unit == "word" else ("their yellov", "remams")
+    frames = *garbled(rng, f"{before} gard"), {"c": 0, "e": -0.5}, *garbled(rng, f"n {after}")
+    assert "garden" in read(decoder, *frames).text.split()
+
+
+@each_unit
+def test_a_long_passage_in_another_language_keeps_its_reading(unit):
+    text = "zwischen zwei zwetschgenzweigen zwitschern zwanzig schwalben jeden abend"
+    frames = *text, *" t", {"a": 0, "o": -0.3}, *"g"
+    assert read(decoder_of(PROSE, unit), *frames).text == text + " tag"
+
+
+@each_unit
+@pytest.mark.parametrize("text", ["the driver closed every gate", "THE DRIVER CLOSED EVERY GATE"])
+def test_a_line_in_capitals_gets_its_spaces_back(unit, text):
+    who = ["The keeper", "My brother", "The driver", "Our teacher", "A stranger"]
+    what = ["the door", "this window", "every gate", "some old boats"]
+    corpus = [f"{a} {b} {c}." for a in who for b in ("opened", "closed", "found") for c in what]
+    frames = [{"_": 0, " ": -3} if x == " " else x for x in text]
+    assert read(decoder_of(corpus, unit), *frames).text == text
+
+
+@pytest.mark.parametrize("unit", ["word", "character", "token"])
+def test_prose_has_no_opinion_on_numbers(rng, unit):
+    words = ["".join(x) for x in rng.choice(list(string.ascii_lowercase), (300, 5))]
+    corpus = [" ".join(rng.choice(words, 10)) + "." for _ in range(500)]
+    corpus += [f"{x} in 1999 {y}." for x, y in rng.choice(words, (20, 2))]
+    model = ctc.LanguageModel.from_text(
+        corpus, 5, unit=unit, vocabulary=PRINT if unit == "token" else None
+    )
+    decoder = ctc.Decoder(PRINT, language_model=model)
+    for before in ("", "in "):
+        assert read(decoder, *before, *"19", {".": 0, "_": -1}, *"99").text == before + "19.99"
+        assert read(decoder, *before, *"19", {"8": 0, "9": -1}, "9").text == before + "1989"
+        assert read(decoder, *before, *"19", {"g": 0, "9": -1}, "9").text == before + "1999"
+
+
+@each_unit
+def test_a_model_of_forms_does_know_its_numbers(unit):
+    decoder = decoder_of(["part 4711", "part 8150", "lot 4711"] * 20, unit)
+    assert read(decoder, *"part 47", {"7": 0, "1": -1}, "1").text == "part 4711"
+
+
+def test_a_word_that_the_model_lacks_is_less_sure():
+    decoder, plain = decoder_of(PROSE), ctc.Decoder(PRINT)
+
+    def odds(word, **settings):
+        labels = [x for c in PRINT.encode(f"She wrote to {word} and he") for x in (c, 0)]
+        logits = 9 * np.eye(len(PRINT))[labels]
+        with_model, without = (x(logits, **settings).words[3].confidence for x in (decoder, plain))
+        return with_model / (1 - with_model) / (without / (1 - without))
+
+    assert odds("him") > 2 > odds("Qxz") > 0.5 > odds("qxz")
+    assert odds("qxz", hotwords=["qxz"]) > 2

@@ -70,7 +70,8 @@ def test_against_enumeration(tmp_path, rng, tokens, ngrams, lexicon, hotwords):
     best_paths = {
         oracles.collapse(p, 0): p for p, _ in sorted(oracles.paths(log_probs), key=lambda x: x[1])
     }
-    scorer = ngrams and score_oracle.word_scorer(ngrams)
+    is_of_subwords = any(len(x.strip(b" ")) > 1 for x in vocabulary._spellings())
+    scorer = ngrams and score_oracle.word_scorer(ngrams, 0.5 if is_of_subwords else 1)
     sums = {}
     for labels, text in zip(acoustic, vocabulary.decode(list(acoustic)), strict=True):
         if lexicon is None or set(text.split()) <= set(lexicon):

@@ -137,3 +137,24 @@ def test_concurrent_calls(rng, decoder):
 
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
         assert list(pool.map(call, options)) == list(map(call, options))
+
+
+def test_any_damaged_bit_is_noticed(model):
+    stream = ctc.Decoder(LETTERS, language_model=model).stream()
+    stream.step(12 * np.eye(len(LETTERS))[LETTERS.encode("the cat sat on the mat")])
+    state = stream.__getstate__()
+    for place in range(len(state["saved"])):
+        damaged = bytearray(state["saved"])
+        damaged[place] ^= 1 << place % 8
+        with pytest.raises(ValueError, match="stream's state"):
+            stream.__setstate__(state | {"saved": bytes(damaged)})
+            stream.result()
+
+
+def test_a_damaged_history_is_noticed_before_it_is_compacted(rng):
+    stream = ctc.Decoder(LETTERS).stream()
+    stream.step(12 * np.eye(len(LETTERS))[LETTERS.encode("the cat sat")])
+    state = stream.__getstate__()
+    stream.__setstate__(state | {"saved": state["saved"][:-1] + b"\x01"})
+    with pytest.raises(ValueError, match="damaged"):
+        stream.step(babble(rng, LETTERS, 1, 2000))

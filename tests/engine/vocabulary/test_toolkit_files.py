@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 
 import pytest
 from helpers import KENLM_FILES
@@ -155,3 +156,21 @@ def test_languages_and_tasks_write_nothing_but_other_names_do():
 )
 def test_classes_that_are_whole_words(tokens, text):
     assert ctc.Vocabulary(tokens, add_blank=True).decode([1, 2]) == text
+
+
+@pytest.mark.parametrize(
+    "regex", ["(?:mr|mrs)", "(?:mrs|mr)", "m?(mr)?s?r", "(m|mr)(rs)?", "(mr|m)+s?"]
+)
+def test_a_tokenizers_regex_matches_as_a_backtracking_search_does(tmp_path, rng, regex):
+    tokens = ["<pad>", "<unk>", "m", "r", "s", "X"]
+    model = {
+        "type": "BPE",
+        "unk_token": "<unk>",
+        "merges": [],
+        "vocab": {x: i for i, x in enumerate(tokens)},
+    }
+    step = {"type": "Replace", "pattern": {"Regex": regex}, "content": "X"}
+    (tmp_path / "tokenizer.json").write_text(json.dumps({"normalizer": step, "model": model}))
+    vocabulary = ctc.Vocabulary.from_file(tmp_path / "tokenizer.json")
+    for text in map("".join, rng.choice(list("mrs"), (200, 7))):
+        assert "".join(tokens[x] for x in vocabulary.encode(text)) == re.sub(regex, "X", text)

@@ -27,8 +27,7 @@ class Decoder(plain.Decoder, SavesMethods):
     >>> out.text.numpy().tolist(), out.word_start.to_list(), out.word_end.to_list()
     ([[b'ab a']], [[[0, 5]]], [[[3, 6]]])
 
-    The settings of a call may be tensors. Hotwords of rank 2, ragged or not, and patterns of rank 1
-    give each row its own.
+    The settings of a call may be tensors. Hotwords of rank 2, ragged or not, give each row its own.
     """
 
     _Vocabulary = Vocabulary
@@ -150,18 +149,21 @@ class Decoder(plain.Decoder, SavesMethods):
         """Lets a loaded SavedModel's decoder be called as this one is, on float32 logits."""
         logits = tf.TensorSpec([None, None, len(self.vocabulary)])
         lengths = [None, *(tf.TensorSpec([None], dtype) for dtype in checks.INDEX_TYPES)]
-        state, patterns = search_op.STATE_SPEC, [None, tf.TensorSpec(None, tf.string)]
+        state, strings = search_op.STATE_SPEC, tf.TensorSpec(None, tf.string)
+        patterns = (None, None), (strings, None), (None, strings)
         methods = {
             "__call__": traced(
-                lambda logits, lengths=None, pattern=None: Decoder.__call__(
-                    self, logits, lengths, pattern=pattern
+                lambda logits, lengths=None, pattern=None, row_patterns=None: Decoder.__call__(
+                    self, logits, lengths, pattern=pattern, row_patterns=row_patterns
                 ),
-                *([logits, n, x] for n in lengths for x in patterns),
+                *([logits, n, *x] for n in lengths for x in patterns),
             ),
             "_default_save_signature": signature.serving_default(self),
             "start": traced(
-                lambda batch_size, pattern=None: self.start(batch_size, pattern=pattern),
-                *([tf.TensorSpec([], tf.int32), x] for x in patterns),
+                lambda batch_size, pattern=None, row_patterns=None: self.start(
+                    batch_size, pattern=pattern, row_patterns=row_patterns
+                ),
+                *([tf.TensorSpec([], tf.int32), *x] for x in patterns),
             ),
             "step": traced(
                 lambda state, chunk, lengths=None: self.step(state, chunk, lengths),

@@ -31,17 +31,24 @@ def refuse_xla(subject: str) -> None:
 
 def _without_framework(value: Any) -> Any:
     """Another framework's array becomes NumPy's. Anything else passes unchanged."""
-    if tf.is_tensor(value) or not hasattr(value, "__dlpack__"):
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__") or tf.is_tensor(value):
         return value
     array = arrays.to_numpy(value)
     return array.view(tf.bfloat16.as_numpy_dtype) if array.dtype == arrays.BFLOAT16_BITS else array
+
+
+def _as_tensor(name: str, logits: Any) -> tf.Tensor:
+    """Eagerly, the op is done before the call returns, so it can read an array in place."""
+    return checks.as_frames(name, buffers.borrowed(logits) if tf.executing_eagerly() else logits)
 
 
 def _end_to_end(name: str, rows: Any) -> Frames:
     if any(len(row.shape) != 2 or row.shape[1] != rows[0].shape[1] for row in rows):
         shapes = sorted({tuple(row.shape) for row in rows}, key=str)[:4]
         raise ValueError(f"a list of {name} must hold [T, C] arrays with one C, but has {shapes}")
-    if any(map(tf.is_tensor, rows)):
+    if len(rows) == 1:
+        return Frames(_as_tensor(name, rows[0][None]), [])
+    if any(not isinstance(row, np.ndarray) and tf.is_tensor(row) for row in rows):
         return Frames(tf.concat(rows, 0), [tf.stack([tf.shape(row)[0] for row in rows])])
     join = buffers.concatenated if tf.executing_eagerly() else np.concatenate
     return Frames(tf.convert_to_tensor(join(rows)), [tf.constant(list(map(len, rows)), tf.int64)])
@@ -61,7 +68,7 @@ def as_batch(name: str, logits: Any, lengths: Any, vocabulary: Vocabulary) -> Fr
         rows = [np.asarray(x, np.float32) if isinstance(x, (list, tuple)) else x for x in logits]
         frames = _end_to_end(name, list(map(_without_framework, rows)))
     else:
-        frames = Frames(checks.as_frames(name, logits), checks.optional_lengths("lengths", lengths))
+        frames = Frames(_as_tensor(name, logits), checks.optional_lengths("lengths", lengths))
     checks.check_dtype(name, frames.logits, checks.FLOAT_TYPES)
     check_classes(vocabulary, frames.logits.shape[-1] if frames.logits.shape.rank else None)
     return frames

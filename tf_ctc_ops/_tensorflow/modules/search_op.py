@@ -1,6 +1,7 @@
 """Runs a text search as an op, for `Decoder` and for the Keras layer."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -11,8 +12,7 @@ from tf_ctc_ops._tensorflow import checks
 from tf_ctc_ops._tensorflow.checks import TensorLike
 from tf_ctc_ops._tensorflow.constants import Constants
 from tf_ctc_ops._tensorflow.library import ops
-from tf_ctc_ops._tensorflow.modules import frames, patterns
-from tf_ctc_ops._tensorflow.modules.hotwords import as_vectors, reset_rows
+from tf_ctc_ops._tensorflow.modules import frames, row_settings, setting_tensors
 from tf_ctc_ops.numpy._decoder import settings
 from tf_ctc_ops.numpy._decoder.search import Search
 from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
@@ -25,10 +25,17 @@ STATE_SPEC = {
     "weights": tf.TensorSpec([3], tf.float32),
     "hotwords": tf.TensorSpec([None], tf.string),
     "boosts": tf.TensorSpec([None], tf.float32),
+    "hotword_splits": tf.TensorSpec([None], tf.int64),
+    "patterns": tf.TensorSpec([None], tf.string),
+    "pattern_splits": tf.TensorSpec([None], tf.int64),
 }
+_RELEASED_KEYS = frozenset(("beam", "history", "weights", "hotwords", "boosts"))
+_SETTINGS = tuple(name for name in STATE_SPEC if name not in ("beam", "history"))
 
 
 def checked_state(state: Any) -> State:
+    if isinstance(state, Mapping) and state.keys() & STATE_SPEC.keys() == _RELEASED_KEYS:
+        state = row_settings.from_released_state(state)
     if not isinstance(state, Mapping) or not STATE_SPEC.keys() <= state.keys():
         raise TypeError(f"state must be a dict of {', '.join(STATE_SPEC)}, as start and step give")
     return {name: state[name] for name in STATE_SPEC}
@@ -38,8 +45,17 @@ def next_state(state: State, outputs: Mapping[str, tf.Tensor]) -> State:
     return {name: outputs.get(f"next_{name}", value) for name, value in state.items()}
 
 
-def _joined(state: State, pattern_entries: tf.Tensor) -> State:
-    return state | {"hotwords": tf.concat([state["hotwords"], pattern_entries], 0)}
+@functools.lru_cache(8)
+def _eager_new_streams(batch_size: int) -> State:
+    with tf.device("CPU:0"):
+        return _new_streams(batch_size)
+
+
+def _new_streams(batch_size: TensorLike) -> State:
+    return {
+        "beam": tf.zeros([batch_size, 0], tf.int64),
+        "history": tf.zeros([batch_size, 0], tf.int32),
+    }
 
 
 def _weight(name: str, value: Any) -> Any:
@@ -55,28 +71,25 @@ class SearchOp:
         self._search, self._alphabet = search, vocabulary._alphabet()
         self._constants = Constants(
             {
-                # The op takes the hotwords from the state.
+                # The op takes the hotwords and the pattern from the state.
                 "head": dataclasses.replace(search, hotwords=[]).head(vocabulary),
                 "weights": np.array(list(search.weights.values()), np.float32),
                 "hotwords": np.array([phrase for phrase, _ in search.hotwords], object),
                 "boosts": np.array([boost for _, boost in search.hotwords], np.float32),
+                "hotword_splits": np.zeros(0, np.int64),
+                "patterns": np.array([search.pattern], object),
+                "pattern_splits": np.zeros(0, np.int64),
                 "no_tables": np.zeros(0, np.int64),
             }
         )
 
-    def start(self, batch_size: TensorLike, pattern: Any = None, **given: Any) -> State:
-        if not tf.is_tensor(batch_size) and checks.as_int("batch_size", batch_size) < 0:
+    def start(self, batch_size: TensorLike, **given: Any) -> State:
+        is_number = isinstance(batch_size, int) or not tf.is_tensor(batch_size)
+        if is_number and checks.as_int("batch_size", batch_size) < 0:
             raise ValueError(f"batch_size is {batch_size}, but must be at least 0")
-        state = {
-            "beam": tf.zeros([batch_size, 0], tf.int64),
-            "history": tf.zeros([batch_size, 0], tf.int32),
-            **self._constants.tensors("weights", "hotwords", "boosts"),
-        }
-        state = self._with_the_rest(state, **given)
-        return state if pattern is None else _joined(state, self._entries(pattern, batch_size))
-
-    def _entries(self, pattern: Any, batch_size: TensorLike) -> tf.Tensor:
-        return patterns.as_entries(pattern, self._search.pattern, self._alphabet, batch_size)
+        is_reusable = isinstance(batch_size, int) and tf.executing_eagerly()
+        streams = (_eager_new_streams if is_reusable else _new_streams)(batch_size)
+        return self._with_settings(streams | self._constants.tensors(*_SETTINGS), **given)
 
     def reset(self, state: State, rows: tf.Tensor) -> State:
         state = {name: tf.convert_to_tensor(value) for name, value in state.items()}
@@ -86,24 +99,31 @@ class SearchOp:
             x: tf.where(rows[:, None], tf.zeros_like(state[x]), state[x])
             for x in ("beam", "history")
         }
-        own = self._constants.tensors("hotwords", "boosts")
-        state["hotwords"], entries = patterns.split(state["hotwords"])
-        entries = patterns.reset_rows(entries, self._search.pattern, rows)
-        return _joined(state | zeroed | reset_rows(state, own, rows), entries)
+        own = self._constants.tensors(*_SETTINGS)
+        for setting in row_settings.HOTWORDS, row_settings.PATTERNS:
+            state |= setting.reset(state, own, rows)
+        return state | zeroed
 
-    def with_settings(self, state: State, pattern: Any = None, **given: Any) -> State:
+    def with_settings(self, state: State, **given: Any) -> State:
         """The state, with the settings that are not None."""
-        state = checked_state(state)
-        if pattern is None and given.get("hotwords") is None:
-            return self._with_the_rest(state, **given)
-        state["hotwords"], entries = patterns.split(state["hotwords"])
-        if pattern is not None:
-            entries = self._entries(pattern, tf.shape(state["beam"])[0])
-        return _joined(self._with_the_rest(state, **given), entries)
+        return self._with_settings(checked_state(state), **given)
 
-    def _with_the_rest(
-        self, state: State, hotwords: Any = None, hotword_boosts: Any = None, **weights: Any
+    def _with_settings(
+        self,
+        state: State,
+        hotwords: Any = None,
+        hotword_boosts: Any = None,
+        pattern: Any = None,
+        row_patterns: Any = None,
+        **weights: Any,
     ) -> State:
+        if row_patterns is not None:
+            rows = tf.shape(state["beam"])[0]
+            state |= setting_tensors.of_row_patterns(
+                row_patterns, pattern, self._search.pattern, self._alphabet, rows
+            )
+        elif pattern is not None:
+            state |= setting_tensors.of_pattern(pattern, self._alphabet)
         if given := settings.given_weights(weights):
             state["weights"] = tf.stack(
                 [
@@ -112,7 +132,7 @@ class SearchOp:
                 ]
             )
         if hotwords is not None:
-            state |= as_vectors(
+            state |= setting_tensors.of_hotwords(
                 hotwords, hotword_boosts, None if self._search.pronounces else self._alphabet
             )
         elif hotword_boosts is not None:
@@ -127,11 +147,11 @@ class SearchOp:
         flag: Any,
         batch: frames.Frames | None = None,
     ) -> dict[str, tf.Tensor]:
-        """Gives the outputs of TfCtcDecode. `tables` has the language model's and the lexicon's."""
+        """Gives the outputs of TfCtcSearchText. `tables` are the model's and the lexicon's."""
         frames.refuse_xla("text decoding")
         constants = self._constants.tensors("head", "no_tables")
         model, lexicon = (constants["no_tables"] if x is None else x for x in tables)
-        outputs = ops.tf_ctc_decode(
+        outputs = ops.tf_ctc_search_text(
             **state,
             head=constants["head"],
             flag=flag,
@@ -152,6 +172,7 @@ class SearchOp:
 
 
 for _op in (
+    "SearchText",
     "Decode",
     "DecoderStep",
     "DecoderResult",

@@ -1,5 +1,6 @@
 """What a `Decoder` returns."""
 
+import functools
 import itertools
 import math
 from typing import Any, Optional
@@ -7,18 +8,36 @@ from typing import Any, Optional
 import tensorflow as tf
 
 from tf_ctc_ops._tensorflow import checks
-from tf_ctc_ops._tensorflow.tf_internals import ragged_tensor
+from tf_ctc_ops._tensorflow.tf_internals import (
+    eager_mode,
+    extension_value,
+    nested_rows,
+    view_of,
+)
 from tf_ctc_ops.numpy._results import Span, Token, Transcript, best_of_each_row
 
 RowPartition = tf.experimental.RowPartition
+
+
+def _values(tensor: tf.Tensor) -> list[Any]:
+    return list(view_of(tensor).ravel().tolist())
+
+
+def _row_of(field: tf.RaggedTensor | None, number: int) -> list[Any]:
+    """One innermost row of an eager field. A missing field has empty rows."""
+    if field is None:
+        return []
+    with eager_mode():
+        start, end = view_of(field.values.row_splits)[number : number + 2]
+        return _values(field.flat_values[start:end])
 
 
 def plain_rows(*fields: tf.RaggedTensor) -> list[list[tuple[Any, ...]]]:
     """The innermost rows of ragged tensors that have one shape, with a tuple for each entry."""
     if not tf.executing_eagerly():
         raise ValueError("only an eager result has Python values; read it outside tf.function")
-    entries = list(zip(*(x.flat_values.numpy().tolist() for x in fields), strict=True))
-    splits = fields[0].nested_row_splits[-1].numpy().tolist()
+    entries = list(zip(*(_values(x.flat_values) for x in fields), strict=True))
+    splits = _values(fields[0].nested_row_splits[-1])
     return [entries[start:end] for start, end in itertools.pairwise(splits)]
 
 
@@ -38,8 +57,9 @@ class Transcripts(tf.experimental.ExtensionType):
         trailing_blanks: `[B]` frames since the best text's last token.
         token_text: ragged; the vocabulary's token for each of `tokens`.
         confidence: `[B, N]`, the estimated probability that the whole text is right.
+        token_spelling: ragged; the bytes that each of `tokens` adds to the text.
 
-    The last three are None from a SavedModel or a pickle that is older than they are.
+    The last four are None from a SavedModel or a pickle that is older than they are.
     """
 
     __name__ = "tf_ctc_ops.Transcripts"
@@ -59,23 +79,16 @@ class Transcripts(tf.experimental.ExtensionType):
     trailing_blanks: Optional[tf.Tensor] = None  # noqa: UP045
     token_text: Optional[tf.RaggedTensor] = None  # noqa: UP045
     confidence: Optional[tf.Tensor] = None  # noqa: UP045
+    token_spelling: Optional[tf.RaggedTensor] = None  # noqa: UP045
 
     def to_list(self) -> list[Transcript]:
         """Each row as plain Python values, as `tf_ctc_ops.numpy` gives them."""
         words = plain_rows(self.words, self.word_start, self.word_end, self.word_confidence)
-        names = self.token_text
-        if names is None:
-            names = tf.zeros_like(self.tokens, tf.string)
-        tokens = plain_rows(
-            names, self.token_start, self.token_end, self.token_confidence, self.tokens
-        )
-        batch, paths = self.text.shape
-        blanks = (
-            [0] * batch if self.trailing_blanks is None else self.trailing_blanks.numpy().tolist()
-        )
+        batch, paths = view_of(self.text).shape
+        blanks = [0] * batch if self.trailing_blanks is None else _values(self.trailing_blanks)
         known = tf.fill([batch, paths], math.nan) if self.confidence is None else self.confidence
         fields = self.text, self.score, self.acoustic_score, self.lm_score, known
-        columns = zip(*(x.numpy().ravel().tolist() for x in fields), strict=True)
+        columns = zip(*map(_values, fields), strict=True)
         found = [
             Transcript(
                 text=text.decode(),
@@ -85,24 +98,43 @@ class Transcripts(tf.experimental.ExtensionType):
                 confidence=confidence,
                 trailing_blanks=blanks[i // paths],
                 words=[Span(word.decode(), *numbers) for word, *numbers in words[i]],
-                tokens=[Token(name.decode(), *numbers) for name, *numbers in tokens[i]],
+                tokens=functools.partial(self._plain_tokens, i),
             )
             for i, (text, score, acoustic_score, lm_score, confidence) in enumerate(columns)
         ]
+        for i, transcript in enumerate(found):
+            transcript._spellings = functools.partial(_row_of, self.token_spelling, i)
         return best_of_each_row(found, paths)
+
+    def _plain_tokens(self, number: int) -> list[Token]:
+        fields = self.token_start, self.token_end, self.token_confidence, self.tokens
+        columns = [_row_of(x, number) for x in fields]
+        names = _row_of(self.token_text, number) or [b""] * len(columns[0])
+        return list(map(Token, map(bytes.decode, names), *columns))
+
+
+@functools.lru_cache(8)
+def _eager_paths(batch: int, top_paths: int) -> RowPartition:
+    with tf.device("CPU:0"):
+        return _paths(batch, top_paths)
+
+
+def _paths(batch: Any, top_paths: int) -> RowPartition:
+    return RowPartition.from_uniform_row_length(
+        top_paths, nrows=batch, validate=False, dtype=tf.int64
+    )
 
 
 def from_outputs(outputs: dict[str, tf.Tensor], top_paths: int) -> Transcripts:
-    """Gives the flat outputs of TfCtcDecode their rows."""
+    """Gives the flat outputs of TfCtcSearchText their rows."""
     fields = {name: x for name, x in outputs.items() if not name.startswith("next_")}
     batch = checks.static_size(outputs["text"], 0)
     if batch is None:
         batch = tf.shape(outputs["text"], tf.int64)[0]
-    paths = RowPartition.from_uniform_row_length(
-        top_paths, nrows=batch, validate=False, dtype=tf.int64
-    )
+    paths = (_eager_paths if tf.executing_eagerly() else _paths)(batch, top_paths)
     for unit in ("token", "word"):
-        rows = RowPartition.from_row_splits(fields.pop(f"{unit}_splits"), validate=False)
-        for name in [x for x in fields if x.startswith(unit)]:
-            fields[name] = ragged_tensor(ragged_tensor(fields[name], rows), paths)
-    return Transcripts(**fields)
+        splits = fields.pop(f"{unit}_splits")
+        fields |= nested_rows(
+            {k: x for k, x in fields.items() if k.startswith(unit)}, splits, paths
+        )
+    return extension_value(Transcripts, fields)

@@ -175,8 +175,7 @@ class Decoder(HasDerived):
         )
 
     def _read(self, result: native.Handle, rows: int) -> list[_results.Transcript]:
-        names = self._vocabulary._rules.tokens
-        return _results.read_transcripts(result, rows, self._search.top_paths, names)
+        return _results.read_transcripts(result, rows, self._search.top_paths, self._vocabulary)
 
     def __call__(self, logits: Any, lengths: Any = None, **settings: Any) -> Any:
         """Gives a `Transcript` for `[T, C]` logits, and a list of them for a batch.

@@ -94,12 +94,21 @@ def _entry(row: Sequence[str], numbers: int, alphabet: Alphabet) -> Entry:
     )
 
 
+def _fields(line: str) -> list[str]:
+    """What stands before a tab is one field, since it may be a phrase such as "new york"."""
+    before, tab, after = line.partition("\t")
+    words = before.split()
+    if not tab or _NUMBER.fullmatch(words[-1]):
+        return line.split()
+    return [" ".join(words), *after.split()]
+
+
 def read_entries(path: files.FilePath, alphabet: Alphabet) -> list[Entry]:
     """Reads the lexicons of flashlight, Kaldi, MFA, icefall and CMUdict, and lists of words."""
     lines = [line.strip() for line in files.split_lines(files.read_text(path))]
     # CMUdict has comments, both on lines of their own and after a spelling.
     lines = [re.sub(r" # \w.*", "", line) for line in lines if line and not line.startswith(";;;")]
-    rows = [line.split() for line in lines]
+    rows = list(map(_fields, lines))
     is_counted = all(len(row) > 1 and _NUMBER.fullmatch(row[-1]) for row in rows)
     if rows and is_counted and not all(map(_spells_its_word, rows)):
         if not alphabet.lacks(rows[0][-1]) and "\t" not in lines[0]:
@@ -114,11 +123,4 @@ def read_entries(path: files.FilePath, alphabet: Alphabet) -> list[Entry]:
     has_probabilities = rows and all(x and "." in y[1] for x, y in zip(numbers, rows, strict=True))
     if not has_probabilities and not _has_spellings(spelled, alphabet):
         return [Entry(word, []) for line in lines for word in line.split("\t")[0].split()]
-    found: list[Entry] = []
-    for line, entry, count in zip(lines, entries, numbers, strict=True):
-        phrase, tab, rest = line.partition("\t")
-        if tab and not count and len(phrase.split()) > 1:
-            row = [" ".join(phrase.split()), *rest.split()]
-            entry = _entry(row, _count_numbers(row, alphabet), alphabet)
-        found.append(entry)
-    return found
+    return entries

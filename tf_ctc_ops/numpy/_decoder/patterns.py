@@ -26,10 +26,11 @@ def _of_texts(given: Any, alphabet: Alphabet) -> str:
     lacking = alphabet.lacks(" ".join(texts))
     forms = {x: [x] if lacking.isdisjoint(x) else _readable_forms(x, alphabet) for x in texts}
     lost = [x for x in texts if not forms[x]]
-    if 0 < len(lost) < len(texts):
+    if lost and len(texts) > 1:
         arguments.warn(
             f"{len(lost)} of the pattern's {len(texts)} texts can never be read, such as "
-            f"{lost[0]!r}. They have a character that no token spells."
+            f"{lost[0]!r}. They have a character that no token spells. A list holds whole texts; "
+            "for a regular expression in each row, pass row_patterns."
         )
     return "|".join(re.escape(form) for x in texts for form in forms[x] or [x]) or "()"
 

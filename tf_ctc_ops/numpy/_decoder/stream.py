@@ -35,9 +35,7 @@ class Stream:
         self._engine = engine
 
     def _read(self, result: native.Handle, paths: int) -> Transcript:
-        return _results.read_transcripts(result, 1, paths, self._decoder.vocabulary._rules.tokens)[
-            0
-        ]
+        return _results.read_transcripts(result, 1, paths, self._decoder.vocabulary)[0]
 
     def commit(self, force: bool = False) -> Transcript:
         """Takes out the whole words on which all hypotheses agree, so that the stream stays small.

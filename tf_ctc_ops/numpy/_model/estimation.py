@@ -48,7 +48,7 @@ def _as_line(number: int, sentence: Any) -> str:
 
 
 @contextlib.contextmanager
-def _text_of(source: Any, progress: bool | None) -> Iterator[tuple[str, Iterator[str]]]:
+def text_of(source: Any, progress: bool | None) -> Iterator[tuple[str, Iterator[str]]]:
     """Gives the corpus's name for messages, and its text in pieces."""
     if isinstance(source, (str, os.PathLike)):
         with files.open_file(source, progress) as file:
@@ -59,7 +59,7 @@ def _text_of(source: Any, progress: bool | None) -> Iterator[tuple[str, Iterator
         yield "the corpus", iter(lambda: "".join(itertools.islice(lines, _SENTENCES_AT_ONCE)), "")
 
 
-def _whole_lines(chunks: Iterable[str]) -> Iterator[list[str]]:
+def whole_lines(chunks: Iterable[str]) -> Iterator[list[str]]:
     unfinished: list[str] = []
     for chunk in chunks:
         *lines, last = chunk.replace("\r", "\n").split("\n")
@@ -72,7 +72,7 @@ def _whole_lines(chunks: Iterable[str]) -> Iterator[list[str]]:
 
 def _as_tokens(name: str, chunks: Iterable[str], vocabulary: Vocabulary) -> Iterator[bytes]:
     words, total, unknown = TokenWords(vocabulary), 0, 0
-    for lines in _whole_lines(chunks):
+    for lines in whole_lines(chunks):
         try:
             text = "\n".join([*words.spell_out(lines), ""]).encode()
         except ValueError as error:
@@ -103,7 +103,7 @@ def estimate_tables(
     limits = np.array(_pruning_limits(order, prune), np.uint64)
     stored = b"" if vocabulary is None else json.dumps(vocabulary.get_config()).encode()
     estimator = native.library().TfCtcPrivateNewEstimator(limits, native.UNITS.index(unit), stored)
-    with _text_of(source, progress) as (name, chunks), files.naming(name):
+    with text_of(source, progress) as (name, chunks), files.naming(name):
         text = (
             map(str.encode, chunks) if vocabulary is None else _as_tokens(name, chunks, vocabulary)
         )

@@ -10,7 +10,7 @@ from tf_ctc_ops._base import arguments, files, native
 from tf_ctc_ops._base.arrays import Array
 from tf_ctc_ops._base.derived import HasDerived, derived
 from tf_ctc_ops._base.files import FilePath
-from tf_ctc_ops.numpy._model import estimation, model_files, tables
+from tf_ctc_ops.numpy._model import estimation, mixing, model_files, tables
 from tf_ctc_ops.numpy._model.token_words import TokenWords
 from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
@@ -60,8 +60,7 @@ class LanguageModel(HasDerived):
         """Reads an ARPA file, a KenLM binary, or a file that `save` has written.
 
         Args:
-            path: the file, which may be packed with gzip, bzip2 or xz. `tf_ctc_ops.numpy` maps a
-                plain file from `save`, which may then be deleted or replaced, but not overwritten.
+            path: the file, which may be packed with gzip, bzip2 or xz.
             progress: whether to show a progress bar. By default, one appears after a second.
 
         Raises:
@@ -101,6 +100,28 @@ class LanguageModel(HasDerived):
                 source, order, unit, vocabulary, prune, progress, cls._allocate
             )
         )
+
+    @classmethod
+    def mix(
+        cls: type[_Self],
+        models: Iterable["LanguageModel"],
+        weights: Sequence[float] | None = None,
+        *,
+        text: FilePath | Iterable[str | bytes] | None = None,
+    ) -> _Self:
+        """Interpolates models of one unit, such as a general one and one of your own text.
+
+        Args:
+            models: they may differ in order and in letter case.
+            weights: each model's share, on any scale. They are equal by default.
+            text: sentences, as for `from_text`, to which the weights are fitted instead. None of
+                the models should have been made from them.
+
+        Raises:
+            ValueError: for a model from a KenLM probing binary, which holds only hashes.
+        """
+        opened = [LanguageModel._of(model)._opened() for model in models]
+        return cls(_tables=mixing.mixed_tables(opened, weights, text, cls._allocate))
 
     def save(self, path: FilePath) -> None:
         """Writes the tables as they are, which is the file that `from_file` reads fastest."""
