@@ -1,4 +1,4 @@
-"""Times the loss and its gradient, or the decoder, beside another build of this package, such as a release.
+"""Times the loss and its gradient, or the decoder, beside another build, such as a release.
 
 One process cannot load two builds, so each has a worker process, and they take turns.
 """

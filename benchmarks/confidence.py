@@ -80,7 +80,7 @@ def fit_defaults(folder: Path) -> list[float]:
     return calibration.fit(defaults, np.concatenate(features), texts, truths)
 
 
-def draw(curves: dict[str, list[tuple[Any, Any]]], path: Path) -> None:
+def draw(curves: dict[str, list[tuple[Any, Any]]], path: Path, item: str = "word") -> None:
     from matplotlib import pyplot, rcParams
 
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": ""})
@@ -89,7 +89,7 @@ def draw(curves: dict[str, list[tuple[Any, Any]]], path: Path) -> None:
     for label, sets in curves.items():
         said, found, _ = zip(*bins(*map(np.concatenate, zip(*sets, strict=True))), strict=True)
         axes.plot(said, found, "o-", label=label)
-    axes.set(xlabel="A word's confidence", ylabel="Share of such words that are right")
+    axes.set(xlabel=f"A {item}'s confidence", ylabel=f"Share of such {item}s that are right")
     axes.legend()
     figure.savefig(path, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
 

@@ -19,21 +19,20 @@ from typing import Any
 import numpy as np
 
 import tf_ctc_ops.numpy as ctc
+from tf_ctc_ops.speech import SpeechModel
 
 OUTRO_DRAWS = 10
 
 
 def listen(recordings: Path, name: str, folder: Path) -> None:
     """Stores another model's logits in the layout of the recordings' own."""
-    from tf_ctc_ops._command.media import Media
-    from tf_ctc_ops._command.speech_model import SpeechModel, folder_of
-
-    vocabulary, model = ctc.Vocabulary.from_file(folder_of(name, False)), SpeechModel(name)
+    model = SpeechModel(name)
+    vocabulary = model.vocabulary
     folder.mkdir(parents=True)
     for path in recordings.glob("*.opus"):
         np.savez(
             folder / path.stem,
-            logits=model.listen(Media(path)),
+            logits=model.listen(path),
             vocabulary=vocabulary.tokens,
             blank_index=vocabulary.blank_index,
             frames_per_second=model.frames_per_second,

@@ -109,6 +109,14 @@ SOURCES = json.decode("""{
       "word_model.cc",
       "word_scorer.cc"
     ],
+    "prefix": ["prefix_scorer.cc"],
+    "spotter": [
+      "hit_list.cc",
+      "phrase_graph.cc",
+      "sparse_frames.cc",
+      "spotter.cc",
+      "token_forms.cc"
+    ],
     "aligner": [
       "aligner.cc",
       "best_path.cc",
@@ -145,6 +153,8 @@ SOURCES = json.decode("""{
       "jax.cc",
       "labels.cc",
       "language_models.cc",
+      "prefix_scores.cc",
+      "spotter.cc",
       "text.cc",
       "torch.cc"
     ],

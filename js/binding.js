@@ -189,3 +189,8 @@ export function takeAlignment(result) {
     tokens: spansAt(memory, tokens),
   }));
 }
+
+export function takeHits(result) {
+  const at = make("result_hits", result);
+  return reading(result, (memory) => spansAt(memory, at)).map(({ id, ...hit }) => hit);
+}

@@ -60,6 +60,12 @@ export class Decoder {
   stream(settings?: Settings): Stream;
   /** The text is as a person wrote it, or already cut into sentences. */
   align(logits: Logits, text: string | readonly string[]): Alignment;
+  /** Every place where a word or phrase occurs, in time order. `minConfidence` is 0.5 by default. */
+  find(
+    logits: Logits,
+    phrases: string | readonly string[],
+    options?: { minConfidence?: number },
+  ): Span[];
   /** Frees the memory now, and not only at a garbage collection. Open streams go on. */
   close(): void;
 }

@@ -6,7 +6,7 @@ import {
   make,
   run,
   start,
-  takeAlignment,
+  takeAlignment, takeHits,
   takeTranscript,
   withArguments,
 } from "./binding.js";
@@ -92,13 +92,27 @@ export class Decoder {
     return new Stream(withSettings(this.#handle, settings));
   }
 
-  align(logits, text) {
+  #alignerAddress() {
     this.#aligner ??= new Handle("aligner", make("aligner_open", this.#handle.address));
+    return this.#aligner.address;
+  }
+
+  align(logits, text) {
+    const aligner = this.#alignerAddress();
     return withArguments((given) => {
       const areSentences = Array.isArray(text);
       const written = given.transcript(areSentences ? text : [text], areSentences);
       const frames = given.frames(logits, this.classes);
-      return takeAlignment(make("align_batch", this.#aligner.address, frames, written, 1, 0));
+      return takeAlignment(make("align_batch", aligner, frames, written, 1, 0));
+    });
+  }
+
+  find(logits, phrases, { minConfidence = 0.5 } = {}) {
+    const aligner = this.#alignerAddress();
+    const listed = typeof phrases === "string" ? [phrases] : [...new Set(phrases)];
+    return withArguments((given) => {
+      const [frames, texts] = [given.frames(logits, this.classes), given.texts(listed)];
+      return takeHits(make("find_batch", aligner, frames, 1, texts, listed.length, minConfidence, 0));
     });
   }
 

@@ -109,7 +109,7 @@ oldest() {
   "$root/tools/conda_forge.sh" "$work/oldest" python=3.10 pip numpy=1.26 pytorch-cpu=2.5
   TF_CTC_OPS_TENSORFLOW=0 oldest/bin/pip install --quiet "$root" pytest pytest-xdist 'numpy==1.26.*' \
     'transformers==4.56.*' 'av==13.*'
-  oldest/bin/pytest -q --numprocesses 2 "$root"/tests/{engine,bindings,integration/test_command.py}
+  oldest/bin/pytest -q --numprocesses 2 "$root"/tests/{engine,bindings,speech}
   for jax in 0.7.0 0.8.0 0.9.0; do
     new_environment "jax==$jax" optax pytest pytest-xdist
     TF_CTC_OPS_TENSORFLOW=0 env/bin/pip install --quiet "$root"

@@ -5,6 +5,8 @@ cc_layer(
     below = [
         "aligner",
         "decoder",
+        "prefix",
+        "spotter",
         "xla",
     ],
 )

@@ -2,15 +2,9 @@
 
 #include "cc/aligner/aligner.h"
 
-#include "cc/capi/entry_points.h"
+#include "cc/capi/aligner.h"
 #include "cc/core/emissions.h"
 #include "cc/decoder/decoder_file.h"
-
-struct tf_ctc_aligner : tf_ctc::capi::Object {
-  std::optional<tf_ctc::aligner::TokenLetters> tokens;
-  tf_ctc::InputKind input_kind;
-  std::vector<std::string> names;  // Python leaves these out.
-};
 
 namespace tf_ctc::capi {
 namespace {
@@ -67,15 +61,18 @@ CTC_EXPORT tf_ctc_aligner* tf_ctc_aligner_open(const tf_ctc_decoder* decoder) {
         decoder::DecoderFile::Open(decoder->value.file.bytes, &file));
     aligner->tokens.emplace(UnpackStrings(file.spoken_spellings));
     aligner->input_kind = decoder->value.input_kind;
+    aligner->forms.emplace(decoder->value.classes->texts.spellings());
     aligner->names = decoder->value.classes->names;
     return Status();
   });
 }
 
-CTC_EXPORT tf_ctc_aligner* TfCtcPrivateNewAligner(Bytes spellings,
+CTC_EXPORT tf_ctc_aligner* TfCtcPrivateNewAligner(Bytes spoken_spellings,
+                                                  Bytes spellings,
                                                   InputKind input_kind) {
   return New<tf_ctc_aligner>([&](tf_ctc_aligner* aligner) {
-    aligner->tokens.emplace(UnpackStrings(spellings));
+    aligner->tokens.emplace(UnpackStrings(spoken_spellings));
+    aligner->forms.emplace(UnpackStrings(spellings));
     aligner->input_kind = input_kind;
     return Status();
   });

@@ -61,7 +61,9 @@ CTC_EXPORT const char* tf_ctc_result_text(const tf_ctc_result* result) {
   return best ? best->text : nullptr;
 }
 CTC_EXPORT size_t tf_ctc_result_count(const tf_ctc_result* result) {
-  return result ? result->transcripts.size() + result->alignments.size() : 0;
+  return result ? result->transcripts.size() + result->alignments.size() +
+                      result->hits.size()
+                : 0;
 }
 CTC_EXPORT const tf_ctc_alignment* tf_ctc_result_alignments(
     const tf_ctc_result* result) {
@@ -70,6 +72,9 @@ CTC_EXPORT const tf_ctc_alignment* tf_ctc_result_alignments(
 CTC_EXPORT const tf_ctc_spans* tf_ctc_result_aligned_tokens(
     const tf_ctc_result* result) {
   return FirstOf(result ? &result->aligned_tokens : nullptr, "alignment");
+}
+CTC_EXPORT const tf_ctc_spans* tf_ctc_result_hits(const tf_ctc_result* result) {
+  return FirstOf(result ? &result->hits : nullptr, "list of hits");
 }
 CTC_EXPORT void tf_ctc_result_free(tf_ctc_result* result) { delete result; }
 

@@ -101,7 +101,7 @@ struct tf_ctc_result : tf_ctc::capi::Object {
 
   std::vector<tf_ctc_transcript> transcripts;
   std::vector<tf_ctc_alignment> alignments;
-  std::vector<tf_ctc_spans> aligned_tokens;
+  std::vector<tf_ctc_spans> aligned_tokens, hits;
   std::string word_features;  // Those of each row's best text, to calibrate on.
   std::deque<std::string> texts;
   std::vector<std::vector<tf_ctc_span>> spans;

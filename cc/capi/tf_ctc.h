@@ -1,4 +1,5 @@
-/* The text engine's C interface: decoding, streams and alignment. It is C99.
+/* The text engine's C interface: decoding, streams, alignment and
+ * keyword search. It is C99.
  *
  *   tf_ctc_decoder* decoder = tf_ctc_decoder_open("model.ctc");
  *   tf_ctc_result* result = tf_ctc_decode(decoder, logits, frames, classes);
@@ -77,14 +78,14 @@ typedef struct {
   int32_t stop;    /* Another thread sets this to end the call early. */
 } tf_ctc_control;
 
-/* A word, a token, a sentence, or speech that a text lacks. What was not
+/* A word, a token, a sentence, a hit, or speech that a text lacks. What was not
  * spoken has a start and an end of -1. */
 typedef struct {
   const char* text; /* A zero byte follows its `size` bytes. */
   size_t size;
   int32_t start, end;
   float confidence;
-  int32_t id; /* A token's class, and otherwise -1. */
+  int32_t id; /* A token's class, the index of a hit's phrase, or else -1. */
 } tf_ctc_span;
 
 typedef struct {
@@ -187,11 +188,22 @@ tf_ctc_result* tf_ctc_align_batch(const tf_ctc_aligner* aligner,
                                   const tf_ctc_frames* rows,
                                   const tf_ctc_text* texts, size_t count,
                                   const tf_ctc_control* control);
+/* These find every place where a word or phrase occurs with at least this
+ * confidence, which is the probability that it is there. 0.5 suits most uses. A
+ * phrase that the tokens cannot spell has no hits. */
+tf_ctc_result* tf_ctc_find(const tf_ctc_aligner* aligner, const float* logits,
+                           int64_t frames, int64_t classes, const char* phrase,
+                           float min_confidence);
+tf_ctc_result* tf_ctc_find_batch(const tf_ctc_aligner* aligner,
+                                 const tf_ctc_frames* rows, size_t count,
+                                 const char* const* phrases,
+                                 size_t phrase_count, float min_confidence,
+                                 const tf_ctc_control* control);
 void tf_ctc_aligner_close(tf_ctc_aligner* aligner);
 
 /* The best text of the first row. */
 const char* tf_ctc_result_text(const tf_ctc_result* result);
-/* How many transcripts or alignments there are. */
+/* How many transcripts, alignments or lists of hits there are. */
 size_t tf_ctc_result_count(const tf_ctc_result* result);
 /* Each row has its decoder's `top_paths` transcripts, best first, and a commit
  * has one. A missing transcript is empty, with a score of -inf. */
@@ -200,6 +212,8 @@ const tf_ctc_transcript* tf_ctc_result_transcripts(const tf_ctc_result* result);
 const tf_ctc_alignment* tf_ctc_result_alignments(const tf_ctc_result* result);
 /* For each row, the tokens of its alignment's spoken words. */
 const tf_ctc_spans* tf_ctc_result_aligned_tokens(const tf_ctc_result* result);
+/* For each row, its hits in time order. */
+const tf_ctc_spans* tf_ctc_result_hits(const tf_ctc_result* result);
 void tf_ctc_result_free(tf_ctc_result* result);
 
 #ifdef __cplusplus

@@ -33,41 +33,6 @@ std::vector<std::string> Copied(const Spellings& texts) {
   return {texts.begin(), texts.end()};
 }
 
-// Matching takes I as the capital of i, but in Turkish it is that of the
-// dotless i. These are the further forms of a phrase that then have to match.
-std::vector<std::string> TurkicForms(std::string_view phrase,
-                                     const Alphabet& alphabet) {
-  std::string lower, titled;
-  bool starts_word = true;
-  for (const Letter& letter : LettersOf(phrase)) {
-    const bool is_dotless = letter.code == 'I' || letter.code == kDotlessI;
-    AppendCharacter(is_dotless ? kDotlessI : letter.code, &lower);
-    AppendCharacter(!is_dotless   ? letter.code
-                    : starts_word ? 'I'
-                                  : kDotlessI,
-                    &titled);
-    starts_word = !JoinsNext(letter.kind);
-  }
-  std::vector<std::string> forms;
-  if (lower != phrase) forms.push_back(lower);
-  if (titled != phrase && alphabet.has_both_cases()) forms.push_back(titled);
-  return forms;
-}
-
-// A model that has no capitals of its own cannot show that a word is initials,
-// and may write its letters apart.
-std::vector<std::string> FormsOfHotword(std::string_view phrase,
-                                        const Alphabet& alphabet) {
-  std::vector<std::string> forms = Respellings(alphabet, phrase);
-  if (forms.empty() || alphabet.has_both_cases() || !alphabet.has_space())
-    return forms;
-  if (const std::string apart = WithInitialsApart(phrase); apart != phrase) {
-    for (std::string& form : Respellings(alphabet, apart))
-      forms.push_back(std::move(form));
-  }
-  return forms;
-}
-
 }  // namespace
 
 const ModelProfile& Model::profile() const {
@@ -136,12 +101,8 @@ Status Decoder::SetHotwords(std::vector<Hotword> given,
         CheckWeight("a hotword's boost", boost, -kLargestWeight));
     std::vector<std::string> forms = pronounces()
                                          ? std::vector{std::string(phrase)}
-                                         : FormsOfHotword(phrase, alphabet);
+                                         : MatchedForms(alphabet, phrase);
     if (forms.empty() && skipped) skipped->push_back(phrase);
-    if (alphabet.is_turkic() && !forms.empty()) {
-      for (std::string& form : TurkicForms(forms[0], alphabet))
-        forms.push_back(std::move(form));
-    }
     for (size_t i = 0; i < forms.size(); ++i)
       (i == 0 ? first : further).emplace_back(std::move(forms[i]), boost);
   }

@@ -9,7 +9,7 @@
 namespace tf_ctc::decoder {
 namespace {
 
-std::vector<std::string> MatchedForms(const Spellings& spellings) {
+std::vector<std::string> FormsForMatching(const Spellings& spellings) {
   std::vector<std::string> forms;
   for (const std::string_view spelling : spellings) {
     std::string& form =
@@ -32,7 +32,7 @@ TokenTexts::TokenTexts(const Spellings& spellings)
                    spellings.begin()),
       alphabet_(spellings),
       as_written_(storage_),
-      as_matched_(MatchedForms(spellings)) {
+      as_matched_(FormsForMatching(spellings)) {
   for (const std::string_view spelling : spellings_) {
     fingerprint_ = HashBytes(spelling, fingerprint_);
     Token& token = tokens_.emplace_back();

@@ -152,6 +152,16 @@ struct FrameSummary {
   Real scale = 1;
 };
 
+// sums[k] is the sum over t of weights[t] * odds[t][candidates[k]].
+struct WeightedSums {
+  const double* odds;  // [frames, classes]
+  const double* weights;
+  int64_t frames, classes;
+  const int32_t* candidates;  // Null stands for all classes.
+  int64_t count;
+  double* sums;
+};
+
 // `Real` is the type of the arithmetic. Unless noted, `scratch` has room for
 // one frame of `Real`. The span numbers are those of Spans, in parallel.h.
 template <class Real>
@@ -209,6 +219,10 @@ struct Kernels {
   // `largest` has the most frames and the most labels of any of the rows.
   int64_t (*short_rows_workspace_bytes)(const RowShape& largest);
   void (*solve_short_rows)(const ShortRowsTask& task);
+  // Writes exp(value - peak) for each value, in place if wanted.
+  void (*exponentials)(const double* values, int64_t count, double peak,
+                       double* odds);
+  void (*sum_over_frames)(const WeightedSums& task);
 };
 
 // The builds that this CPU can run, fastest first.

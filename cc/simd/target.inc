@@ -63,6 +63,7 @@ namespace {
 #include "cc/simd/frame.inc"
 #include "cc/simd/frame_peaks.inc"
 #ifndef CTC_TEXT_ONLY
+#include "cc/simd/weighted_sums.inc"
 #include "cc/lattice/dual.inc"
 #include "cc/lattice/row_frames.inc"
 #include "cc/lattice/row_layout.inc"
@@ -102,7 +103,9 @@ const Kernels kKernels = {CTC_SIMD_NAME,
                           SolveRow<double, Dual>,
                           kLanes<float>,
                           ShortRowsWorkspaceBytes,
-                          SolveShortRows
+                          SolveShortRows,
+                          Exponentials,
+                          SumOverFrames
 #endif
 };
 

@@ -19,8 +19,11 @@ namespace tf_ctc {
 std::vector<std::string> Respellings(const Alphabet& alphabet,
                                      std::string_view phrase);
 
-// Puts spaces between the letters of each short word in capitals.
-std::string WithInitialsApart(std::string_view phrase);
+// The respellings, and the further forms that a search for the phrase must
+// match in lower case. A model that has no capitals of its own cannot show that
+// a word is initials, and may write its letters apart.
+std::vector<std::string> MatchedForms(const Alphabet& alphabet,
+                                      std::string_view phrase);
 
 }  // namespace tf_ctc
 

@@ -116,6 +116,27 @@ static void test_a_stream(const tf_ctc_decoder* decoder) {
   tf_ctc_stream_close(stream);
 }
 
+static void test_finding(const tf_ctc_decoder* decoder) {
+  const char* const phrases[] = {"tack", "Cat"};
+  const tf_ctc_frames row = {logits[0], FRAMES, CLASSES, TF_CTC_FLOAT32};
+  tf_ctc_aligner* aligner = tf_ctc_aligner_open(decoder);
+  tf_ctc_result* result =
+      tf_ctc_find_batch(aligner, &row, 1, phrases, 2, 0.5f, NULL);
+  const tf_ctc_spans* hits = tf_ctc_result_hits(result);
+  CHECK(tf_ctc_result_count(result) == 1 && hits->count == 1);
+  CHECK(!strcmp(hits->items->text, "Cat") && hits->items->id == 1);
+  CHECK(hits->items->start == 2 && hits->items->end == FRAMES);
+  tf_ctc_result_free(result);
+  result = tf_ctc_find(aligner, logits[0], FRAMES, CLASSES, "tack", 0.5f);
+  CHECK(tf_ctc_result_hits(result)->count == 0);
+  tf_ctc_result_free(result);
+  FAILS(!tf_ctc_find(aligner, logits[0], FRAMES, CLASSES, NULL, 0.5f), "NULL");
+  FAILS(!tf_ctc_find(aligner, logits[0], FRAMES, 5, "a", 0.5f), "5 classes");
+  FAILS(!tf_ctc_find(aligner, logits[0], FRAMES, CLASSES, "a", 2),
+        "min_confidence");
+  tf_ctc_aligner_close(aligner);
+}
+
 static void test_alignment(const tf_ctc_decoder* decoder) {
   tf_ctc_aligner* aligner = tf_ctc_aligner_open(decoder);
   tf_ctc_result* result =
@@ -189,6 +210,7 @@ int main(int count, char** arguments) {
   test_a_batch(decoder);
   test_a_stream(decoder);
   test_alignment(decoder);
+  test_finding(decoder);
   test_bad_arguments(decoder);
   tf_ctc_decoder_close(decoder);
   test_damaged_files(arguments[1]);

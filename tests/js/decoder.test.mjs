@@ -57,6 +57,13 @@ test("a stream gives what a call does, and outlives its decoder", async () => {
   stream.close();
 });
 
+test("it finds a word that it would not decode", () => {
+  const hits = decoder.find(logits, ["Cat", "tack"]);
+  assert.deepEqual(hits.map((x) => [x.text, x.start, x.end]), [["Cat", 2, 6]]);
+  assert.deepEqual(decoder.find(logits, "cat", { minConfidence: 0.9999 }), []);
+  assert.throws(() => decoder.find(logits, "cat", { minConfidence: 2 }), /between 0 and 1/);
+});
+
 test("it aligns a text or its sentences", () => {
   const { words } = decoder.align(logits, "ZOË: A cat!");
   assert.deepEqual(words.map((word) => [word.text, word.start]), [["ZOË:", null], ["A", 0], ["cat!", 2]]);

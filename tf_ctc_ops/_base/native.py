@@ -97,6 +97,8 @@ _PUBLIC: dict[str, list[Any]] = {
     "stream_commit": [_object, c_void_p, c_void_p, c_int32],
     "stream_save": [c_size_t, c_void_p, c_void_p, c_size_t],
     "align_batch": [_object, *[c_void_p] * 3, c_size_t, c_void_p],
+    "find_batch": [_object, c_void_p, c_void_p, c_size_t, c_void_p, c_size_t, c_float, c_void_p],
+    "result_hits": [c_void_p, c_void_p],
     "result_transcripts": [c_void_p, c_void_p],
     "result_alignments": [c_void_p, c_void_p],
     "result_aligned_tokens": [c_void_p, c_void_p],
@@ -141,8 +143,12 @@ _PRIVATE: dict[str, list[Any]] = {
     "DefaultWeights": [Weights, c_void_p, c_int32, c_void_p, c_int32],
     "DefaultBoosts": [_buffer, _Bytes],
     "BuildLexicon": [_buffer, _Bytes, _Bytes, _Bytes, c_bool],
-    "NewAligner": [_object, _Bytes, c_int32],
+    "NewAligner": [_object, _Bytes, _Bytes, c_int32],
     "ForeignWords": [_buffer, c_void_p, _Bytes],
+    # cc/capi/prefix_scores.cc
+    "NewPrefixScorer": [_object, c_void_p, c_int32, c_int64],
+    "ExtendPrefixes": [_status, c_void_p, _Bytes, c_void_p, c_int64, c_void_p],
+    "FinishPrefixes": [_status, c_void_p, _Bytes, c_void_p],
     # cc/capi/labels.cc
     "AlignRows": [_status, c_void_p, c_void_p, c_int64, c_int64, c_char_p],
     "DecodeGreedily": [_status, c_void_p, c_void_p, c_int64, c_int64, c_void_p],

@@ -7,6 +7,7 @@ from tf_ctc_ops.numpy._decoder.stream import Stream
 from tf_ctc_ops.numpy._decoder.tuning import Tuning
 from tf_ctc_ops.numpy._labels import Alignment, forced_align, greedy_decode
 from tf_ctc_ops.numpy._model.language_model import LanguageModel
+from tf_ctc_ops.numpy._prefix_scorer import PrefixScorer
 from tf_ctc_ops.numpy._results import AlignedTranscript, Span, Token, Transcript
 from tf_ctc_ops.numpy._subtitles.subtitles import to_subtitles
 from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
@@ -17,6 +18,7 @@ __all__ = [
     "Alignment",
     "Decoder",
     "LanguageModel",
+    "PrefixScorer",
     "Span",
     "Stream",
     "Token",

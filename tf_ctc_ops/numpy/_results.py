@@ -189,3 +189,8 @@ def read_alignments(
         )
         for x, (address, count) in zip(alignments, tokens, strict=True)
     ]
+
+
+def read_hits(result: native.Handle, rows: int, phrases: Sequence[str]) -> list[list[Span]]:
+    lists = _records(_SPANS, native.library().tf_ctc_result_hits(result), rows)
+    return [[Span(phrases[x[5]], *x[2:5]) for x in _records(_SPAN, *hits)] for hits in lists]

@@ -102,6 +102,13 @@ def test_stray_letters_become_no_cue_but_a_clear_short_word_does(format):
     assert [x for *_, x in read_back(out, format)] == ["OH", "GOOD EVENING"]
 
 
+def test_letters_that_come_too_slowly_for_speech_become_no_cue(format):
+    slow = np.insert(speak("RO _ _")[0], 3, np.tile(speak("_")[0][0], (60, 1)), 0)
+    out = ctc.Decoder(LETTERS)([np.concatenate([slow, speak("GOOD EVENING")[0]])])
+    assert out[0].text == "RO GOOD EVENING" and out[0].words[0].confidence > 0.9
+    assert [x for *_, x in read_back(out, format)] == ["GOOD EVENING"]
+
+
 @pytest.mark.parametrize(
     ("characters", "seconds", "lines"),
     [(42, 7.0, 2), (12, 7.0, 3), (20, 7.0, 1), (200, 1.0, 2), (1, 0.05, 2)],

@@ -1,9 +1,11 @@
-// Any text, a few arbitrary tokens, and frames that partly speak the text.
+// Any text, a few arbitrary tokens, and frames that partly speak the text. The
+// text is aligned, and its pieces are searched for.
 
 #include <fuzzer/FuzzedDataProvider.h>
 
 #include <string>
 
+#include "cc/spotter/spotter.h"
 #include "tests/native/transcript_fixture.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -43,5 +45,16 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   WrittenText text;
   if (text.Add(written, size % 5 == 0).ok())
     testing::AlignAndCheck(values, text, tokens);
+  std::vector<std::string_view> phrases;
+  for (size_t i = 0; i < written.size() && phrases.size() < 50; i += 7)
+    phrases.push_back(std::string_view(written).substr(i, i % 23));
+  const FramesView row = testing::RowOf(values, spellings.size());
+  const auto hits =
+      spotter::FindPhrases({row}, phrases, 0, spotter::TokenForms(spellings),
+                           InputKind::kLogits, {});
+  for (const spotter::Hit& hit : hits[0]) {
+    CHECK(0 <= hit.start && hit.start < hit.end && hit.end <= row.frames);
+    CHECK(0 <= hit.confidence && hit.confidence <= 1);
+  }
   return 0;
 }

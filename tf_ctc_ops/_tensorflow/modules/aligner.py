@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from tf_ctc_ops import _migrations
 from tf_ctc_ops import numpy as plain
+from tf_ctc_ops._base.arrays import Array
 from tf_ctc_ops._base.derived import derived
 from tf_ctc_ops._tensorflow import checks
 from tf_ctc_ops._tensorflow.checks import TensorLike
@@ -174,6 +175,11 @@ class Aligner(plain.Aligner, SavesMethods):
         )
         names = tf.gather(self._names().tensors()["names"], outputs.tokens)
         return _from_outputs({**outputs._asdict(), "token_text": names})
+
+    def _rows(self, logits: Any, lengths: Any) -> tuple[list[Array], bool]:
+        if tf.is_tensor(logits) and not tf.executing_eagerly():
+            raise ValueError("find gives Python values, so call it outside tf.function")
+        return super()._rows(frames.without_ragged(logits, lengths, self._vocabulary), lengths)
 
     def _traced_methods(self) -> dict[str, Any]:
         """Lets a loaded SavedModel's aligner be called as this one is, on float32 logits."""

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 from tf_ctc_ops import numpy as plain
@@ -48,10 +47,7 @@ class Decoder(plain.Decoder, SavesMethods):
         return self._new_engine()
 
     def _rows(self, logits: Any, lengths: Any) -> list[Array]:
-        if isinstance(logits, tf.RaggedTensor):
-            values, (counts,) = frames.as_batch("logits", logits, lengths, self._vocabulary)
-            logits = np.split(values.numpy(), np.cumsum(counts))[:-1]
-        return super()._rows(logits, lengths)
+        return super()._rows(frames.without_ragged(logits, lengths, self._vocabulary), lengths)
 
     @derived
     def _op(self) -> SearchOp:

@@ -72,3 +72,11 @@ def as_batch(name: str, logits: Any, lengths: Any, vocabulary: Vocabulary) -> Fr
     checks.check_dtype(name, frames.logits, checks.FLOAT_TYPES)
     check_classes(vocabulary, frames.logits.shape[-1] if frames.logits.shape.rank else None)
     return frames
+
+
+def without_ragged(logits: Any, lengths: Any, vocabulary: Vocabulary) -> Any:
+    """An eager ragged tensor becomes a list of arrays. Anything else passes unchanged."""
+    if not isinstance(logits, tf.RaggedTensor):
+        return logits
+    values, (counts,) = as_batch("logits", logits, lengths, vocabulary)
+    return np.split(values.numpy(), np.cumsum(counts))[:-1]

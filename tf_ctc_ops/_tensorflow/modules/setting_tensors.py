@@ -38,7 +38,7 @@ def _has_tensors(value: Any) -> bool:
 def _of_plain_values(hotwords: Any, boosts: Any, alphabet: Alphabet | None) -> Tensors:
     rows, differ_by_row = settings.HotwordRows.of(hotwords, boosts)
     if alphabet:
-        alphabet.check_hotwords([phrase for row in rows for phrase, _ in row])
+        alphabet.check_spelled("hotwords", [phrase for row in rows for phrase, _ in row])
     splits = [0, *itertools.accumulate(map(len, rows))] if differ_by_row else []
     return HOTWORDS.by_row(
         tf.constant(splits, tf.int64),
@@ -49,6 +49,11 @@ def _of_plain_values(hotwords: Any, boosts: Any, alphabet: Alphabet | None) -> T
 
 def of_hotwords(hotwords: Any, boosts: Any, alphabet: Alphabet | None) -> Tensors:
     """Plain values are checked now, against the alphabet if there is one, and tensors by the op."""
+    if boosts is None and isinstance(hotwords, list) and set(map(type, hotwords)) == {str}:
+        # The op knows the default boosts, so a long list needs no work for each phrase here.
+        if alphabet:
+            alphabet.check_spelled("hotwords", hotwords)
+        hotwords = tf.constant(hotwords)
     is_misuse = isinstance(hotwords, Mapping) and boosts is not None
     if is_misuse or not (_has_tensors(hotwords) or _has_tensors(boosts)):
         return _of_plain_values(hotwords, boosts, alphabet)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tf_ctc_ops._base import arguments, arrays, native
+from tf_ctc_ops._base.arrays import Array
 from tf_ctc_ops._base.derived import HasDerived, derived
 from tf_ctc_ops.numpy import _results
 from tf_ctc_ops.numpy._aligner import romanisation
@@ -15,6 +16,7 @@ from tf_ctc_ops.numpy._vocabulary.vocabulary import Vocabulary
 
 _TEXT = struct.Struct("@PNqPN")  # This is tf_ctc_text.
 _WORK_PER_FRAME = 4000
+_WORK_PER_SEARCHED_FRAME = 100
 
 
 class Aligner(HasDerived):
@@ -49,7 +51,9 @@ class Aligner(HasDerived):
     def _handle(self) -> native.Handle:
         kind = INPUT_KINDS.index(self._input_kind)
         return native.library().TfCtcPrivateNewAligner(
-            native.pack(self._vocabulary._spoken_spellings()), kind
+            native.pack(self._vocabulary._spoken_spellings()),
+            native.pack(self._vocabulary._spellings()),
+            kind,
         )
 
     def _romanised(self, texts: Iterable[bytes]) -> list[str]:
@@ -97,4 +101,46 @@ class Aligner(HasDerived):
         found = _results.read_alignments(result, len(rows), self._vocabulary.tokens)
         for out, before, after in zip(found, given, read, strict=True):
             out._source = None if before == after else before[0]
+        return found if is_batch else found[0]
+
+    def _rows(self, logits: Any, lengths: Any) -> tuple[list[Array], bool]:
+        return arrays.as_rows("logits", logits, lengths)
+
+    def find(
+        self, logits: Any, phrases: Any, lengths: Any = None, *, min_confidence: float = 0.5
+    ) -> Any:
+        """Finds every place where a word or phrase occurs, even where a decoder would misread it.
+
+        >>> import numpy as np
+        >>> aligner = Aligner(Vocabulary("abc ", add_blank=True))
+        >>> hits = aligner.find(20 * np.eye(5)[[3, 1, 2, 4, 3, 1, 2, 1]], ["Cab"])
+        >>> [hit[:3] for hit in hits]
+        [('Cab', 0, 3)]
+
+        Args:
+            logits, lengths: as in a call of `Decoder`.
+            phrases: a string, or a list of them. They match whole words in any letter case.
+            min_confidence: the least probability with which a phrase must be there.
+
+        Returns:
+            A list of `Span`s in time order, each with its phrase as the text. A batch gives a list
+            for each row.
+        """
+        rows, is_batch = self._rows(logits, lengths)
+        is_one = isinstance(phrases := arguments.as_plain(phrases), (str, bytes))
+        listed = list(
+            dict.fromkeys(arguments.as_strings("phrases", [phrases] if is_one else phrases))
+        )
+        self._vocabulary._alphabet().check_spelled("phrases", listed)
+        result = native.call_stoppably(
+            sum(row.size + (_WORK_PER_SEARCHED_FRAME + len(listed)) * len(row) for row in rows),
+            native.library().tf_ctc_find_batch,
+            self._handle(),
+            arrays.Frames(rows),
+            len(rows),
+            native.c_strings("phrases", listed),
+            len(listed),
+            arguments.as_float("min_confidence", min_confidence),
+        )
+        found = _results.read_hits(result, len(rows), listed)
         return found if is_batch else found[0]

@@ -33,7 +33,7 @@ def right_words(found: Sequence[str], truth: Sequence[str]) -> list[bool]:
     return is_right
 
 
-def _regress(features: Array, offsets: Any, is_right: Array, prior: Array) -> Array:
+def regress(features: Array, offsets: Any, is_right: Array, prior: Array) -> Array:
     """Newton's method, with steps short enough never to overshoot far."""
     inputs, numbers = np.column_stack([np.ones(len(features)), features]), prior
     for _ in range(200):
@@ -66,10 +66,10 @@ def fit(
             f"these logits? It read {texts[0][:60]!r} for {truths[0][:60]!r}."
         )
     fitted, fixed = features[:, :-1], features[:, -1]
-    word = _regress(fitted, fixed, is_right, defaults[:_WORD_NUMBERS])
+    word = regress(fitted, fixed, is_right, defaults[:_WORD_NUMBERS])
     costs = np.logaddexp(0, -(word[0] + fitted @ word[1:] + fixed))
     totals = np.add.reduceat(costs, np.cumsum([0] + [len(found) for found, _ in pairs[:-1]]))
     logits = -totals - np.log(-np.expm1(-totals))
     is_whole = np.array([found == truth for found, truth in pairs])
-    text = _regress(logits, 0, is_whole, defaults[_WORD_NUMBERS:])
+    text = regress(logits, 0, is_whole, defaults[_WORD_NUMBERS:])
     return [round(float(x), 4) for x in (*word, *text)]

@@ -131,7 +131,7 @@ def decide(
         fit = fit_model(vocabulary, language_model._opened(), lm_unit, pronounces)
     phrases = settings.HotwordRows.of(() if hotwords is None else hotwords).for_one()
     if not pronounces:
-        vocabulary._alphabet().check_hotwords([phrase for phrase, _ in phrases])
+        vocabulary._alphabet().check_spelled("hotwords", [phrase for phrase, _ in phrases])
     # A lexicon may allow only what the acoustic model finds very unlikely.
     automatic = (
         None if lexicon is not None else BEAM_THRESHOLD_WITH_MODEL if fit else BEAM_THRESHOLD

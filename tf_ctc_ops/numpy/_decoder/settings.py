@@ -154,5 +154,5 @@ class Engine(NamedTuple):
                 f"there are hotwords for {len(lists)} rows, but the batch size is {rows}"
             )
         if not self.pronounces:
-            self.alphabet.check_hotwords([phrase for row in lists for phrase, _ in row])
+            self.alphabet.check_spelled("hotwords", [phrase for row in lists for phrase, _ in row])
         return list(map(engine.with_hotwords, lists)) * (1 if differ_by_row else rows)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tf_ctc_ops._base.arrays import Array
 from tf_ctc_ops.numpy._aligner.aligner import Aligner
 from tf_ctc_ops.numpy._results import AlignedTranscript
+from tf_ctc_ops.numpy._subtitles import other_formats
 from tf_ctc_ops.numpy._subtitles.timed_words import TimedWord, sentences_in_frames, text_of
 
 # benchmarks/clips.py shows what this keeps.
@@ -22,7 +23,12 @@ class Clip(NamedTuple):
     text: str
     start: float
     end: float
-    confidence: float  # It is -1 for a single word that is too long.
+    confidence: float
+    fault: str = ""  # What rules it out, whatever the threshold is.
+
+    def reason_to_drop(self, min_confidence: float) -> str:
+        is_doubtful = self.confidence < min_confidence
+        return self.fault or "it does not agree with its text" * is_doubtful
 
 
 def confidence_of(aligner: Aligner, logits: Array, text: str) -> float:
@@ -37,15 +43,31 @@ class _Unit(NamedTuple):
     words: list[TimedWord]
     start: float
     end: float
-    ends_sentence: bool = False
+    ends_sentence: bool
+    turn: int  # How often the speaker has changed before it.
+
+
+def _turns(out: AlignedTranscript) -> Iterator[tuple[int, list[TimedWord]]]:
+    """Gives each sentence's words without its asides, cut wherever the speaker changes."""
+    names, name, turn = iter(other_formats.speakers(out._source or "")), "", 0
+    for sentence in sentences_in_frames(out):
+        if sentence.cue:
+            before, name = name, next(names, "")
+            turn += name != before
+        words: list[TimedWord] = []
+        for word in sentence.words:
+            if word.starts_turn:
+                yield turn, words
+                turn, words = turn + 1, []
+            words += [word] * (not word.is_aside)
+        yield turn, words
 
 
 def _units(out: AlignedTranscript) -> Iterator[_Unit]:
-    for sentence in sentences_in_frames(out):
-        words = [x for x in sentence.words if not x.is_aside]
+    for turn, words in _turns(out):
         spoken = [i for i, word in enumerate(words) if word.is_spoken]
         for i, begin, end in zip(spoken, [0, *spoken[1:]], [*spoken[1:], None], strict=False):
-            yield _Unit(words[begin:end], words[i].start, words[i].end, end is None)
+            yield _Unit(words[begin:end], words[i].start, words[i].end, end is None, turn)
 
 
 def _split(units: Sequence[_Unit], most_frames: float) -> Iterator[Sequence[_Unit]]:
@@ -72,7 +94,8 @@ def clips_of(
     starts = sorted([*(x.start for x in units), *extra_starts, math.inf])
     ends = sorted([-math.inf, *(x.end for x in units), *extra_ends])
     for i, (unit, following) in enumerate(itertools.pairwise(units), 1):
-        if unit.ends_sentence and following.start - unit.end >= _PAUSE_SECONDS * rate:
+        has_pause = following.start - unit.end >= _PAUSE_SECONDS * rate
+        if (unit.ends_sentence and has_pause) or unit.turn != following.turn:
             groups.append(i)
     margin, clips = min(_MARGIN_SECONDS, max_seconds / 8) * rate, []
     for begin, end in itertools.pairwise([*groups, len(units)]) if units else ():
@@ -90,7 +113,11 @@ def clips_of(
             )
             text = text_of([word for unit in part for word in unit.words])
             frames = logits[math.floor(first) : math.ceil(last)]
-            fits = last - first <= max_seconds * rate
-            confidence = confidence_of(aligner, frames, text) if is_whole else 0
-            clips.append(Clip(text, first / rate, last / rate, confidence if fits else -1))
+            if last - first > max_seconds * rate:
+                confidence, fault = 0.0, "it is one word, and longer than the limit"
+            elif not is_whole:
+                confidence, fault = 0.0, "other speech touches it"
+            else:
+                confidence, fault = confidence_of(aligner, frames, text), ""
+            clips.append(Clip(text, first / rate, last / rate, confidence, fault))
     return clips

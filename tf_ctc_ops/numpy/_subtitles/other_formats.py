@@ -60,6 +60,11 @@ def as_subrip(text: str, name: str) -> str:
     return str(file.to_string("srt")).replace(_BRACE, "{")
 
 
+def speakers(text: str) -> list[str]:
+    """The names in an ASS file, for each cue that `as_subrip` gave. Other texts have none."""
+    return [x.name for x in _load(text, "ASS")[1]] if structure_of(text) == "ASS" else []
+
+
 def retimed_ass(text: str, times: Sequence[tuple[int, int]]) -> str:
     """`times` has milliseconds for each cue that `as_subrip` gave. All else stays."""
     file, events = _load(text, "ASS")

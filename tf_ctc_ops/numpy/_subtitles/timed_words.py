@@ -25,6 +25,9 @@ CUE_TIME = r"(?:\d+:)+\d+(?:[.,]\d+)?"
 _TIME = r"\d+:\d\d(?:[:.,]\d+)*"
 # Subtitles do not show a cue's number, or the time in a label or a tag.
 _NUMBER_OR_TIME = re.compile(rf"^\d+$|\s*(\({_TIME}\)|\[{_TIME}\]|{_TIME})")
+# Besides a label, these mark a change of speaker: WebVTT's voices, the arrows of captions, and a
+# dash that starts a line.
+_TURN_MARK = re.compile(rb"<v[ .]|>>|&gt;&gt;|^(<\w+>)?(-|\xe2\x80[\x93\x94])", re.MULTILINE)
 _TIMING_LINE = re.compile(rb"\d.*-->|[\d:]+[.,]\d+(,|.*->)")
 
 
@@ -38,6 +41,7 @@ class TimedWord:
     confidence: float = 0
     follows_space: bool = True
     is_aside: bool = False
+    starts_turn: bool = False  # Whether the text marks a change of speaker right before it.
     is_stray: bool = False  # See `_stray_words`.
     tokens: Sequence["TimedWord"] = ()
 
@@ -106,6 +110,8 @@ def _aligned_sentence(written: str, spans: Iterator[Span], is_block: bool) -> Se
     annotations = _annotations(text, is_block)
     cue, ends = _as_cue(text, annotations) if is_block else None, [x.end for x in annotations]
     hidden = (_STAMP, _MARKUP) if cue else (_STAMP,)
+    turns = [x.begin for x in annotations if x.kind == _LABEL]
+    turns = sorted([*turns, *(x.start() for x in _TURN_MARK.finditer(text))], reverse=True)
     words: list[TimedWord] = []
     end, last_aside, follows_space = 0, None, True
     size = len(written.rstrip().encode())
@@ -128,12 +134,16 @@ def _aligned_sentence(written: str, spans: Iterator[Span], is_block: bool) -> Se
             markup.unescaped(shown.decode()) if cue else shown.decode(), follows_space=follows_space
         )
         follows_space = False
+        while turns and turns[-1] < end:
+            word.starts_turn = True
+            turns.pop()
         asides = [x for x in inside if x.kind not in hidden]
         if span.start is not None:
             word.start, word.end, word.confidence = span.start, span.end, span.confidence
         elif asides and not any(map(str.isalnum, bare.decode())):
             word.is_aside = True
             if words and words[-1].is_aside and asides[0] == last_aside:
+                word.starts_turn |= words[-1].starts_turn
                 word.text, word.follows_space = (
                     text_of([words[-1], word]),
                     words.pop().follows_space,
@@ -162,7 +172,10 @@ def _share_out(span: Span, pieces: list[TimedWord], tokens: Sequence[Token]) -> 
 
 
 def _stray_words(words: Sequence[Span], frames_per_second: float) -> Iterator[Span]:
-    """In music and noise, a model writes a few letters between pauses, and doubts them."""
+    """In music and noise, a model writes a few letters between pauses.
+
+    It doubts them, or they come more slowly than anyone speaks.
+    """
     runs: list[list[Span]] = []
     for word in words:
         if not runs or word.start - runs[-1][-1].end > PAUSE_SECONDS * frames_per_second:
@@ -171,7 +184,9 @@ def _stray_words(words: Sequence[Span], frames_per_second: float) -> Iterator[Sp
     for run in runs:
         letters = [len(set(word.text)) for word in run]
         right = sum(count * word.confidence for count, word in zip(letters, run, strict=True))
-        if sum(letters) <= _STRAY_LETTERS * len(run) and right < sum(letters) / 2:
+        steps = sum(len(word.text) for word in run) - 1
+        is_slow = run[-1].end - run[0].start >= PAUSE_SECONDS * frames_per_second * steps > 0
+        if sum(letters) <= _STRAY_LETTERS * len(run) and (is_slow or right < sum(letters) / 2):
             yield from run
 
 

@@ -31,11 +31,11 @@ class Alphabet:
         forms = native.library().TfCtcPrivateRespell(self.handle, given).decode().split("\n")
         return [" ".join(x.split()) for x in forms if x.strip()]
 
-    def check_hotwords(self, phrases: Sequence[str]) -> None:
+    def check_spelled(self, name: str, phrases: Sequence[str]) -> None:
         lacking = self.lacks(" ".join(phrases), in_any_case=True)
         doubtful = [x for x in phrases if not lacking.isdisjoint(x)] if lacking else []
         if skipped := [x for x in doubtful if not self.respellings(x)]:
             arguments.warn(
-                f"The tokens cannot spell {len(skipped)} of the hotwords, such as {skipped[:5]}. "
+                f"The tokens cannot spell {len(skipped)} of the {name}, such as {skipped[:5]}. "
                 "They are skipped."
             )

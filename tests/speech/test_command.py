@@ -1,27 +1,21 @@
-"""Runs `ctc subtitles` and `ctc clips` with a tiny model of random weights, in the hub's layout."""
+"""Runs the commands on one recording, with a tiny model of random weights."""
 
 import importlib.util
 import json
-import string
 import sys
 import wave
-from fractions import Fraction
 from pathlib import Path
 from unittest import mock
 
-import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-from speech import LETTERS, speak
+from recordings import RATE, write_media, write_model
+from speech import LETTERS
 
 import tf_ctc_ops.numpy as ctc
 from tf_ctc_ops._command.main import main
-from tf_ctc_ops.numpy._subtitles import clips
+from tf_ctc_ops.speech import SpeechModel
 
 needs_extra = pytest.mark.needs("av", "torch", "transformers")
-
-TOKENS = ["<pad>", "|", *string.ascii_uppercase]
-RATE = 16_000
 
 
 @pytest.fixture(autouse=True)
@@ -29,70 +23,8 @@ def in_a_new_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
 
-def write_model(last_stride=2):
-    """Without attention, its context is short."""
-    import torch
-    import transformers
-
-    torch.manual_seed(0)
-    config = transformers.Wav2Vec2Config(
-        vocab_size=len(TOKENS),
-        feat_extract_norm="layer",
-        hidden_size=16,
-        num_attention_heads=2,
-        num_hidden_layers=0,
-        conv_dim=[8] * 7,
-        conv_stride=[5, 2, 2, 2, 2, 2, last_stride],
-        num_conv_pos_embeddings=16,
-    )
-    network = transformers.Wav2Vec2ForCTC(config)
-    network.lm_head.bias.data[:2] = 0.15  # This makes blanks and word ends common.
-    network.lm_head.weight.data *= 200
-    network.lm_head.bias.data *= 200
-    network.bfloat16().save_pretrained("model")
-    transformers.Wav2Vec2FeatureExtractor(do_normalize=False).save_pretrained("model")
-    Path("model/vocab.json").write_text(json.dumps({x: i for i, x in enumerate(TOKENS)}))
-
-
-def write_media(name, samples, codec, rate=RATE, delay=0):
-    """With a delay, the sound starts that many seconds after a picture."""
-    import av
-
-    with av.open(name, "w") as container:
-        video = delay and container.add_stream("mpeg4", 1, width=16, height=16)
-        sound = container.add_stream(codec, rate, layout="mono")
-        frame = av.AudioFrame.from_ndarray(np.float32([samples]), "flt", "mono")
-        frame.rate, frame.pts, frame.time_base = rate, delay * rate, Fraction(1, rate)
-        if video:
-            container.mux(video.encode(av.VideoFrame(16, 16, "yuv420p")) + video.encode())
-        container.mux(sound.encode(frame) + sound.encode())
-
-
 def run(*arguments):
     return main([*arguments, "--model", "model"])
-
-
-@needs_extra
-@pytest.mark.parametrize(("last_stride", "rate"), [(2, 50), (16, 6.25), (3, 100 / 3)])
-def test_chunks_join_without_drift(rng, last_stride, rate):
-    from tf_ctc_ops._command import media, speech_model
-
-    write_model(last_stride)
-    write_media("talk.wav", samples := rng.uniform(-0.5, 0.5, 101 * RATE).astype("f"), "pcm_f32le")
-    model = speech_model.SpeechModel("model")
-    assert model.frames_per_second == pytest.approx(rate)
-    assert_allclose(model.listen(media.Media(Path("talk.wav"))), model.logits(samples), atol=0.02)
-
-
-@needs_extra
-def test_sound_that_starts_late_keeps_the_videos_clock():
-    from tf_ctc_ops._command.media import Media
-
-    write_media(
-        "talk.mp4", np.sin(np.arange(44_100) / 9) * (np.arange(44_100) > 22_050), "aac", 44_100, 3
-    )
-    samples = np.concatenate(list(Media(Path("talk.mp4")).blocks(RATE)))
-    assert np.argmax(samples > 0.3) / RATE == pytest.approx(3.5, abs=0.01)
 
 
 @needs_extra
@@ -134,15 +66,37 @@ def test_it_transcribes_aligns_retimes_and_cuts(rng, capsys, monkeypatch):
             assert file.getnframes() <= 6 * RATE
 
 
-def test_clips_end_at_pauses_and_wrong_ones_are_dropped():
-    spoken = "WE SAIL HOME _ THE WIND IS HIGH _ A LONG TALE _ WITH A PAUSE IN IT _ SO WE ROW"
-    text = "JO: We sail home. The sugar is high. Never read this. "
-    text += "A long tale, with a pause in it. We row."
-    (logits, truth), aligner = speak(spoken), ctc.Aligner(LETTERS)
-    found = clips.clips_of(aligner, logits, aligner(logits, text), 50, 2)
-    kept = [x for x in found if x.confidence >= clips.MIN_CONFIDENCE]
-    assert [x.text for x in kept] == ["We sail home.", "A long tale,", "with a pause in it."]
-    assert kept[1][1:3] == pytest.approx((truth[7][0] / 50 - 0.25, truth[9][1] / 50 + 0.25))
+@needs_extra
+def test_a_saved_decoder_and_the_limits_of_cues_apply(rng, capsys):
+    write_model()
+    write_media("talk.wav", rng.uniform(-0.5, 0.5, 5 * RATE), "pcm_s16le")
+    model = SpeechModel("model")
+    word = model.decoder()(model.listen("talk.wav")).words[1].text
+    model.decoder(hotwords={word: -1000}).save("own.ctc")
+    limits = "--max-characters", "9", "--max-lines", "1", "--output", "talk.json"
+    assert run("subtitles", "talk.wav", "--decoder", "own.ctc", *limits) == 0
+    cues = [x["text"] for x in json.loads(Path("talk.json").read_text())["cues"]]
+    assert len(cues) > 1 and word not in " ".join(cues).split()
+    assert all(len(x) <= 9 or " " not in x for x in cues)
+
+    ctc.Decoder(LETTERS).save("other.ctc")
+    assert run("subtitles", "talk.wav", "--decoder", "other.ctc") == 1
+    assert "other tokens than the model" in capsys.readouterr().err
+
+
+@needs_extra
+def test_find_prints_a_line_for_each_hit(rng, capsys):
+    write_model()
+    write_media("talk.wav", rng.uniform(-0.5, 0.5, 5 * RATE), "pcm_s16le")
+    model = SpeechModel("model")
+    word = max(model.decoder()(model.listen("talk.wav")).words, key=lambda x: len(x.text))
+    assert run("find", "talk.wav", word.text.title(), "nowhere") == 0
+    (line,) = capsys.readouterr().out.splitlines()
+    time, confidence, phrase = line.split("\t")
+    assert float(time.split(":")[2]) == pytest.approx(word.start / 50, abs=0.06)
+    assert float(confidence) > 0.9 and phrase == word.text.title()
+    assert run("find", "talk.wav", "1984") == 1
+    assert "cannot spell" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -156,7 +110,11 @@ def test_clips_end_at_pauses_and_wrong_ones_are_dropped():
         ("subtitles a.wav --output out.sub", "must end in one of .srt"),
         ("subtitles a.wav --output missing/out.srt", "no folder missing"),
         ("subtitles a.wav text.txt --hotwords text.txt", "are for transcribing"),
-        ("clips a.wav text.txt --output .", "name a new or empty folder"),
+        ("subtitles a.wav --max-lines 0", "must be at least 1"),
+        ("subtitles a.wav --decoder a --language-model b", "has its own language model"),
+        ("clips edited.srt text.txt --output .", "name a new or empty folder"),
+        ("clips edited.srt --output set", "needs its TEXT"),
+        ("clips . text.txt --output set", "takes no TEXT"),
         ("clips a.wav text.txt --output set --max-seconds 0", "must be above 0"),
     ],
 )

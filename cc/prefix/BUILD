@@ -1,0 +1,6 @@
+load("//tools/bazel_rules:layer.bzl", "cc_layer")
+
+cc_layer(
+    name = "prefix",
+    below = ["labels"],
+)
