@@ -9,6 +9,7 @@ import fast_ctc_decode
 import harness
 import numpy as np
 import tensorflow as tf
+from emission_sets import sample_folder
 from speech_data import SpeechData
 
 import tf_ctc_ops as ctc
@@ -65,13 +66,14 @@ def beam(path: Path) -> None:
 
 def main() -> None:
     parser = harness.make_parser(__doc__)
-    parser.add_argument("emissions", nargs="*", type=Path, help="see speech_data.py")
+    parser.add_argument("emissions", nargs="*", type=Path, help="sets as in emission_sets.py")
     options = parser.parse_args()
     harness.start(options.simd, 1, ["fast-ctc-decode"])
     harness.print_header("task", "peer", "ours (ms)", "peer (ms)", "speed-up", "WER: ours, peer")
     greedy()
-    for path in options.emissions:
-        beam(path)
+    with sample_folder() as folder:
+        for path in options.emissions or [folder / "sample_test.npz"]:
+            beam(path)
 
 
 if __name__ == "__main__":

@@ -5,10 +5,12 @@ to end. They are either `logits` [sum of T, C], or the `log_probs` of each frame
 with one value for all the `rest`.
 """
 
+import contextlib
 import functools
 import gzip
 import re
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +73,27 @@ class EmissionSet:
         return f"{self.error_rate(texts):.1f}, {self.error_rate(texts, 'cer'):.1f}"
 
 
+@contextlib.contextmanager
+def sample_folder() -> Iterator[Path]:
+    """A folder with the set `sample`, for a reader who lacks the others.
+
+    These are the repository's own emissions, from tools/record_emissions.py.
+    """
+    arrays = np.load(Path(__file__).parents[1] / "tests/engine/decoder/emissions.npz")
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(
+            Path(folder, "sample_test.npz"),
+            logits=arrays["steps"] / arrays["steps_per_nat"],
+            lengths=arrays["lengths"],
+            transcripts=arrays["transcripts"],
+            vocabulary=arrays["tokens"],
+            blank_index=0,
+        )
+        corpus = "\n".join(arrays["corpus"]).encode()
+        Path(folder, "sample.txt.gz").write_bytes(gzip.compress(corpus))
+        yield Path(folder)
+
+
 @functools.cache
 def _model(folder: Path, corpus: str, unit: str) -> ctc.LanguageModel:
     if unit == "word" and corpus in ("speech", "books"):
@@ -79,7 +102,7 @@ def _model(folder: Path, corpus: str, unit: str) -> ctc.LanguageModel:
         )
     if unit == "word":
         path = folder / f"{'zh_words' if corpus == 'zh' else corpus}.txt.gz"
-        prune = [0] if corpus in REAL_SCANS else [0, 1, 1]
+        prune = [0] if corpus in (*REAL_SCANS, "sample") else [0, 1, 1]
         return ctc.LanguageModel.from_text(path, 3, prune=prune, progress=False)
     with gzip.open(folder / f"{'books' if corpus == 'speech' else corpus}.txt.gz", "rt") as file:
         lines = (

@@ -8,7 +8,7 @@ from typing import Any
 import harness
 import numpy as np
 import tensorflow as tf
-from emission_sets import language_model
+from emission_sets import language_model, sample_folder
 from peer_decoder import peer_call
 from speech_data import SpeechData
 
@@ -67,11 +67,15 @@ def chunks(folder: Path) -> None:
 
 def main() -> None:
     parser = harness.make_parser(__doc__)
-    parser.add_argument("folder", type=Path, help="has the files that docs/benchmarks.md lists")
+    parser.add_argument("folder", type=Path, nargs="?", help="has the sets of docs/benchmarks.md")
     options = parser.parse_args()
     harness.start(options.simd, 1, ["ctc-beam-decoder"])
     ours = ["NumPy", "NumPy, probabilities", "TensorFlow, eagerly", "a batch in a graph"]
     harness.print_header("µs an utterance", *ours, "peer", "speed-up")
+    if not options.folder:
+        with sample_folder() as folder:
+            utterances(folder, "sample")
+        return
     ratios = [utterances(options.folder, name) for name in ("asr", "subword", "ocr")]
     print(f"\nThe geometric mean is {statistics.geometric_mean(ratios):.1f}x.")
     chunks(options.folder)

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from rapidocr import RapidOCR
 
-import tf_ctc_ops.numpy as ctc
+from tf_ctc_ops.numpy import Decoder, LanguageModel, Vocabulary
 
 
-def use_language_model(engine: RapidOCR, model: ctc.LanguageModel) -> None:
+def use_language_model(engine: RapidOCR, model: LanguageModel) -> None:
     """Replaces the engine's greedy decoder, and keeps its boxes for lines and for words."""
     # The engine loads its recogniser when it first needs it.
     recogniser = engine.text_rec or engine._load_rec_model()
     greedy = recogniser.postprocess_op
-    decoder = ctc.Decoder(ctc.Vocabulary(greedy.character, 0, " "), language_model=model)
+    decoder = Decoder(Vocabulary(greedy.character, 0, " "), language_model=model)
 
     def decode(probabilities: Any, *arguments: Any, **options: Any) -> Any:
         # RapidOCR finds its boxes on the best path, so it gets frames that have only ours.
@@ -38,7 +38,7 @@ def main() -> None:
     options = parser.parse_args()
     engine = RapidOCR()
     print("without:", *(engine(options.picture).txts or ()), sep="\n  ")
-    use_language_model(engine, ctc.LanguageModel.from_text(options.corpus, 6, unit="character"))
+    use_language_model(engine, LanguageModel.from_text(options.corpus, 6, unit="character"))
     out = engine(options.picture, return_word_box=True)
     print("with:", *(out.txts or ()), sep="\n  ")
     for line in out.word_results if out.txts else ():

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 import transformers
 
-import tf_ctc_ops.numpy as ctc
+from tf_ctc_ops.numpy import Decoder, Transcript
 
 
 class NeuralModel:
@@ -47,7 +47,7 @@ class Candidate(NamedTuple):
     neural_score: float
 
 
-def candidates_of(out: ctc.Transcript, model: NeuralModel) -> list[Candidate]:
+def candidates_of(out: Transcript, model: NeuralModel) -> list[Candidate]:
     paths = [out, *out.alternatives]
     scores = model.log_probabilities([path.text for path in paths])
     return [Candidate(x.text, x.score, score) for x, score in zip(paths, scores, strict=True)]
@@ -81,7 +81,7 @@ def pick_weights(
     return best if sum(gains) > 2 * standard_error else (0, 0)
 
 
-def read_set(path: str, decoder: ctc.Decoder, model: NeuralModel) -> tuple[Any, list[str]]:
+def read_set(path: str, decoder: Decoder, model: NeuralModel) -> tuple[Any, list[str]]:
     data = np.load(path)
     outs = decoder(np.split(data["logits"], np.cumsum(data["lengths"])[:-1]))
     return [candidates_of(out, model) for out in outs], data["transcripts"].tolist()
@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument("test_set")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M")
     options = parser.parse_args()
-    decoder, model = ctc.Decoder.load(options.decoder), NeuralModel(options.model)
+    decoder, model = Decoder.load(options.decoder), NeuralModel(options.model)
     weight, credit = pick_weights(*read_set(options.development_set, decoder, model))
     test = read_set(options.test_set, decoder, model)
     before, after = word_error_rate(*test, 0, 0), word_error_rate(*test, weight, credit)

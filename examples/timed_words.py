@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-import tf_ctc_ops.numpy as ctc
+from tf_ctc_ops.numpy import Decoder, LanguageModel, Vocabulary
 
 TINY_MODEL = r"""
 \data\
@@ -26,8 +26,8 @@ ngram 1=5
 """
 
 
-def made_up_emissions() -> tuple[ctc.Vocabulary, np.typing.NDArray[np.float32]]:
-    vocabulary = ctc.Vocabulary("|ACEHKST", add_blank=True)
+def made_up_emissions() -> tuple[Vocabulary, np.typing.NDArray[np.float32]]:
+    vocabulary = Vocabulary("|ACEHKST", add_blank=True)
     spikes = vocabulary.encode("THE CAT SAT")
     logits = np.zeros((6 * len(spikes), len(vocabulary)), np.float32)
     logits[:, vocabulary.blank_index] = 10
@@ -47,16 +47,16 @@ def main() -> None:
     if bool(options.logits) != bool(options.vocabulary):
         parser.error("--logits and --vocabulary go together")
 
-    model = ctc.LanguageModel.from_file(options.arpa) if options.arpa else None
+    model = LanguageModel.from_file(options.arpa) if options.arpa else None
     if options.logits:
-        vocabulary, logits = ctc.Vocabulary.from_file(options.vocabulary), np.load(options.logits)
+        vocabulary, logits = Vocabulary.from_file(options.vocabulary), np.load(options.logits)
     else:
         vocabulary, logits = made_up_emissions()
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "tiny.arpa").write_text(TINY_MODEL)
-            model = model or ctc.LanguageModel.from_file(Path(folder, "tiny.arpa"))
+            model = model or LanguageModel.from_file(Path(folder, "tiny.arpa"))
 
-    decoder = ctc.Decoder(vocabulary, language_model=model, hotwords=options.hotwords)
+    decoder = Decoder(vocabulary, language_model=model, hotwords=options.hotwords)
     rate = options.frames_per_second
     stream = decoder.stream()
     for begin in range(0, len(logits), rate):

@@ -69,7 +69,7 @@ def pytest_runtest_setup(item):
     for module in (name for mark in item.iter_markers("needs") for name in mark.args):
         if not importlib.util.find_spec(module.partition(".")[0]):
             stop = pytest.fail if item.config.getoption("--extras-only") else pytest.skip
-            stop(f"{module} is in the peers, benchmarks or subtitles extra")
+            stop(f"{module} is not installed; see the tests in docs/building.md")
 
 
 def pytest_generate_tests(metafunc):

@@ -12,7 +12,7 @@ import onnxruntime
 import rapidocr
 from PIL import Image, ImageDraw, ImageFont
 
-import tf_ctc_ops.numpy as ctc
+from tf_ctc_ops.numpy import Decoder, LanguageModel, Vocabulary
 
 HEIGHT = 48  # The recogniser takes lines of this many pixels.
 
@@ -36,12 +36,12 @@ def main() -> None:
     shutil.copyfile(recogniser, options.folder / "recogniser.onnx")
     listed = onnxruntime.InferenceSession(recogniser).get_modelmeta().custom_metadata_map
     tokens = [*listed["character"].strip("\n").split("\n"), " "]
-    vocabulary = ctc.Vocabulary(tokens, add_blank=True)
+    vocabulary = Vocabulary(tokens, add_blank=True)
 
     paths = options.corpus or sorted((Path(__file__).parents[2] / "docs").glob("*.md"))
     sentences = re.split(r"(?<=\.)\s|\n\n", "\n\n".join(path.read_text("utf-8") for path in paths))
-    model = ctc.LanguageModel.from_text([" ".join(x.split()) for x in sentences])
-    ctc.Decoder(vocabulary, language_model=model).save(options.folder / "decoder.ctc")
+    model = LanguageModel.from_text([" ".join(x.split()) for x in sentences])
+    Decoder(vocabulary, language_model=model).save(options.folder / "decoder.ctc")
     for name in "line.png", "line.pgm":
         faint_line(options.line).save(options.folder / name)
 

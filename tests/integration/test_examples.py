@@ -44,16 +44,20 @@ def test_keras_recogniser_learns_exports_and_draws(tmp_path):
 
 def with_its_extras(page):
     extras = re.findall(
-        r"^import (bidi|datasets|jax|optax|tf2onnx|torch|transformers)$",
+        r"^(?:import|from) (bidi|datasets|jax|optax|tf2onnx|torch|transformers)\b",
         page.read_text(),
         re.MULTILINE,
     )
     return pytest.param(page, id=page.name, marks=[pytest.mark.needs(x) for x in extras])
 
 
-@pytest.mark.parametrize(
-    "page", [with_its_extras(path) for path in sorted(PAGES) if "```python" in path.read_text()]
-)
+def runs_here(page):
+    """tests/speech/test_manual.py runs the pages that load a pretrained model."""
+    code = "".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
+    return bool(code) and "SpeechModel" not in code
+
+
+@pytest.mark.parametrize("page", [with_its_extras(x) for x in sorted(PAGES) if runs_here(x)])
 def test_documentation_examples(page, tmp_path, monkeypatch):
     """A page's Python blocks run in order, and their asserts are the checks."""
     monkeypatch.chdir(tmp_path)

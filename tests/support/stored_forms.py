@@ -399,7 +399,9 @@ def read_patterned_decoders(folder):
     texts = [*(x.text for x in outs), *(x["text"] for x in read)]
     texts.append(module.read(logits, patterns, tf.constant(["mat"])))
     numbers = [x for out in outs for x in (out.score, out.confidence)]
-    return plain_values(texts, searched=[*numbers, *(x["confidence"] for x in read)])
+    # The pickled result keeps the numbers of the release that made it.
+    searched = [*numbers[2:], *(x["confidence"] for x in read)]
+    return plain_values(texts, numbers[:2], searched=searched)
 
 
 def write_vocabularies_with_steps(folder):

@@ -126,7 +126,7 @@ class SpeechModel:
         )
         # Unlike an array, this grows without a second copy.
         collected, skipped = bytearray(), 0
-        with progress_bar("Listening", None, total=seconds and int(seconds), unit="s") as bar:
+        with progress_bar("Listening", None, total=seconds and math.ceil(seconds), unit="s") as bar:
             for samples in stretches(blocks, ranges):
                 if (count := min(math.ceil(len(samples) / hop) - skipped, size)) <= 0:
                     break

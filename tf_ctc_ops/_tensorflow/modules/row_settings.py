@@ -39,6 +39,8 @@ class RowSetting(NamedTuple):
             return self.by_row(places.row_splits, *values)
 
         kept = {name: state[name] for name in (*self.values, self.splits)}
+        if state[self.splits].shape.num_elements() == 0:
+            return kept  # The other branch could not even be traced.
         return dict(tf.cond(tf.size(state[self.splits]) > 0, replaced, lambda: kept))
 
 
