@@ -84,7 +84,7 @@ def sample_folder() -> Iterator[Path]:
         np.savez(
             Path(folder, "sample_test.npz"),
             logits=arrays["steps"] / arrays["steps_per_nat"],
-            lengths=arrays["lengths"],
+            lengths=arrays["lengths"].astype(np.int32),
             transcripts=arrays["transcripts"],
             vocabulary=arrays["tokens"],
             blank_index=0,

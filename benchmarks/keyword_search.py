@@ -139,7 +139,7 @@ def terms_of(costs: Any, letters: Any) -> Any:
     return np.stack([costs**0, np.log(0.01 + costs), np.log(letters), costs / letters, costs], -1)
 
 
-def fit(folder: Path, *_: Any) -> None:
+def fit(folder: Path, *_unused: Any) -> None:
     """Fits those weights anew on the development sets, to the hits that are not hopeless."""
     header = (Path(__file__).parents[1] / "cc/spotter/constants.h").read_text()
     weights = np.array(re.findall(r"-?\d\.\d+", header.partition("kConfidenceWeights")[2]), float)
@@ -180,7 +180,9 @@ def speed(folder: Path, split: str, _: Path | None) -> None:
             for x in (None, language_model(folder, name))
         ]
         calls += [functools.partial(find, x) for x in ("something", phrases.tolist())]
-        harness.print_row(name, *harness.milliseconds(dict(enumerate(calls))).values())
+        harness.print_row(
+            name, *harness.milliseconds({str(i): x for i, x in enumerate(calls)}).values()
+        )
 
 
 def main() -> None:

@@ -27,7 +27,8 @@ class Step(NamedTuple):
 
 def search(log_probs: Any) -> list[Step]:
     """Each step's candidates are the best classes of its frame, as a good decoder would offer."""
-    scorer, steps = PrefixScorer(log_probs), []
+    scorer = PrefixScorer(log_probs)
+    steps: list[Step] = []
     prefixes: list[list[int]] = [[] for _ in range(BEAM)]
     for frame in log_probs[::FRAMES_PER_LABEL]:
         best = 1 + np.argsort(-frame[1:-1])[:CANDIDATES]

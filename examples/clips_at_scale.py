@@ -27,7 +27,8 @@ def main() -> int:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("--devices", nargs="+", required=True, help="one for each worker")
-    options, options.others = parser.parse_known_args()
+    options, others = parser.parse_known_args()
+    options.others = others
     folders = sorted(x for x in options.corpus.iterdir() if not x.name.startswith("."))
     if not folders or not all(x.is_dir() for x in folders):
         parser.error(f"{options.corpus} must hold only folders, which are the shards")

@@ -6,7 +6,8 @@ import {
   make,
   run,
   start,
-  takeAlignment, takeHits,
+  takeAlignment,
+  takeHits,
   takeTranscript,
   withArguments,
 } from "./binding.js";

@@ -30,7 +30,8 @@ WordFeatures FeaturesOf(const Evidence& sum, float familiarity) {
   const float nats = Bounded(-sum.log_prob);
   const float surprise = std::log(kLeastEvidence + nats),
               doubt = std::log(kLeastEvidence + Bounded(sum.doubt));
-  return {surprise, doubt, surprise * doubt, familiarity - Softplus(nats - kOverruling)};
+  return {surprise, doubt, surprise * doubt,
+          familiarity - Softplus(nats - kOverruling)};
 }
 
 Rating Rate(const Calibration& calibration, std::vector<WordFeatures> features,

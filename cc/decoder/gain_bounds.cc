@@ -21,7 +21,8 @@ void GainBounds::Reset(const Scorer& scorer) {
   bounds_letters_ = scorer.shares_spaces() && scorer.hotwords().empty();
   const uint64_t fingerprint =
       HashBytes(BytesOf(&guides.constants, 1), scorer.fingerprint());
-  if (bounds_letters_ && std::exchange(fingerprint_, fingerprint) != fingerprint)
+  if (bounds_letters_ &&
+      std::exchange(fingerprint_, fingerprint) != fingerprint)
     first_terms_.assign(scorer.tokens().size(), kUnbounded);
 }
 

@@ -15,9 +15,9 @@ constexpr size_t kMostLists = 1 << 14;
 
 void GuidedClasses::Reset(const Scorer& scorer) {
   scorer_ = &scorer;
-  const uint64_t fingerprint = Mix(scorer.fingerprint(), scorer.hotwords().fingerprint());
-  if (std::exchange(fingerprint_, fingerprint) != fingerprint)
-    lists_.clear();
+  const uint64_t fingerprint =
+      Mix(scorer.fingerprint(), scorer.hotwords().fingerprint());
+  if (std::exchange(fingerprint_, fingerprint) != fingerprint) lists_.clear();
 }
 
 void GuidedClasses::BeginFrame(const Frame& frame, double ceiling) {

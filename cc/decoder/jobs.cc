@@ -53,7 +53,8 @@ class Worker {
   static constexpr size_t kMostKeptBytes = 2 << 20;
 
   template <class Real>
-  void Search(const cpu::ThreadPool& pool, const Decoder& decoder, const FramesView& frames) {
+  void Search(const cpu::ThreadPool& pool, const Decoder& decoder,
+              const FramesView& frames) {
     const Emissions row = {frames, {static_cast<int32_t>(frames.frames)}, 0};
     cpu::FrameReader<Real> reader(row, 0, decoder.input_kind);
     const double least_score =
@@ -98,14 +99,12 @@ Status RunJobs(const cpu::ThreadPool& pool, std::vector<Job>* jobs) {
                                       80 * job.decoder->options.beam_width));
   }
   const std::vector<int32_t> order = cpu::CostliestFirst(cycles);
-  const int workers = cpu::WorkersFor(
-      pool, std::accumulate(cycles.begin(), cycles.end(), 0.0));
+  const int workers =
+      cpu::WorkersFor(pool, std::accumulate(cycles.begin(), cycles.end(), 0.0));
   std::vector<Status> outcomes(order.size());
-  cpu::ParallelFor(pool, workers, order.size(),
-                   [&](int64_t turn, int) {
-                     outcomes[order[turn]] =
-                         RunOnThisThread(pool, &(*jobs)[order[turn]]);
-                   });
+  cpu::ParallelFor(pool, workers, order.size(), [&](int64_t turn, int) {
+    outcomes[order[turn]] = RunOnThisThread(pool, &(*jobs)[order[turn]]);
+  });
   for (size_t row = 0; row < outcomes.size(); ++row)
     CTC_RETURN_IF_ERROR(InRow(row, outcomes.size(), outcomes[row]));
   return {};

@@ -41,9 +41,11 @@ std::vector<int64_t> Lexicon::Build(const std::vector<Pronunciation>& entries,
       text += word;
     });
   }
-  const bool has_costs = has_phrases || std::any_of(
-      entries.begin(), entries.end(),
-      [](const Pronunciation& x) { return x.word.empty() || x.log_prob != 0; });
+  const bool has_costs =
+      has_phrases ||
+      std::any_of(entries.begin(), entries.end(), [](const Pronunciation& x) {
+        return x.word.empty() || x.log_prob != 0;
+      });
   std::map<std::string, std::string> lines;
   for (const Pronunciation& entry : entries) {
     std::string key;
@@ -61,7 +63,10 @@ std::vector<int64_t> Lexicon::Build(const std::vector<Pronunciation>& entries,
     keys.push_back({key, static_cast<uint32_t>(words.size()), 0});
     words.append(line) += '\n';
   }
-  return Pack(has_phrases ? 4 : has_costs ? 3 : 2, TrieArrays(std::move(keys)),
+  return Pack(has_phrases ? 4
+              : has_costs ? 3
+                          : 2,
+              TrieArrays(std::move(keys)),
               {words, needs_separator ? "1" : "0"});
 }
 

@@ -70,10 +70,16 @@ void ReadFormat1(std::string_view body, StoredStream* stream) {
   for (PrefixOfFormat1 old; Take(&body, &old);) {
     const double total = old.total - old.bias;
     stream->prefixes.push_back(
-        {old.blank - old.bias, old.label - old.bias, total,
+        {old.blank - old.bias,
+         old.label - old.bias,
+         total,
          old.blank == kImpossible ? kNoPath : old.to_blank,
-         old.label == kImpossible ? kNoPath : old.to_label, total, total, 0,
-         old.last, {}});
+         old.label == kImpossible ? kNoPath : old.to_label,
+         total,
+         total,
+         0,
+         old.last,
+         {}});
   }
 }
 
@@ -90,8 +96,15 @@ Status ReadPrefixes(std::string_view body, StoredStream* stream) {
       return DamagedStream();
     body.remove_prefix((old.readings - 1) * sizeof reading);
     stream->prefixes.push_back(
-        {old.blank, old.label, old.total, old.to_blank, old.to_label, old.total,
-         old.total, 0, old.last,
+        {old.blank,
+         old.label,
+         old.total,
+         old.to_blank,
+         old.to_label,
+         old.total,
+         old.total,
+         0,
+         old.last,
          {reading.log_prob, reading.terms, reading.boost, reading.words,
           reading.unknown_words, reading.context, 0}});
     Complete(text, &stream->prefixes.back());

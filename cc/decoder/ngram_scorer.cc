@@ -17,7 +17,8 @@ NgramScorer::NgramScorer(const Guides& guides, double entropy,
 
 void NgramScorer::Start(Reading* reading) const {
   reading->context = model_.Start();
-  reading->sums = {0, -guides_.constants.code_cost, -guides_.constants.language_cost};
+  reading->sums = {0, -guides_.constants.code_cost,
+                   -guides_.constants.language_cost};
 }
 
 // A line of print may stop inside a sentence, so the probability of </s> goes
@@ -65,7 +66,7 @@ void NgramScorer::AddModelWord(uint32_t word, Boundary after,
     log_prob = AdvanceModel(space_word_, reading);
   log_prob += AdvanceModel(word, reading);
   reading->sums.Add(std::max(log_prob, other) +
-                       (word == ngram::kUnknownWord ? unknown_lift_ : 0));
+                    (word == ngram::kUnknownWord ? unknown_lift_ : 0));
   reading->boundary = after;
 }
 

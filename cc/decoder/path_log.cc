@@ -47,7 +47,8 @@ LatticeArc PathLog::ArcAt(int32_t link) const {
   return arc;
 }
 
-void PathLog::Reset(Span<PathEntry> inherited, int64_t size_after_compacting, uint64_t checksum) {
+void PathLog::Reset(Span<PathEntry> inherited, int64_t size_after_compacting,
+                    uint64_t checksum) {
   inherited_ = inherited;
   added_.clear();
   size_after_compacting_ = size_after_compacting;

@@ -57,12 +57,14 @@ std::vector<int32_t*> LinksOf(std::vector<Prefix>* prefixes) {
 //
 // In streaming, each step inherits the entries of the earlier steps and adds
 // its own. Most steps never read the inherited entries, so their checksum is
-// verified only when they are compacted or a result is wanted. A forged checksum
-// does no harm, since Compact and Trace check every link that they follow.
+// verified only when they are compacted or a result is wanted. A forged
+// checksum does no harm, since Compact and Trace check every link that they
+// follow.
 class PathLog {
  public:
   // `inherited` must outlive its use here.
-  void Reset(Span<PathEntry> inherited, int64_t size_after_compacting, uint64_t checksum);
+  void Reset(Span<PathEntry> inherited, int64_t size_after_compacting,
+             uint64_t checksum);
 
   // Starts with entries of its own.
   void Reset(std::vector<PathEntry> entries) {

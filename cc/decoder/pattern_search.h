@@ -18,8 +18,8 @@ namespace tf_ctc::decoder {
 inline constexpr double kLeastScoreUnderPattern = -1e4;
 
 // A long list of texts needs a wider beam than the user's. If the start of the
-// right text is misread, every text that starts more like the frames is ahead of
-// it for a while. `pattern` may be null.
+// right text is misread, every text that starts more like the frames is ahead
+// of it for a while. `pattern` may be null.
 inline size_t WidthUnder(const Pattern* pattern, size_t beam_width) {
   constexpr size_t kPositionsForEachPrefix = 8, kWidest = 1024;
   const size_t positions = pattern ? pattern->transitions().states() : 0;
@@ -28,9 +28,9 @@ inline size_t WidthUnder(const Pattern* pattern, size_t beam_width) {
 }
 
 // How far a prefix may be behind the best, if `place` others are ahead of it.
-// The leader may have all its costs still to come, so a beam of the user's width
-// has no threshold. In a wider one, it falls to 40 nats at place 1,024. That
-// empties the beam once one text is clearly the best.
+// The leader may have all its costs still to come, so a beam of the user's
+// width has no threshold. In a wider one, it falls to 40 nats at place 1,024.
+// That empties the beam once one text is clearly the best.
 inline double PatternThreshold(size_t place, size_t beam_width, size_t width) {
   return width == beam_width || place < beam_width
              ? std::numeric_limits<double>::infinity()

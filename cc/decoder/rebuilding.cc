@@ -35,10 +35,12 @@ Status ToPrefix(const StoredPrefix& stored, size_t classes, Prefix* prefix) {
         std::max(stored.blank, stored.label) > -1e100 &&
         size_t(stored.last) < classes))
     return DamagedStream();
-  *prefix = {stored.blank,    stored.label,     stored.total,
-             stored.to_blank, stored.to_label,  Prefix::kNoParent,
-             stored.last,     HashSlots::kNone, stored.log_begun,
-             stored.parent_log_begun, stored.rival_odds};
+  *prefix = {stored.blank,     stored.label,
+             stored.total,     stored.to_blank,
+             stored.to_label,  Prefix::kNoParent,
+             stored.last,      HashSlots::kNone,
+             stored.log_begun, stored.parent_log_begun,
+             stored.rival_odds};
   return {};
 }
 

@@ -83,7 +83,8 @@ class Scorer {
 
   // Equal for states whose biases change alike from here on, and whose texts
   // end in the same few bytes.
-  uint64_t RecombinationKey(const TextTail& tail, const Reading* readings, size_t count) const;
+  uint64_t RecombinationKey(const TextTail& tail, const Reading* readings,
+                            size_t count) const;
 
   // Sorts the readings, and drops those that are unlikely to become the best.
   void Rank(TextState* state) const {

@@ -189,7 +189,8 @@ Status LoadState(const StreamView& view, const Scorer& scorer, int32_t blank,
   if (header.version() == kStreamVersion) {
     CTC_RETURN_IF_ERROR(ReadBody(header, view, &body, &stream, &state->log));
   } else {
-    CTC_RETURN_IF_ERROR(MigrateStream(header, std::exchange(body, {}), &stream));
+    CTC_RETURN_IF_ERROR(
+        MigrateStream(header, std::exchange(body, {}), &stream));
     state->log.Reset(MigrateLog(header, view));
   }
   state->log_peaks = stream.log_peaks;
@@ -201,10 +202,10 @@ Status LoadState(const StreamView& view, const Scorer& scorer, int32_t blank,
   const bool rebuilds = body.empty();
   const bool has_same_hotwords =
       header.hotwords == scorer.hotwords().fingerprint();
-  CTC_RETURN_IF_ERROR(rebuilds
-                          ? RebuildTexts(stream, scorer, state, &prefixes, &texts)
-                          : ReadSnapshot(body, has_same_hotwords, scorer, state,
-                                         &prefixes, &texts));
+  CTC_RETURN_IF_ERROR(
+      rebuilds ? RebuildTexts(stream, scorer, state, &prefixes, &texts)
+               : ReadSnapshot(body, has_same_hotwords, scorer, state, &prefixes,
+                              &texts));
   CTC_RETURN_IF_ERROR(CheckPattern(stream.pattern, scorer, &texts));
   AddPrefixes(prefixes, texts, rebuilds, state);
   // A lexicon and a pattern may add prefixes to the width.
@@ -216,27 +217,40 @@ Status LoadState(const StreamView& view, const Scorer& scorer, int32_t blank,
 
 StreamUpdate SaveState(const Scorer& scorer, int32_t blank,
                        const SearchState& state) {
-  const BodyStart start = {state.log.Checksum(),    kTextStateVersion,
-                           PatternOf(scorer),       state.log_peaks,
-                           state.committed.context, uint32_t(state.prefixes.size())};
+  const BodyStart start = {
+      state.log.Checksum(),    kTextStateVersion,
+      PatternOf(scorer),       state.log_peaks,
+      state.committed.context, uint32_t(state.prefixes.size())};
   std::string body(BytesOf(&start, 1));
   for (const Prefix& prefix : state.prefixes) {
     const Reading& best = *state.graph.ReadingsOf(prefix.node);
-    const StoredText text = {best.log_prob, best.sums.modelled, best.boost,
-                             best.words, best.unknown_words, best.context,
+    const StoredText text = {best.log_prob,
+                             best.sums.modelled,
+                             best.boost,
+                             best.words,
+                             best.unknown_words,
+                             best.context,
                              state.graph[prefix.node].tail.pattern_position};
-    const StoredPrefix stored = {
-        prefix.blank,     prefix.label,     prefix.total,
-        prefix.to_blank,  prefix.to_label,  prefix.log_begun,
-        prefix.parent_log_begun, prefix.rival_odds, prefix.last, text};
+    const StoredPrefix stored = {prefix.blank,
+                                 prefix.label,
+                                 prefix.total,
+                                 prefix.to_blank,
+                                 prefix.to_label,
+                                 prefix.log_begun,
+                                 prefix.parent_log_begun,
+                                 prefix.rival_odds,
+                                 prefix.last,
+                                 text};
     body.append(BytesOf(&stored, 1));
   }
   body.append(BytesOf(&state.committed, 1));
   for (const Prefix& prefix : state.prefixes) {
     const TextNode& text = state.graph[prefix.node];
-    const Snapshot snapshot = {prefix.parent_hash, text.reading_count, text.tail};
+    const Snapshot snapshot = {prefix.parent_hash, text.reading_count,
+                               text.tail};
     body.append(BytesOf(&snapshot, 1))
-        .append(BytesOf(state.graph.ReadingsOf(prefix.node), text.reading_count));
+        .append(
+            BytesOf(state.graph.ReadingsOf(prefix.node), text.reading_count));
   }
   StreamHeader header = {};
   header.decoder = Fingerprint(scorer, blank);

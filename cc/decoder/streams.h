@@ -53,7 +53,7 @@ struct StreamHeader {
     return stream.history.substr(0, log_size * entry_size());
   }
 
-  uint64_t format;    // "CTCBEAM", and then a byte for the version.
+  uint64_t format;  // "CTCBEAM", and then a byte for the version.
   // It covers the rest of the header, and the body. From format 6 on, the body
   // starts with the checksum of the history.
   uint64_t checksum;

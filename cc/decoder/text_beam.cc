@@ -257,7 +257,8 @@ void TextBeam::OfferToAll(int32_t c) {
       if (ends_word && text.tail.mark_count == 0 &&
           acoustic + text.settled_bias + bounds_.OfLetters(text, c) < bar)
         continue;
-      const int32_t base = ends_word ? graph.BaseFor(prefix.node, c) : prefix.node;
+      const int32_t base =
+          ends_word ? graph.BaseFor(prefix.node, c) : prefix.node;
       if (base == kRefused ||
           acoustic + graph[base].bias + bounds_.OfLetters(graph[base], c) < bar)
         continue;

@@ -59,13 +59,14 @@ struct Prefix {
 
 // One stream between two frames.
 struct SearchState {
-  // Fills `tokens` with the prefix's best path, or the `most` last tokens of it.
-  // Returns false if the log is damaged.
+  // Fills `tokens` with the prefix's best path, or the `most` last tokens of
+  // it. Returns false if the log is damaged.
   bool TraceBest(const Prefix& prefix, size_t classes,
-                 std::vector<TimedToken>* tokens, size_t most = SIZE_MAX) const {
+                 std::vector<TimedToken>* tokens,
+                 size_t most = SIZE_MAX) const {
     const Path& path = prefix.BestPath();
-    return path.start < 0 ||
-           log.Trace(prefix.LastToken(path), classes, tokens, {}, nullptr, most);
+    return path.start < 0 || log.Trace(prefix.LastToken(path), classes, tokens,
+                                       {}, nullptr, most);
   }
 
   TextGraph graph;

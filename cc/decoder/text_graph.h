@@ -21,7 +21,7 @@ struct TextNode {
   double foreign_lead;  // That of its only reading, or 0, which bounds any.
   uint64_t identity;    // Equal for texts that are the same to the scorer.
   uint64_t recombination_key;  // It is 0 until TextGraph is asked for it.
-  HotwordSet::Match match;  // Its `boost` is the sum over the whole text.
+  HotwordSet::Match match;     // Its `boost` is the sum over the whole text.
   bool can_end;
   int32_t after_space;  // What BaseFor gives, or kNone until it is asked.
   uint32_t first_reading, reading_count;
@@ -45,7 +45,8 @@ class TextGraph {
   uint64_t RecombinationKey(int32_t node) {
     TextNode& text = nodes_[node];
     if (text.recombination_key == 0) {
-      text.recombination_key = scorer_->RecombinationKey(text.tail, ReadingsOf(node), text.reading_count);
+      text.recombination_key = scorer_->RecombinationKey(
+          text.tail, ReadingsOf(node), text.reading_count);
     }
     return text.recombination_key;
   }
@@ -72,7 +73,8 @@ class TextGraph {
 
   size_t bytes() const {
     return (nodes_.capacity() + spare_nodes_.capacity()) * sizeof(TextNode) +
-           (readings_.capacity() + spare_readings_.capacity()) * sizeof(Reading);
+           (readings_.capacity() + spare_readings_.capacity()) *
+               sizeof(Reading);
   }
 
   // Compacting often keeps the nodes in the cache.

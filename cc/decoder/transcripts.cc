@@ -167,10 +167,11 @@ Status RankEndings(const Scorer& scorer, const SearchState& state, bool final,
   return {};
 }
 
-// Completes the evidence of a text's last word. Its doubt comes from how many of
-// the other endings share that word. The text also claims that no further token
-// follows. The log-probability of that counts against the last word, unless a
-// space has ended the word. In that case it is returned, and otherwise 0 is.
+// Completes the evidence of a text's last word. Its doubt comes from how many
+// of the other endings share that word. The text also claims that no further
+// token follows. The log-probability of that counts against the last word,
+// unless a space has ended the word. In that case it is returned, and otherwise
+// 0 is.
 float AddEvidenceOfEnd(const Scorer& scorer, const SearchState& state,
                        const std::vector<Ending>& endings, const Ending& ending,
                        std::vector<TimedToken>* tokens) {
@@ -262,8 +263,8 @@ struct Variant {
 
 // Counts the leading tokens that both of a prefix's paths share with `others`.
 // A shared token has the same class, times and evidence. The last one counted
-// needs only the same class, because it may still grow longer. A space needs the
-// same evidence even then, since that counts towards the word before it.
+// needs only the same class, because it may still grow longer. A space needs
+// the same evidence even then, since that counts towards the word before it.
 Status CountShared(const Scorer& scorer, const SearchState& state,
                    const Prefix& prefix, const std::vector<TimedToken>& others,
                    size_t* shared) {
@@ -290,11 +291,13 @@ Status CountShared(const Scorer& scorer, const SearchState& state,
 }
 
 // Lists the leading tokens that all prefixes share, which no further frame can
-// change. The last of them may still grow longer. It also drops the prefixes that left the best one more than kLongestWait tokens ago.
+// change. The last of them may still grow longer. It also drops the prefixes
+// that left the best one more than kLongestWait tokens ago.
 Status AgreeOnTokens(const Scorer& scorer, SearchState* state,
                      std::vector<TimedToken>* agreed) {
   if (state->prefixes.empty()) return {};
-  if (!state->TraceBest(state->prefixes[0], scorer.tokens().size(), agreed)) return DamagedStream();
+  if (!state->TraceBest(state->prefixes[0], scorer.tokens().size(), agreed))
+    return DamagedStream();
   size_t least = agreed->size(), kept = 0;
   for (const Prefix& prefix : state->prefixes) {
     size_t shared;
@@ -354,7 +357,7 @@ Status ReadTranscripts(const Scorer& scorer, const SearchState& state,
       transcript.score = transcript.acoustic_score = offset;
     std::vector<int32_t> arcs;
     if (!TraceVariant(scorer, state, variant.ending->place, variant.arcs_taken,
-                   &transcript.tokens, &arcs)) {
+                      &transcript.tokens, &arcs)) {
       return DamagedStream();
     }
     const float rest = AddEvidenceOfEnd(scorer, state, endings, *variant.ending,

@@ -75,7 +75,8 @@ bool WordDivider::AddLetter(const Letter& letter, uint32_t listed_code,
 
 // A listed word may start with the marks before it, as "'tis" does, and may be
 // written with a capital, as at the start of a sentence.
-void WordDivider::BeginWord(const Letter& letter, const TextTail& tail, Reading reading,
+void WordDivider::BeginWord(const Letter& letter, const TextTail& tail,
+                            Reading reading,
                             std::vector<Reading>* readings) const {
   reading.word.has_begun = true;
   if (scorer_) scorer_->BeginWord(tail, &reading);

@@ -11,7 +11,8 @@ RegexSearch::RegexSearch(const std::vector<std::string_view>& alternatives) {
     PatternBudget budget(source);
     const Regex regex = ParseRegex(source, &budget);
     const LetterGroups groups(regex.sets, &budget);
-    alternatives_.push_back({groups, {regex, groups, &budget, Matches::kPreferred}, leaves_last});
+    alternatives_.push_back(
+        {groups, {regex, groups, &budget, Matches::kPreferred}, leaves_last});
   }
 }
 

@@ -15,7 +15,7 @@ def _byte_ranges(spellings: Sequence[bytes], text: bytes) -> list[tuple[int, int
     for spelling in spellings:
         start = len(written)
         for byte in spelling:
-            if byte != ord(" ") or written[-1:] not in (b"", b" "):
+            if byte != ord(" ") or bytes(written[-1:]) not in (b"", b" "):
                 written.append(byte)
         ranges.append((start, len(written)))
     return ranges if written.rstrip(b" ") == text else None

@@ -19,7 +19,8 @@ Stream InOldFormat(const TextFixture& fixture, const Stream& today,
   const decoder::Path path = {0, decoder::kNoEntry, 0, 1, 1};
   std::string body;
   if (version == 1) {
-    header.decoder = Mix(Mix(Mix(5, false), fixture.search.model->checksum()), 0);
+    header.decoder =
+        Mix(Mix(Mix(5, false), fixture.search.model->checksum()), 0);
     header.size = 1;
     body.resize(decoder::kPrefixBytesOfFormat1);
     Put(kImpossible, 8, &body);
@@ -47,10 +48,13 @@ Stream InOldFormat(const TextFixture& fixture, const Stream& today,
 void Reseal(Stream* stream) {
   constexpr size_t kHeader = sizeof(decoder::StreamHeader);
   if (stream->beam.size() < kHeader + 8) return;
-  const auto header = Span<decoder::StreamHeader>(std::string_view(stream->beam))[0];
+  const auto header =
+      Span<decoder::StreamHeader>(std::string_view(stream->beam))[0];
   if (header.version() == decoder::kStreamVersion) {
     decoder::PathLog log;
-    log.Reset(Span<decoder::PathEntry>(header.LogOf({stream->beam, stream->history})).Copy());
+    log.Reset(
+        Span<decoder::PathEntry>(header.LogOf({stream->beam, stream->history}))
+            .Copy());
     Put(log.Checksum(), kHeader, &stream->beam);
   }
   decoder::SealStream(&stream->beam);

@@ -114,12 +114,12 @@ class Transcripts(tf.experimental.ExtensionType):
 
 
 @functools.lru_cache(8)
-def _eager_paths(batch: int, top_paths: int) -> RowPartition:
+def _eager_paths(batch: int, top_paths: int) -> tf.experimental.RowPartition:
     with tf.device("CPU:0"):
         return _paths(batch, top_paths)
 
 
-def _paths(batch: Any, top_paths: int) -> RowPartition:
+def _paths(batch: Any, top_paths: int) -> tf.experimental.RowPartition:
     return RowPartition.from_uniform_row_length(
         top_paths, nrows=batch, validate=False, dtype=tf.int64
     )
