@@ -18,11 +18,6 @@ from tf_ctc_ops.speech import SpeechModel
 needs_extra = pytest.mark.needs("av", "torch", "transformers")
 
 
-@pytest.fixture(autouse=True)
-def in_a_new_folder(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-
 def run(*arguments):
     return main([*arguments, "--model", "model"])
 

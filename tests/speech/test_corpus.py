@@ -19,9 +19,8 @@ NAMES = "a.wav", "test/a.wav"
 
 
 @pytest.fixture
-def heard(monkeypatch, tmp_path, rng):
+def heard(monkeypatch, rng):
     """Writes a corpus, and returns the list of what the command then listens to."""
-    monkeypatch.chdir(tmp_path)
     write_model()
     model, listened = SpeechModel("model"), []
     Path("corpus/test").mkdir(parents=True)

@@ -28,8 +28,7 @@ ROOT = Path(__file__).parents[2]
         ("docs/keyword-search.md", ["talk.npy 4.2 s 0.9", " tide turns\n"]),
     ],
 )
-def test_a_page_prints_what_it_says(page, printed, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def test_a_page_prints_what_it_says(page, printed, monkeypatch, capsys):
     monkeypatch.setattr(SpeechModel.__init__, "__defaults__", ("facebook/wav2vec2-base-960h",))
     shutil.copytree(ROOT / "examples/speech", "examples/speech")
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
@@ -40,8 +39,7 @@ def test_a_page_prints_what_it_says(page, printed, tmp_path, monkeypatch, capsys
 
 
 @pytest.mark.needs("datasets")
-def test_the_recipe_for_a_large_corpus(tmp_path, monkeypatch, rng):
-    monkeypatch.chdir(tmp_path)
+def test_the_recipe_for_a_large_corpus(rng):
     write_model()
     model = SpeechModel("model")
     for shard in Path("corpus/a"), Path("corpus/b"):

@@ -16,11 +16,6 @@ from tf_ctc_ops.speech import SpeechModel
 pytestmark = pytest.mark.needs("av", "pysubs2", "torch", "transformers")
 
 
-@pytest.fixture(autouse=True)
-def in_a_new_folder(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
 def noise(rng):
     return rng.uniform(-0.5, 0.5, 5 * RATE).astype("f")
