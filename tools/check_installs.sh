@@ -108,7 +108,7 @@ assert abs(ctc_loss(np.zeros((1, 1, 2)), np.zeros((1, 1)), np.array([[1]]), np.z
 oldest() {
   "$root/tools/conda_forge.sh" "$work/oldest" python=3.10 pip numpy=1.26 pytorch-cpu=2.5
   TF_CTC_OPS_TENSORFLOW=0 oldest/bin/pip install --quiet "$root" pytest pytest-xdist 'numpy==1.26.*' \
-    'transformers==4.56.*' 'av==13.*'
+    'transformers==4.56.*' 'av==13.*' 'pysubs2==1.8.*'
   oldest/bin/pytest -q --numprocesses 2 "$root"/tests/{engine,bindings,speech}
   for jax in 0.7.0 0.8.0 0.9.0; do
     new_environment "jax==$jax" optax pytest pytest-xdist

@@ -85,7 +85,7 @@ std::vector<TimedWord> TracedWords(const Scorer& scorer, const WordTrace& trace,
     // The words of a phrase share its tokens in proportion to their lengths.
     for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
       const size_t offset = part->data() - entry.word.data();
-      const size_t begin = std::min(
+      const size_t begin = std::min<size_t>(
           first + ((entry.end - first) * offset) / entry.word.size(), end - 1);
       words.push_back(WordOf(scorer, *part, tokens, begin, end));
       end = std::max(begin, first + 1);

@@ -22,6 +22,7 @@ _LENGTH_TOLERANCE = 0.5
 # FFmpeg may stop at the end of a joined file's first part. In these formats, the next part can be
 # opened from there.
 _JOINABLE = "ogg", "wav"
+_CLOCK_MAY_JUMP = 0x200  # This is AVFMT_TS_DISCONT, whose name in PyAV differs by release.
 # FFmpeg looks this far for sound that starts after the picture, in microseconds and in bytes.
 _PROBING = {"analyzeduration": "120000000", "probesize": "100000000"}
 
@@ -130,7 +131,7 @@ class _Reading:
         self._timeline = Timeline(
             (container.start_time or 0) / av.time_base,
             container.duration and container.duration / av.time_base,
-            bool(container.format.flags & av.format.Flags.ts_discont.value),
+            bool(int(container.format.flags) & _CLOCK_MAY_JUMP),
         )
         self._played = 0.0
         self._damaged: list[float] = []
