@@ -66,7 +66,7 @@ with_uv() {
   grep -q 'tensorflow_version: 2.21' check.txt
 }
 
-# The README's command for a machine without a CUDA toolkit.
+# The documented command for a machine without a CUDA toolkit.
 pypi_nvcc() {
   new_environment 'tensorflow==2.22.*'
   PATH=/usr/bin:/bin CUDA_HOME='' NVCC='' TF_CTC_OPS_CUDA=1 \

@@ -69,9 +69,21 @@ def test_joined_parts_all_play(tmp_path, format, second):
     assert read(tmp_path, joined)[:2] == (about(6), about(6))
 
 
-def test_the_rate_and_the_channels_may_change(tmp_path):
-    second = part("mpegts", "ac3", "5.1(side)", 32_000, (3, 4, 5))
-    assert read(tmp_path, part("mpegts", "ac3") + second)[:2] == (about(6), about(6))
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("format", "codec"), [("mpegts", "ac3"), ("adts", "aac")])
+def test_the_rate_and_the_channels_may_change(tmp_path, format, codec, order):
+    parts = part(format, codec), part(format, codec, "5.1", 32_000, (3, 4, 5))
+    assert read(tmp_path, b"".join(parts[::order]))[:2] == (about(6), about(6))
+
+
+def test_a_stream_that_appears_late_does_no_harm(tmp_path, monkeypatch):
+    monkeypatch.setattr("tf_ctc_ops.speech._reading._PROBING", {"probesize": "20000"})
+    # The packets of the sound, with the identifier 0x100, get a new one in the copy.
+    whole = bytearray(2 * part("mpegts", "ac3"))
+    for start in range(len(whole) // 2, len(whole), 188):
+        whole[start + 2] += 9 * (whole[start + 1] & 0x1F == 1)
+    seconds, _, remarks = read(tmp_path, whole)
+    assert seconds == about(3) and remarks
 
 
 def test_parts_that_ffmpeg_cannot_play_are_reported(tmp_path):
