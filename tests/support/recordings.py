@@ -16,7 +16,6 @@ def write_model(last_stride=2, sureness=1000, **options):
     import torch
     import transformers
 
-    torch.manual_seed(0)
     config = transformers.Wav2Vec2Config(
         vocab_size=len(TOKENS),
         feat_extract_norm="layer",
@@ -28,6 +27,14 @@ def write_model(last_stride=2, sureness=1000, **options):
         **{"num_hidden_layers": 0, **options},
     )
     network = transformers.Wav2Vec2ForCTC(config)
+    # Each release of transformers would draw other weights.
+    rng = np.random.default_rng(0)
+    for name, weight in sorted(network.named_parameters()):
+        if weight.ndim > 1:
+            spread = 0.02 if "lm_head" in name else weight[0].numel() ** -0.5
+            weight.data[:] = torch.from_numpy(rng.normal(0, spread, weight.shape))
+        elif "norm.weight" not in name:
+            weight.data[:] = 0
     network.lm_head.bias.data[:2] = 0.15  # This makes blanks and word ends common.
     network.lm_head.weight.data *= sureness
     network.lm_head.bias.data *= sureness
