@@ -157,5 +157,5 @@ class ClipFolder:
         dropped = sum(1 for _ in self._rows(_DROPPED))
         return (
             f"{self._path} has {len(lengths)} clips, {clock(sum(lengths))} in all. "
-            f"Its {_DROPPED} lists {dropped} things that were left out."
+            f"What was left out is in {_DROPPED}, which has {dropped} rows."
         )
