@@ -108,6 +108,16 @@ def test_only_a_changed_source_is_cut_again_and_edited_rows_stay(heard):
     assert len(after) == len(before) and before[-1] in after and after[-1]["text"].isupper()
 
 
+def test_a_renamed_recording_is_not_doubled_and_a_removed_one_is_not_lost(heard):
+    assert cut() == 0
+    count = len(rows("metadata.jsonl"))
+    shutil.rmtree("corpus/test")
+    for suffix in ".wav", ".txt":
+        os.rename(f"corpus/a{suffix}", f"corpus/b{suffix}")
+    assert cut() == 0 and {x["source"] for x in rows("metadata.jsonl")} == {"b.wav", "test/a.wav"}
+    assert len(rows("metadata.jsonl")) == len(list(Path("set").glob("*.wav"))) == count
+
+
 def test_other_settings_and_a_second_run_at_once_are_refused(heard, capsys):
     import filelock
 

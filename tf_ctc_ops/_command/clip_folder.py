@@ -85,7 +85,9 @@ class ClipFolder:
             if (match := _CLIP_NAME.fullmatch(name)) and match[1] not in keys:
                 (self._path / name).unlink()
         for name in _KEPT, _DROPPED:
-            self._replace(name, [x for x in self._rows(name) if x.get("source") in sources])
+            # A row without a source is the user's own.
+            rows = (x for x in self._rows(name) if "source" not in x or x["source"] in sources)
+            self._replace(name, rows)
 
     def _replace(self, name: str, rows: Iterable[Row]) -> None:
         path, content = self._path / name, b"".join(map(_line, rows))
@@ -97,6 +99,19 @@ class ClipFolder:
             os.truncate(path, len(content))
         else:
             files.write_file(path, [content])
+
+    def _still_finished(self) -> list[Row]:
+        """A recording that was removed keeps its clips. A modified or renamed one does not."""
+        stamps = set(map(tuple, self._stamps.values()))
+
+        def is_current(entry: Row) -> bool:
+            if entry["source"] in self._stamps:
+                return entry["stamp"] == self._stamps[entry["source"]]
+            return tuple(entry["stamp"]) not in stamps
+
+        return [
+            x for x in self._rows(_JOURNAL) if x["settings"] == self._settings and is_current(x)
+        ]
 
     @contextlib.contextmanager
     def opened(self, sources: Sequence[Source]) -> Iterator[list[Source]]:
@@ -110,12 +125,7 @@ class ClipFolder:
             raise ValueError(f"another run is writing to {self._path}") from None
         with lock:
             self._stamps = {x.name: x.stamp() for x in sources}
-            finished = [
-                x
-                for x in self._rows(_JOURNAL)
-                if x["settings"] == self._settings
-                and x["stamp"] == self._stamps.get(x["source"], x["stamp"])
-            ]
+            finished = self._still_finished()
             self._keep_only(finished)
             names = {x["source"] for x in finished}
             try:
