@@ -1,10 +1,12 @@
 """Reading files as people have them: joined, damaged, cut short, and with gaps and jumps."""
 
 import io
+import wave
 from fractions import Fraction
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from recordings import RATE, write_media
 
 pytestmark = pytest.mark.needs("av")
@@ -115,6 +117,41 @@ def test_a_file_that_was_cut_short_is_reported(tmp_path, format):
     whole = part(format, FORMATS[format])
     seconds, _, remarks = read(tmp_path, whole[: len(whole) // 2])
     assert 1 < seconds < 2 and "is cut short" in remarks
+
+
+@pytest.mark.parametrize(("format", "codec"), [("ogg", "libopus"), ("mpegts", "ac3")])
+def test_a_cut_is_reported_where_no_length_is_stated(tmp_path, format, codec):
+    whole = part(format, codec)
+    assert read(tmp_path, whole)[2] == ""
+    assert " at 0:00:02" in read(tmp_path, whole[: len(whole) * 5 // 6])[2]
+
+
+@pytest.mark.parametrize("codec", ["pcm_s16le", "adpcm_ms"])
+def test_a_wave_file_from_a_pipe_gets_no_remark(tmp_path, codec):
+    content = bytearray(part("wav", codec))
+    for size in 4, content.index(b"data") + 4:
+        content[size : size + 4] = 4 * b"\xff"
+    assert read(tmp_path, content) == (about(3), about(3), "")
+
+
+def mixed(tmp_path, left, right):
+    from tf_ctc_ops.speech._media import Media
+
+    with wave.open(str(tmp_path / "talk.wav"), "wb") as file:
+        file.setparams((2, 2, RATE, 0, "NONE", ""))
+        file.writeframes(np.int16(32_768 * np.stack([left, right], 1)).tobytes())
+    return np.concatenate(list(Media(tmp_path / "talk.wav").blocks(RATE)))
+
+
+@pytest.mark.parametrize("gain", [1, 0, -0.7, -1])
+def test_an_inverted_channel_does_not_cancel_the_other(tmp_path, rng, gain):
+    voice = rng.normal(0, 0.1, 3 * RATE)
+    assert_allclose(mixed(tmp_path, voice, gain * voice), voice * (1 + abs(gain)) / 2, atol=1e-4)
+
+
+def test_wide_stereo_keeps_the_voice_in_its_middle(tmp_path, rng):
+    voice, music = rng.normal(0, [[0.05], [0.1]], (2, 3 * RATE))
+    assert_allclose(mixed(tmp_path, voice + music, voice - music), voice, atol=1e-4)
 
 
 def test_sound_that_starts_late_keeps_the_videos_clock(tmp_path):

@@ -10,6 +10,7 @@ import av
 import numpy as np
 
 from tf_ctc_ops._base.arrays import Array
+from tf_ctc_ops.speech._mixing import Mixer
 from tf_ctc_ops.speech._samples import clock, silence
 from tf_ctc_ops.speech._timeline import TOLERANCE, Timeline
 
@@ -21,6 +22,10 @@ _LENGTH_TOLERANCE = 0.5
 # FFmpeg may stop at the end of a joined file's first part. In these formats, the next part can be
 # opened from there.
 _JOINABLE = "ogg", "wav"
+# FFmpeg reads these in pieces of its own size, and calls a short last piece corrupt if the file
+# was written into a pipe.
+_WITHOUT_PACKETS = "au", "wav"
+_LARGEST_OGG_PAGE = 65_307
 # These are AVFMT_GENERIC_INDEX and AVFMT_TS_DISCONT, whose names in PyAV differ by release.
 _HAS_NO_INDEX, _CLOCK_MAY_JUMP = 0x100, 0x200
 # FFmpeg looks this far for sound that starts after the picture, in microseconds and in bytes.
@@ -57,30 +62,14 @@ def _is_cut_wave(path: Path) -> bool:
     return head[:4] == b"RIFF" and path.stat().st_size < size and -size % (1 << 31) > 1 << 17
 
 
-class _Converter:
-    """Turns frames of one format into mono samples at another rate."""
-
-    def __init__(self, frame: Any, rate: int) -> None:
-        self.form, self._graph = self.form_of(frame), av.filter.Graph()
-        format, layout, own_rate = self.form
-        source = f"sample_fmt={format}:channel_layout={layout}:sample_rate={own_rate}"
-        self._graph.link_nodes(
-            self._graph.add("abuffer", source),
-            self._graph.add("aresample", f"{rate}:rematrix_maxval=1"),
-            self._graph.add("aformat", "sample_fmts=flt:channel_layouts=mono"),
-            self._graph.add("abuffersink"),
-        ).configure()
-
-    @staticmethod
-    def form_of(frame: Any) -> tuple[str, str, int]:
-        return frame.format.name, frame.layout.name, frame.rate
-
-    def convert(self, frame: Any) -> Iterator[Array]:
-        """None flushes the samples that are held back."""
-        self._graph.push(frame)
-        with contextlib.suppress(BlockingIOError, EOFError):
-            while True:
-                yield self._graph.pull().to_ndarray()[0]
+def _is_cut_ogg(path: Path) -> bool:
+    """FFmpeg ignores a last page that is smaller than its header states."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _LARGEST_OGG_PAGE, 0))
+        page = file.read().rpartition(b"OggS")[2]
+    # The 23rd byte after that mark counts the page's segments, and a byte for each has its size.
+    header = 23 + sum(page[22:23])
+    return len(page) < header + sum(page[23:header])
 
 
 class Reading:
@@ -122,6 +111,7 @@ class Reading:
 
     def _packets(self) -> Iterator[Any]:
         picture = self._container.streams.best("video")
+        has_packets = self._container.format.name not in _WITHOUT_PACKETS
         try:
             for packet in self._container.demux():
                 if not packet.size:
@@ -134,6 +124,8 @@ class Reading:
                     end = float(packet.pts * packet.time_base) + length
                     self._last_time = max(self._last_time, end)
                 if packet.stream is self._stream:
+                    if packet.is_corrupt and has_packets:
+                        self._damaged.append(self._played)
                     yield packet
                 elif packet.stream is picture and packet.dts is not None:
                     self._timeline.note_picture(float(packet.dts * packet.time_base), length)
@@ -154,7 +146,7 @@ class Reading:
                 return
 
     def _samples(self, rate: int) -> Iterator[Array]:
-        converter = None
+        mixer = None
         for frame in self._frames():
             has_stamp = self._has_clock and frame.pts is not None
             stamp = float(frame.pts * self._stream.time_base) if has_stamp else None
@@ -162,19 +154,19 @@ class Reading:
             if late < -TOLERANCE:
                 self._dropped_seconds += frame.samples / frame.rate
                 continue
-            has_gap = late > (TOLERANCE if converter else 0)
-            if converter and (has_gap or converter.form != converter.form_of(frame)):
-                yield from converter.convert(None)
-                converter = None
+            has_gap = late > (TOLERANCE if mixer else 0)
+            if mixer and (has_gap or mixer.form != mixer.form_of(frame)):
+                yield from mixer.mix(None)
+                mixer = None
             if has_gap:
                 self._gaps += [self._played] * (self._played > 0 and late > _LENGTH_TOLERANCE)
                 self._played += late
                 yield from silence(round(late * rate))
-            converter = converter or _Converter(frame, rate)
+            mixer = mixer or Mixer(frame, rate)
             self._played += frame.samples / frame.rate
-            yield from converter.convert(frame)
-        if converter:
-            yield from converter.convert(None)
+            yield from mixer.mix(frame)
+        if mixer:
+            yield from mixer.mix(None)
 
     def blocks(self, rate: int) -> Iterator[Array]:
         for block in self._samples(rate):
@@ -211,6 +203,8 @@ class Reading:
             yield f"is cut short: it states a length of {stated}, but its sound ends at {end}."
         elif _is_cut_wave(self._path):
             yield f"is cut short: it is smaller than it states, and its sound ends at {end}."
+        elif self._container.format.name == "ogg" and _is_cut_ogg(self._path):
+            yield f"is cut short: it breaks off in the middle of its sound, at {end}."
         elif self._last_byte and unread > max(_UNREAD_SHARE * size, _UNREAD_BYTES):
             yield (
                 f"ends at {end} for FFmpeg, which plays nothing from its last {unread / size:.0%}. "
