@@ -87,6 +87,7 @@ SOURCES = json.decode("""{
       "hotword_set.cc",
       "jobs.cc",
       "lexicon.cc",
+      "list_pattern.cc",
       "migrations.cc",
       "model_profile.cc",
       "ngram_scorer.cc",

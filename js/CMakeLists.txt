@@ -1,7 +1,7 @@
 # Links engine.js, the module that binding.js imports.
 
 # A browser has no files to open.
-list(REMOVE_ITEM public_functions tf_ctc_decoder_open)
+list(REMOVE_ITEM public_functions tf_ctc_decoder_open tf_ctc_decoder_open_mapped)
 list(JOIN public_functions ",_" exported)
 
 add_executable(engine $<TARGET_OBJECTS:tf_ctc_bindings>)

@@ -15,14 +15,6 @@ import {
 const WEIGHTS = ["lmWeight", "wordBonus", "unknownPenalty"];
 const SETTINGS = [...WEIGHTS, "hotwords", "pattern"];
 
-function sourceOf(pattern) {
-  if (typeof pattern === "string") return pattern;
-  if (!Array.isArray(pattern) || pattern.length === 0) {
-    throw new TypeError("pattern must be a string in Python's syntax, or a list of whole texts");
-  }
-  return pattern.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|") || "()";
-}
-
 function hotwordArguments(hotwords, given) {
   if (Array.isArray(hotwords)) return [given.texts(hotwords), 0, hotwords.length];
   const boosts = Object.values(hotwords);
@@ -50,7 +42,14 @@ function withSettings(handle, settings) {
   };
   const { hotwords, pattern } = settings;
   if (hotwords != null) change("decoder_with_hotwords", (given) => hotwordArguments(hotwords, given));
-  if (pattern != null) change("decoder_with_pattern", (given) => [given.text(sourceOf(pattern))]);
+  if (typeof pattern === "string") {
+    change("decoder_with_pattern", (given) => [given.text(pattern)]);
+  } else if (Array.isArray(pattern)) {
+    change("decoder_with_texts", (given) => [given.texts(pattern), pattern.length]);
+  } else if (pattern != null) {
+    changed.close();
+    throw new TypeError("pattern must be a string in Python's syntax, or a list of whole texts");
+  }
   return changed;
 }
 

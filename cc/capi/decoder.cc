@@ -5,6 +5,7 @@
 #include "cc/capi/entry_points.h"
 #include "cc/decoder/decoder_file.h"
 #include "cc/decoder/jobs.h"
+#include "cc/decoder/list_pattern.h"
 #include "cc/decoder/migrations.h"
 #include "cc/ngram/tables.h"
 
@@ -64,17 +65,25 @@ Status RunStream(tf_ctc_stream* stream, const tf_ctc_decoder* decoder,
   return {};
 }
 
-}  // namespace
-
-CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_open(const char* path) {
+tf_ctc_decoder* OpenPath(const char* path, bool maps) {
   return New<tf_ctc_decoder>([&](tf_ctc_decoder* opened) {
     CTC_RETURN_IF_ERROR(NotNull(path));
     system::SharedBytes content;
-    Status status = system::ReadFile(path, &content);
+    Status status = system::ReadFile(path, maps, &content);
     if (status.ok()) status = OpenDecoder(std::move(content), &opened->value);
     if (!status.ok()) status.message = path + (": " + status.message);
     return status;
   });
+}
+
+}  // namespace
+
+CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_open(const char* path) {
+  return OpenPath(path, /*maps=*/false);
+}
+
+CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_open_mapped(const char* path) {
+  return OpenPath(path, /*maps=*/true);
 }
 
 CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_open_bytes(const void* bytes,
@@ -133,6 +142,21 @@ CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_with_pattern(
   return New<tf_ctc_decoder>([&](tf_ctc_decoder* copy) {
     CTC_RETURN_IF_ERROR(NotNull(decoder, pattern));
     CTC_RETURN_IF_ERROR((copy->value = decoder->value).SetPattern(pattern));
+    return copy->value.Check();
+  });
+}
+
+CTC_EXPORT tf_ctc_decoder* tf_ctc_decoder_with_texts(
+    const tf_ctc_decoder* decoder, const char* const* texts, size_t count) {
+  return New<tf_ctc_decoder>([&](tf_ctc_decoder* copy) {
+    if (count == 0)
+      return InvalidArgument("the list is empty, so no text matches it");
+    CTC_RETURN_IF_ERROR(NotNull(decoder, texts));
+    for (size_t i = 0; i < count; ++i) CTC_RETURN_IF_ERROR(NotNull(texts[i]));
+    const decoder::ListPattern list(
+        std::vector<std::string_view>(texts, texts + count),
+        decoder->value.classes->texts.alphabet());
+    CTC_RETURN_IF_ERROR((copy->value = decoder->value).SetPattern(list.source));
     return copy->value.Check();
   });
 }

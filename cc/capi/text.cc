@@ -2,6 +2,7 @@
 // use. Lists of strings are packed as UnpackStrings reads them.
 
 #include "cc/capi/entry_points.h"
+#include "cc/decoder/list_pattern.h"
 #include "cc/tokenizer/encoder.h"
 #include "cc/tokenizer/respelling.h"
 #include "cc/transcript/structure.h"
@@ -66,7 +67,6 @@ CTC_EXPORT Buffer* TfCtcPrivateFit(const Boxed<Alphabet>* alphabet,
   return NewBuffer([&] { return alphabet->value.Fit(text); });
 }
 
-// Gives the words of all the respellings, each before a space.
 // Each form is on a line of its own.
 CTC_EXPORT Buffer* TfCtcPrivateRespell(const Boxed<Alphabet>* alphabet,
                                        Bytes phrase) {
@@ -75,6 +75,17 @@ CTC_EXPORT Buffer* TfCtcPrivateRespell(const Boxed<Alphabet>* alphabet,
     for (const std::string& form : Respellings(alphabet->value, phrase))
       forms.append(form) += '\n';
     return forms;
+  });
+}
+
+// Gives the source, and then each unreadable text on a line of its own.
+CTC_EXPORT Buffer* TfCtcPrivateListPattern(const Boxed<Alphabet>* alphabet,
+                                           Bytes texts) {
+  return NewBuffer([&] {
+    const decoder::ListPattern list(UnpackStrings(texts), alphabet->value);
+    std::string lines = list.source;
+    for (const std::string& text : list.unreadable) (lines += '\n') += text;
+    return lines;
   });
 }
 

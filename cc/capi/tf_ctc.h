@@ -112,10 +112,11 @@ typedef struct {
   float lm_weight, word_bonus, unknown_penalty;
 } tf_ctc_description;
 
-/* Opens a file that Python's Decoder.save has written, without packing. Linux
- * and macOS map it, so while it is open it may be replaced but not overwritten.
- */
+/* Reads a file that Python's Decoder.save has written, without packing. */
 tf_ctc_decoder* tf_ctc_decoder_open(const char* path);
+/* Maps such a file on Linux and macOS, so that processes share its memory.
+ * While it is open, it may be replaced but not overwritten. */
+tf_ctc_decoder* tf_ctc_decoder_open_mapped(const char* path);
 /* Copies the content of such a file. */
 tf_ctc_decoder* tf_ctc_decoder_open_bytes(const void* bytes, size_t size);
 tf_ctc_status tf_ctc_decoder_describe(const tf_ctc_decoder* decoder,
@@ -135,6 +136,11 @@ tf_ctc_decoder* tf_ctc_decoder_with_hotwords(const tf_ctc_decoder* decoder,
  * "" stands for none. */
 tf_ctc_decoder* tf_ctc_decoder_with_pattern(const tf_ctc_decoder* decoder,
                                             const char* pattern);
+/* In place of a pattern, the whole text must be one of these. They are written
+ * as hotwords are, and one that the tokens cannot spell is never read. */
+tf_ctc_decoder* tf_ctc_decoder_with_texts(const tf_ctc_decoder* decoder,
+                                          const char* const* texts,
+                                          size_t count);
 void tf_ctc_decoder_close(tf_ctc_decoder* decoder);
 
 /* Decodes one utterance on this thread. The values may be logits,

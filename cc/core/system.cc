@@ -43,10 +43,16 @@ std::FILE* OpenToRead(const char* path) {
 }
 
 #ifdef CTC_POSIX
-bool Map(std::FILE* file, SharedBytes* content) {
+// It is 0 for anything but a plain file.
+size_t KnownSize(std::FILE* file) {
   struct stat facts;
-  if (fstat(fileno(file), &facts) != 0 || !S_ISREG(facts.st_mode)) return false;
-  const size_t size = facts.st_size;
+  if (fstat(fileno(file), &facts) != 0 || !S_ISREG(facts.st_mode)) return 0;
+  return facts.st_size;
+}
+
+bool Map(std::FILE* file, SharedBytes* content) {
+  const size_t size = KnownSize(file);
+  if (size == 0) return false;
   void* const data =
       mmap(nullptr, size, PROT_READ, MAP_SHARED, fileno(file), 0);
   if (data == MAP_FAILED) return false;
@@ -55,6 +61,7 @@ bool Map(std::FILE* file, SharedBytes* content) {
   return true;
 }
 #else
+size_t KnownSize(std::FILE*) { return 0; }
 bool Map(std::FILE*, SharedBytes*) { return false; }
 #endif
 
@@ -153,12 +160,13 @@ SharedBytes SharedBytes::CopyOf(std::string_view bytes) {
   return Owning(std::string(bytes));
 }
 
-Status ReadFile(const char* path, SharedBytes* content) {
+Status ReadFile(const char* path, bool maps, SharedBytes* content) {
   const auto close = [](std::FILE* file) { std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> file(OpenToRead(path),
                                                          close);
-  if (file && Map(file.get(), content)) return {};
+  if (file && maps && Map(file.get(), content)) return {};
   std::string bytes, chunk(1 << 16, 0);
+  if (file) bytes.reserve(KnownSize(file.get()));
   while (const size_t size =
              file ? std::fread(chunk.data(), 1, chunk.size(), file.get()) : 0)
     bytes.append(chunk, 0, size);

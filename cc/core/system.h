@@ -29,9 +29,9 @@ struct SharedBytes {
   std::shared_ptr<const void> owner;
 };
 
-// The path is UTF-8. On Linux and macOS, processes share the memory of a plain
-// file.
-Status ReadFile(const char* path, SharedBytes* content);
+// The path is UTF-8. With `maps`, processes on Linux and macOS share the memory
+// of a plain file.
+Status ReadFile(const char* path, bool maps, SharedBytes* content);
 
 // The cores that the process may use. The number never changes, since a
 // workspace's size depends on it.

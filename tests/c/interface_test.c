@@ -63,6 +63,11 @@ static void test_decoding(const tf_ctc_decoder* decoder) {
                 "a kat"));
   CHECK(decodes(tf_ctc_decoder_with_pattern(decoder, "a .a"), "a ka"));
   FAILS(!tf_ctc_decoder_with_pattern(decoder, "(a)\\1"), "back-reference");
+  const char* texts[] = {" A  K\xc3\xa4t!", "a c+t", "a", NULL};
+  CHECK(decodes(tf_ctc_decoder_with_texts(decoder, texts, 3), "a kat"));
+  FAILS(!tf_ctc_decoder_with_texts(decoder, texts + 1, 1), "+");
+  FAILS(!tf_ctc_decoder_with_texts(decoder, texts, 4), "NULL");
+  FAILS(!tf_ctc_decoder_with_texts(decoder, texts, 0), "empty");
   FAILS(!tf_ctc_decoder_with_weights(decoder, NAN, 0, 0), "lm_weight");
 }
 
@@ -206,6 +211,7 @@ int main(int count, char** arguments) {
   CHECK(!strcmp(version, TF_CTC_VERSION) && !strcmp(version, tf_ctc_version()));
   tf_ctc_decoder* decoder = tf_ctc_decoder_open(arguments[1]);
   CHECK(decoder);
+  CHECK(decodes(tf_ctc_decoder_open_mapped(arguments[1]), "a cat"));
   test_decoding(decoder);
   test_a_batch(decoder);
   test_a_stream(decoder);

@@ -36,7 +36,8 @@ test("settings hold for one call", () => {
     { hotwords: ["kat"] },
     { hotwords: { cat: -9 } },
     { pattern: "a k.*" },
-    { pattern: ["a kat", "a c.t"] },
+    { pattern: ["a kat", "a c+t"] },
+    { pattern: [" A  Kät!", "a"] },
   ]) {
     assert.equal(decoder.decode(logits, settings).text, "a kat");
   }
@@ -86,6 +87,8 @@ test("errors name their cause, and leave the engine working", async () => {
   assert.throws(() => decoder.decode({ data: logits, dims: [2, 3, 6] }), /not one row/);
   assert.throws(() => decoder.decode(logits, { lm_weight: 0 }), /no setting lm_weight/);
   assert.throws(() => decoder.decode(logits, { hotwords: "kat" }), /list of phrases/);
+  assert.throws(() => decoder.decode(logits, { pattern: /a/ }), /Python's syntax/);
+  assert.throws(() => decoder.decode(logits, { pattern: [] }), /list is empty/);
   assert.throws(() => decoder.decode(logits, { pattern: "(a)\\1" }), /back-reference/);
   assert.throws(() => decoder.decode(logits, { pattern: "(".repeat(999) }), /nested too deeply/);
   assert.equal(decoder.decode(logits).text, "a cat");

@@ -118,6 +118,7 @@ _PRIVATE: dict[str, list[Any]] = {
     "NewAlphabet": [_object, _Bytes, c_void_p],
     "Fit": [_buffer, c_void_p, _Bytes],
     "Respell": [_buffer, c_void_p, _Bytes],
+    "ListPattern": [_buffer, c_void_p, _Bytes],
     "Lacking": [_buffer, c_void_p, _Bytes, c_bool],
     "NewEncoder": [_object, _Bytes, _Bytes, _Bytes, c_int32, *[c_bool] * 4],
     "Encode": [_buffer, c_void_p, _Bytes, c_int32, c_bool],

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from tf_ctc_ops._base import arguments
+from tf_ctc_ops._base import arguments, native
 from tf_ctc_ops.numpy._vocabulary.alphabet import Alphabet
 
 Pattern: TypeAlias = Any
@@ -13,26 +13,20 @@ Pattern: TypeAlias = Any
 _FLAGS = {re.ASCII: "a", re.IGNORECASE: "i", re.DOTALL: "s", re.VERBOSE: "x"}
 
 
-def _readable_forms(text: str, alphabet: Alphabet) -> list[str]:
-    """An entry that the tokens cannot spell as it is written is respelled, as a hotword is."""
-    forms = (alphabet.fit(x) if alphabet.lacks(x) else x for x in alphabet.respellings(text))
-    return [x for x in forms if not alphabet.lacks(x)]
-
-
 def _of_texts(given: Any, alphabet: Alphabet) -> str:
-    texts = sorted({" ".join(x.split()) for x in arguments.as_strings("pattern", given)})
+    texts = set(arguments.as_strings("pattern", given))
     if not texts:
         raise ValueError('pattern is an empty list, which no text matches; "" stands for none')
-    lacking = alphabet.lacks(" ".join(texts))
-    forms = {x: [x] if lacking.isdisjoint(x) else _readable_forms(x, alphabet) for x in texts}
-    lost = [x for x in texts if not forms[x]]
+    packed = native.pack(map(str.encode, texts))
+    lines = native.library().TfCtcPrivateListPattern(alphabet.handle, packed)
+    source, *lost = lines.decode().split("\n")
     if lost and len(texts) > 1:
         arguments.warn(
             f"{len(lost)} of the pattern's {len(texts)} texts can never be read, such as "
             f"{lost[0]!r}. They have a character that no token spells. A list holds whole texts; "
             "for a regular expression in each row, pass row_patterns."
         )
-    return "|".join(re.escape(form) for x in texts for form in forms[x] or [x]) or "()"
+    return source
 
 
 def source_of(pattern: Pattern, alphabet: Alphabet) -> str:
