@@ -28,6 +28,10 @@ function hotwordArguments(hotwords, given) {
 function withSettings(handle, settings) {
   const unknown = Object.keys(settings).find((name) => !SETTINGS.includes(name));
   if (unknown) throw new TypeError(`there is no setting ${unknown}; use ${SETTINGS.join(", ")}`);
+  const { hotwords, pattern } = settings;
+  if (pattern != null && typeof pattern !== "string" && !Array.isArray(pattern)) {
+    throw new TypeError("pattern must be a string in Python's syntax, or a list of whole texts");
+  }
   const own = describe(handle.address);
   const weights = WEIGHTS.map((name) => settings[name] ?? own[name]);
   let changed = new Handle("decoder", make("decoder_with_weights", handle.address, ...weights));
@@ -40,15 +44,11 @@ function withSettings(handle, settings) {
       earlier.close();
     }
   };
-  const { hotwords, pattern } = settings;
   if (hotwords != null) change("decoder_with_hotwords", (given) => hotwordArguments(hotwords, given));
   if (typeof pattern === "string") {
     change("decoder_with_pattern", (given) => [given.text(pattern)]);
-  } else if (Array.isArray(pattern)) {
-    change("decoder_with_texts", (given) => [given.texts(pattern), pattern.length]);
   } else if (pattern != null) {
-    changed.close();
-    throw new TypeError("pattern must be a string in Python's syntax, or a list of whole texts");
+    change("decoder_with_texts", (given) => [given.texts(pattern), pattern.length]);
   }
   return changed;
 }

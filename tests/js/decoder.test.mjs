@@ -36,7 +36,8 @@ test("settings hold for one call", () => {
     { hotwords: ["kat"] },
     { hotwords: { cat: -9 } },
     { pattern: "a k.*" },
-    { pattern: ["a kat", "a c+t"] },
+    { pattern: ["a kat", "a c.t"] },
+    { pattern: ["a kat", "a c+at"] },
     { pattern: [" A  Kät!", "a"] },
   ]) {
     assert.equal(decoder.decode(logits, settings).text, "a kat");
