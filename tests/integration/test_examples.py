@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import ROOT
+from helpers import ROOT, python_of
 from PIL import Image, ImageDraw, ImageFont
 
 import tf_ctc_ops as ctc
@@ -53,7 +53,7 @@ def with_its_extras(page):
 
 def runs_here(page):
     """tests/speech/test_manual.py runs the pages that load a pretrained model."""
-    code = "".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
+    code = python_of(page)
     return bool(code) and "SpeechModel" not in code
 
 
@@ -62,7 +62,7 @@ def test_documentation_examples(page, tmp_path, monkeypatch):
     """A page's Python blocks run in order, and their asserts are the checks."""
     monkeypatch.chdir(tmp_path)
     source = tmp_path / "page.py"
-    source.write_text("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)))
+    source.write_text(python_of(page))
     assert "assert" in source.read_text()
     # Worker processes find a page's functions by its module's name.
     monkeypatch.syspath_prepend(tmp_path)

@@ -9,13 +9,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from helpers import ROOT, python_of
 from recordings import RATE, write_media, write_model
 
 from tf_ctc_ops.speech import SpeechModel
 
 pytestmark = pytest.mark.needs("av", "pysubs2", "torch", "transformers")
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
@@ -31,8 +30,7 @@ ROOT = Path(__file__).parents[2]
 def test_a_page_prints_what_it_says(page, printed, monkeypatch, capsys):
     monkeypatch.setattr(SpeechModel.__init__, "__defaults__", ("facebook/wav2vec2-base-960h",))
     shutil.copytree(ROOT / "examples/speech", "examples/speech")
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    Path("page.py").write_text("\n".join(blocks))
+    Path("page.py").write_text(python_of(ROOT / page))
     runpy.run_path("page.py")
     output = capsys.readouterr().out.lower()
     assert [x for x in printed if x not in output] == [], output
